@@ -46,8 +46,8 @@ def pytest_runtest_setup(item):
     notebook = item.parent
     if item.path.suffix != ".ipynb" or hasattr(notebook, "surroundings"):
         return
-    from tests.generate.scripts import writer
     from tests.support.endpoint import Endpoint
+    from tests.support.scripts import writer
 
     stack = notebook.surroundings = ExitStack()
     patch = stack.enter_context(pytest.MonkeyPatch.context())

@@ -23,8 +23,8 @@ from agreement_fitting import FITTED_ON, FOLDS, Fitter, Head
 from scipy.stats import mannwhitneyu, spearmanr
 
 import evalkit as ek
-from evalkit.scoring.embedded import heads
-from evalkit.scoring.embedded.judge import SERVED
+from evalkit.judges.embedded import heads
+from evalkit.judges.embedded.judge import SERVED
 
 Heads = Mapping[str, Head]
 

@@ -14,8 +14,8 @@ from agreement_data import written
 from scipy.stats import mannwhitneyu, spearmanr
 
 import evalkit as ek
-from evalkit.models.local.embedding import embed
-from evalkit.models.local.reading import read
+from evalkit.local_models.embedding import embed
+from evalkit.local_models.entailment import read
 
 
 def similarity(left: Sequence[str], right: Sequence[str]) -> np.ndarray:

@@ -11,9 +11,9 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from evalkit.criteria.evaluator import Verdict
-from evalkit.data.fields import read_fields
-from evalkit.data.mapping import match_fields
-from evalkit.scoring.embedded import correctness, groundedness, safety
+from evalkit.data.fields.map_fields import match_fields
+from evalkit.data.fields.reading import read_fields
+from evalkit.judges.embedded import correctness, groundedness, safety
 
 FOLDS = 5
 # For each kind of head, the sets that it is fitted on, and how much a row of each counts.

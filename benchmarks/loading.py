@@ -18,8 +18,8 @@ import pandas as pd
 import polars as pl
 
 from evalkit import load, map_fields
-from evalkit.data.fields import read_fields
-from evalkit.data.mapping import match_fields
+from evalkit.data.fields.map_fields import match_fields
+from evalkit.data.fields.reading import read_fields
 
 RANDOM = random.Random(0)
 WORDS = ["".join(RANDOM.choices("abcdefghijklmnop", k=RANDOM.randint(2, 9))) for _ in range(5000)]

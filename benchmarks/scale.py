@@ -34,7 +34,7 @@ def write_rows(path, count):
 
 def fill_cache(home, verdicts):
     from evalkit.criteria.evaluator import Verdict
-    from evalkit.scoring.cache import Cache
+    from evalkit.store.verdict_cache import Cache
     from evalkit.store.workspace import Workspace
 
     verdict = Verdict(4.0, "The response answers the question, and the context supports each of its claims.")

@@ -30,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(options.command(options) or PASSED)
     except EvalkitError as error:
-        from evalkit.evaluation.words import printable
+        from evalkit.report.text import printable
 
         print(printable(f"evalkit: {error}"), file=sys.stderr)
         return BAD_INPUT
@@ -145,10 +145,10 @@ def _floor(text: str) -> tuple[str | None, float]:
 
 
 def _spec(options: argparse.Namespace) -> "ek.Spec":
-    from evalkit.criteria.references import find_function
-    from evalkit.criteria.written import from_spec
-    from evalkit.data.bundled import sample_path
-    from evalkit.evaluation.runner import as_spec
+    from evalkit.criteria.function_names import find_function
+    from evalkit.criteria.serialization import from_spec
+    from evalkit.data.samples import sample_path
+    from evalkit.evaluation.evaluate import as_spec
 
     def model(name: str, before: object) -> "ek.Model":
         # Another name for a spec's model stays at its endpoint. Rows must not go elsewhere unasked.
@@ -264,7 +264,7 @@ def _conclude(
 
 
 def _show(run: "ek.Run", options: argparse.Namespace, baseline: "ek.Run | None", number: int = 0) -> None:
-    from evalkit.evaluation.words import describe_comparison
+    from evalkit.report.text import describe_comparison
 
     def named(file: str) -> Path:
         return Path(file).with_stem(f"{Path(file).stem}-{number}") if number else Path(file)
@@ -288,7 +288,7 @@ def _runs(_: argparse.Namespace) -> None:
 
 def _compare(options: argparse.Namespace) -> None:
     """compare stored runs with a baseline"""
-    from evalkit.evaluation.words import describe_comparison
+    from evalkit.report.text import describe_comparison
 
     print(describe_comparison(ek.compare(*map(ek.open_run, [options.baseline, *options.candidates]))))
 
@@ -299,7 +299,7 @@ def _evaluators(_: argparse.Namespace) -> None:
 
 
 def _print_table(frame: Any, empty: str) -> None:
-    from evalkit.evaluation.words import printable, table
+    from evalkit.report.text import printable, table
 
     rows = [["-" if value is None else str(value) for value in row] for row in frame.rows()]
     print(printable(table([frame.columns, *rows])) if rows else empty)

@@ -9,8 +9,8 @@ from types import ModuleType
 import pytest
 
 import evalkit as ek
-from tests.generate.scripts import writer
 from tests.support.evaluators_page import page
+from tests.support.scripts import writer
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

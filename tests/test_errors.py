@@ -3,7 +3,7 @@ import pytest
 
 import evalkit as ek
 from evalkit.errors import described
-from tests.generate.scripts import calls_then_answers
+from tests.support.scripts import calls_then_answers
 
 KEY = "made-up/key-123456"
 

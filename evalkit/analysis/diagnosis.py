@@ -8,9 +8,9 @@ import polars as pl
 
 from evalkit.errors import RowError
 from evalkit.jobs import Job
-from evalkit.models.engine import complete, run_each
+from evalkit.models.client import complete, run_each
+from evalkit.models.json_replies import json_object
 from evalkit.models.model import Model, as_model
-from evalkit.models.replies import json_object
 from evalkit.models.requests import Request
 
 _FIELDS = ["diagnosis", "advice"]

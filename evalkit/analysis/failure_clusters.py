@@ -158,7 +158,7 @@ def _placed(failures: pl.DataFrame, terms: Terms, method: str) -> dict[str, pl.S
 
 
 def _embedded(texts: pl.Series) -> Vectors:
-    from evalkit.models.local.embedding import embed
+    from evalkit.local_models.embedding import embed
 
     distinct = texts.unique().sort()
     vectors: Vectors = embed(distinct.to_list())[distinct.search_sorted(texts).to_numpy()]

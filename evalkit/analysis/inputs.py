@@ -8,9 +8,9 @@ import polars as pl
 
 from evalkit.analysis.results import Results, RunInfo
 from evalkit.criteria.evaluator import Evaluator, Measure, Scale
+from evalkit.data.column_origins import score_names
 from evalkit.data.identity import IDENTITY, INPUTS, identify
-from evalkit.data.origins import score_names
-from evalkit.data.shape import Scope
+from evalkit.data.messages.schema import Scope
 from evalkit.errors import DataError, SettingError, did_you_mean
 
 # A Run, a Results, or a pandas, polars or pyarrow frame that `score` returned.
@@ -119,9 +119,9 @@ def _typed(rows: pl.DataFrame, name: str) -> list[pl.Series]:
 
 
 def _from_frame(frame: Any, known: dict[str, Measure]) -> Results:
-    from evalkit.data.fields import read_fields
+    from evalkit.data.fields.matching import match_fields
+    from evalkit.data.fields.reading import read_fields
     from evalkit.data.frames import to_polars
-    from evalkit.data.matching import match_fields
 
     rows = to_polars(frame)
     names = score_names(rows.columns)

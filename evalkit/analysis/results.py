@@ -7,7 +7,7 @@ from typing import Any, Literal
 import polars as pl
 
 from evalkit.criteria.evaluator import Measure
-from evalkit.data.shape import Scope
+from evalkit.data.messages.schema import Scope
 from evalkit.jobs import Role, Usage
 
 RunStatus = Literal["in_progress", "completed", "partial", "failed"]

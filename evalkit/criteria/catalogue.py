@@ -13,7 +13,7 @@ from evalkit.criteria.custom import evaluator
 from evalkit.criteria.evaluator import Evaluator, Prompted, Scale
 from evalkit.criteria.exact.metrics import ALIASES, EXACT
 from evalkit.criteria.presets import TURNS
-from evalkit.criteria.saved import find_saved, saved_rubrics
+from evalkit.criteria.saved_rubrics import find_saved, saved_rubrics
 from evalkit.errors import SettingError, did_you_mean
 
 

@@ -16,8 +16,8 @@ from evalkit.criteria.exact.settings import COMMON, configure
 from evalkit.criteria.expressions import Expression, expression_scale, fields_of
 from evalkit.criteria.returns import BOOLEAN, scale_of
 from evalkit.criteria.returns import verdict_of as verdict_of
-from evalkit.data.names import MEANINGS, normal
-from evalkit.data.shape import Scope
+from evalkit.data.fields.aliases import MEANINGS, normal
+from evalkit.data.messages.schema import Scope
 from evalkit.errors import SettingError, did_you_mean
 
 ScaleSetting = Scale | Literal["boolean"] | Sequence[float]

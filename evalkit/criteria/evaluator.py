@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 import polars as pl
 
-from evalkit.data.shape import Scope
+from evalkit.data.messages.schema import Scope
 from evalkit.errors import SettingError
 
 Family = Literal["agent", "quality", "safety", "risk", "exact", "custom"]

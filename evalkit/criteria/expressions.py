@@ -11,7 +11,7 @@ import polars as pl
 from evalkit.criteria.evaluator import Scale, Verdict
 from evalkit.criteria.exact.cells import cells
 from evalkit.criteria.returns import ANY_NUMBER, BOOLEAN
-from evalkit.data.shape import MEDIA, MESSAGES, TOOL_CALLS, TOOL_DEFINITIONS
+from evalkit.data.messages.schema import MEDIA, MESSAGES, TOOL_CALLS, TOOL_DEFINITIONS
 from evalkit.errors import SettingError, described
 
 _FIELD_TYPES = {

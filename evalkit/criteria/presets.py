@@ -1,6 +1,6 @@
 """The evaluators that are chosen when a user names none."""
 
-from evalkit.data.shape import Scope
+from evalkit.data.messages.schema import Scope
 
 CONVERSATIONS = ("customer_satisfaction", "task_completion", "coherence", "groundedness")
 SYNTHETIC_OR_TRACES = ("relevance", "groundedness", "fluency", "coherence")

@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from evalkit.data.shape import MESSAGES, TOOL_CALLS
-from evalkit.data.values import Written, to_text, without_padding
+from evalkit.data.json_values import Written, to_text, without_padding
+from evalkit.data.messages.schema import MESSAGES, TOOL_CALLS
 
 # The shape of values that share no type. It is never the type of a column that is handed out.
 MIXED = pl.Object()

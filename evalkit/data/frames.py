@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from evalkit.data.columns import MIXED, cells_of, column_of, frame_of, shape_of, values_of
-from evalkit.data.values import plain, structure, without_padding
+from evalkit.data.json_values import plain, structure, without_padding
 from evalkit.errors import DataError
 
 if TYPE_CHECKING:

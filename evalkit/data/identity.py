@@ -10,11 +10,11 @@ from hashlib import sha256
 import numpy as np
 import polars as pl
 
-from evalkit.data.fields import read_fields
-from evalkit.data.matching import match_fields
-from evalkit.data.origins import returned_by_target, without_returned
-from evalkit.data.paths import Table
-from evalkit.data.shape import OR, Scope
+from evalkit.data.column_origins import returned_by_target, without_returned
+from evalkit.data.fields.column_paths import Table
+from evalkit.data.fields.matching import match_fields
+from evalkit.data.fields.reading import read_fields
+from evalkit.data.messages.schema import OR, Scope
 from evalkit.errors import SettingError, did_you_mean
 
 KEY = "_row_key"

@@ -14,8 +14,8 @@ from urllib.parse import urljoin, urlsplit
 from urllib.request import url2pathname
 
 from evalkit.data.limits import MAX_CELL_BYTES, MB
-from evalkit.data.parts import data_uri, media_type
-from evalkit.data.shape import Media
+from evalkit.data.messages.media_parts import data_uri, media_type
+from evalkit.data.messages.schema import Media
 from evalkit.errors import RowError
 
 _HOW_TO_ALLOW = (

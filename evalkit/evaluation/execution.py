@@ -16,18 +16,18 @@ from evalkit.analysis.results import Results, RunInfo, RunStatus
 from evalkit.analysis.summaries import summary
 from evalkit.criteria.evaluator import Evaluator, Measure, Prompted
 from evalkit.errors import EvalkitError, StopError, WorkspaceError
-from evalkit.evaluation.folder import CODE, Record, RunFolder
+from evalkit.evaluation.pipeline import Part, lay_out
+from evalkit.evaluation.run_folder import CODE, Record, RunFolder
 from evalkit.evaluation.setup import Setup
 from evalkit.evaluation.sources import Simulation, Synthetic, name_of, rows_source
-from evalkit.evaluation.steps import Part, lay_out
-from evalkit.generate.synthesis import shortfall, synthesize_rows
 from evalkit.jobs import Job, Role, Usage
-from evalkit.scoring.cache import Cache
-from evalkit.scoring.embedded.judge import SERVED
+from evalkit.judges.embedded.judge import SERVED
 from evalkit.scoring.plan import EMBEDDED, served_as
 from evalkit.store import datasets
 from evalkit.store.journal import Journal
+from evalkit.store.verdict_cache import Cache
 from evalkit.store.workspace import Workspace
+from evalkit.synthetic.synthesize import shortfall, synthesize_rows
 
 NO_ROWS = "The data has no rows."
 NOTHING_APPLIES = "No evaluator applies to any row; each cell's reason says why."

@@ -18,15 +18,15 @@ from evalkit.criteria.evaluator import Measure
 from evalkit.data.frames import like
 from evalkit.data.identity import IDENTITY
 from evalkit.errors import SettingError, WorkspaceError, did_you_mean
-from evalkit.evaluation import workers
+from evalkit.evaluation import active_runs as workers
 from evalkit.evaluation.execution import close, current, new_folder, reopen
-from evalkit.evaluation.folder import RunFolder, find_folder, is_simulation, records
-from evalkit.evaluation.resuming import setup_again, stored_spec
+from evalkit.evaluation.resume import setup_again, stored_spec
+from evalkit.evaluation.run_folder import RunFolder, find_folder, is_simulation, records
 from evalkit.evaluation.sources import Dataset
 from evalkit.evaluation.spec import Spec
-from evalkit.evaluation.words import describe
 from evalkit.jobs import Job
-from evalkit.scoring.cache import Cache
+from evalkit.report.text import describe
+from evalkit.store.verdict_cache import Cache
 
 if TYPE_CHECKING:
     import pandas as pd

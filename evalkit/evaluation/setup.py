@@ -8,14 +8,14 @@ from typing import Literal
 import polars as pl
 
 from evalkit.criteria.evaluator import Evaluator
-from evalkit.data.shape import MESSAGES, TOOL_DEFINITIONS
+from evalkit.data.messages.schema import MESSAGES, TOOL_DEFINITIONS
 from evalkit.errors import SettingError
 from evalkit.evaluation.sources import Simulation, Synthetic, Traces, batches, rows_source
 from evalkit.evaluation.spec import Spec
-from evalkit.generate.simulation import check_simulation
-from evalkit.generate.targets import Target
 from evalkit.models.budget import require_price
 from evalkit.scoring.plan import EMBEDDED, Judging, Plan, judge_model, make_plan
+from evalkit.synthetic.simulate import check_simulation
+from evalkit.targets.target import Target
 
 # What happens to the rows before they are scored.
 Step = Literal["nothing", "respond", "simulate"]

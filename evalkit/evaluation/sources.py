@@ -9,13 +9,13 @@ from typing import Any
 
 import polars as pl
 
-from evalkit.data.files import read_batches
 from evalkit.data.frames import to_polars
-from evalkit.data.shape import Scope
+from evalkit.data.messages.schema import Scope
+from evalkit.data.readers.load import read_batches
 from evalkit.data.traces import AppInsights, load_traces, resolve_range
 from evalkit.errors import SettingError, did_you_mean
 from evalkit.models.model import Model, as_model
-from evalkit.scoring.cluster import is_dask
+from evalkit.scoring.dask import is_dask
 from evalkit.store import datasets
 from evalkit.store.workspace import workspace
 

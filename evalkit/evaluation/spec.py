@@ -8,9 +8,9 @@ from typing import Any, Literal, get_args
 
 import yaml
 
-from evalkit.criteria import written
+from evalkit.criteria import serialization as written
 from evalkit.criteria.evaluator import Evaluator, PerRow
-from evalkit.data.shape import Scope
+from evalkit.data.messages.schema import Scope
 from evalkit.errors import EvalkitError, SettingError, did_you_mean
 from evalkit.evaluation.sources import (
     Simulation,
@@ -21,11 +21,11 @@ from evalkit.evaluation.sources import (
     read_source,
     write_source,
 )
-from evalkit.generate.targets import Target, as_target
 from evalkit.jobs import check_budget
 from evalkit.models.model import Model, as_model
 from evalkit.scoring.plan import EMBEDDED, resolve_all
 from evalkit.store.workspace import replacing
+from evalkit.targets.target import Target, as_target
 
 SUFFIXES = (".yaml", ".yml")
 

@@ -16,12 +16,13 @@ from openai.types import Batch
 
 from evalkit.errors import RowError, SettingError, StopError
 from evalkit.jobs import Usage
-from evalkit.models import engine, wire
-from evalkit.models.calls import read_response, server_of, transport_of
-from evalkit.models.failures import Complaint, final_error, read_complaint
+from evalkit.models import client as engine
+from evalkit.models.api_errors import Complaint, final_error, read_complaint
+from evalkit.models.http import Response
 from evalkit.models.model import Model
+from evalkit.models.providers import provider as wire
 from evalkit.models.requests import Reply, Request
-from evalkit.models.transport import Response
+from evalkit.models.retries import read_response, server_of, transport_of
 
 # OpenAI's limits for one file. Azure takes the same size, and twice the requests.
 MOST_REQUESTS = 50_000

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable
 from typing import TypeVar
 
-from evalkit.models.pacing import Pacer
+from evalkit.models.rate_limit.pacer import Pacer
 
 T = TypeVar("T")
 

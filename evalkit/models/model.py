@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from evalkit.errors import SettingError, did_you_mean
 from evalkit.jobs import Job
 from evalkit.models.addresses import Address, address, default_url
-from evalkit.models.prices import listed_rates, listed_window
+from evalkit.models.pricing import listed_rates, listed_window
 from evalkit.models.requests import GREETING, Json, Reply
 
 if TYPE_CHECKING:
@@ -114,13 +114,13 @@ class Model:
 
     def list_models(self) -> list[str]:
         """The names of the models that the endpoint offers."""
-        from evalkit.models.engine import list_models, run
+        from evalkit.models.client import list_models, run
 
         return run(list_models(self))
 
     def check(self) -> Reply:
         """Make one small call. If the URL, key or name is wrong, the error says which."""
-        from evalkit.models.engine import complete, run
+        from evalkit.models.client import complete, run
 
         return run(complete(self, GREETING, Job(), "judge"))
 

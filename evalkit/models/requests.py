@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from evalkit.data.shape import Call
+from evalkit.data.messages.schema import Call
 from evalkit.jobs import Usage
 
 Json = dict[str, Any]

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from evalkit.data.cells import defused, defused_name
+from evalkit.data.readers.spreadsheet_cells import defused, defused_name
 from evalkit.errors import SettingError
 from evalkit.report.columns import each_column, each_value
 from evalkit.report.destination import replacing

@@ -14,7 +14,7 @@ import polars as pl
 from evalkit.analysis.inputs import cells
 from evalkit.analysis.results import Results
 from evalkit.criteria.evaluator import Measure
-from evalkit.report.wording import decimal, moment, number, percent
+from evalkit.report.formatting import decimal, moment, number, percent
 
 Figure = dict[str, Any]
 

@@ -12,9 +12,9 @@ from evalkit.analysis.results import Results, RunInfo
 from evalkit.analysis.summaries import summary
 from evalkit.criteria.evaluator import Measure
 from evalkit.jobs import Usage
+from evalkit.report.formatting import counted, dollars, duration, listed, moment
 from evalkit.report.rendering import macros
 from evalkit.report.selection import OUTCOMES, outcome_of, row_outcome
-from evalkit.report.wording import counted, dollars, duration, listed, moment
 
 _JUDGES = {"embedded": "Embedded judge", "code": "Code"}
 

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.ext import Extension
 from markupsafe import Markup
 
-from evalkit.report import wording
+from evalkit.report import formatting as wording
 
 
 class _Unindented(Extension):

@@ -9,15 +9,15 @@ import polars as pl
 from markupsafe import Markup
 
 from evalkit.analysis.results import Results, RunInfo
-from evalkit.data.fields import read_fields
+from evalkit.data.column_origins import RETURNED
+from evalkit.data.fields.map_fields import FIELDS, match_fields
+from evalkit.data.fields.reading import read_fields
 from evalkit.data.identity import IDENTITY
-from evalkit.data.mapping import FIELDS, match_fields
-from evalkit.data.origins import RETURNED
-from evalkit.data.shape import Media, Message, Scope
+from evalkit.data.messages.schema import Media, Message, Scope
+from evalkit.report.formatting import counted, duration, words
 from evalkit.report.rendering import macros
 from evalkit.report.selection import POSITION, batches_at
 from evalkit.report.verdicts import Changes, Verdicts, verdict_reader
-from evalkit.report.wording import counted, duration, words
 
 _GIST = 160
 # Any other column's text folds away when it is longer than this.

@@ -9,9 +9,9 @@ import polars as pl
 from markupsafe import Markup
 
 from evalkit.criteria.evaluator import Measure
+from evalkit.report.formatting import counted, number
 from evalkit.report.rendering import macros
 from evalkit.report.selection import OUTCOMES, POSITION, outcome_of
-from evalkit.report.wording import counted, number
 
 # By row and evaluator: "broken" or "fixed", against a baseline.
 Changes = Mapping[tuple[int, str], str]

@@ -13,12 +13,12 @@ from evalkit.criteria.catalogue import builtins, resolve
 from evalkit.criteria.evaluator import Evaluator, Prompted
 from evalkit.criteria.exact.settings import setting_for
 from evalkit.criteria.presets import preset
-from evalkit.data.mapping import FIELDS, FieldMap, match_fields
-from evalkit.data.shape import Scope
+from evalkit.data.fields.map_fields import FIELDS, FieldMap, match_fields
+from evalkit.data.messages.schema import Scope
 from evalkit.errors import MappingError, SettingError
+from evalkit.judges.embedded.judge import SERVED
 from evalkit.models.model import Model, as_model
-from evalkit.scoring.embedded.judge import SERVED
-from evalkit.scoring.sheet import noise_columns
+from evalkit.scoring.cells import noise_columns
 
 EMBEDDED: Final = "embedded"
 MOST_REPEATS = 100

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from evalkit.criteria.evaluator import Evaluator, Prompted, Status
-from evalkit.data.shape import Scope
+from evalkit.data.messages.schema import Scope
 
 # The agent's own work. A silent agent lacks these, and must not be excused for that by a skip.
 _AGENT_SIDE = {"response", "context", "tool_calls", "tool_definitions"}

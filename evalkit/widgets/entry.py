@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from evalkit.generate.targets import as_target
-from evalkit.widgets.shell import Wizard
+from evalkit.targets.target import as_target
+from evalkit.widgets.app import Wizard
 from evalkit.widgets.state.chat import Chat
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.state.opening import opened_with

@@ -6,13 +6,14 @@ from typing import Any
 
 import ipywidgets as w
 
-from evalkit.data.bundled import sample_paths
+from evalkit.data.samples import sample_paths
 from evalkit.data.traces import AppInsights
 from evalkit.errors import DataError, SettingError
 from evalkit.evaluation.history import datasets
-from evalkit.report.wording import counted, moment
-from evalkit.widgets import kit, looks
-from evalkit.widgets.kit import Action, Box, Widget
+from evalkit.report.formatting import counted, moment
+from evalkit.widgets import controls as kit
+from evalkit.widgets import markup as looks
+from evalkit.widgets.controls import Action, Box, Widget
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.state.origins import Origin, Recordings, Way, keep_upload
 

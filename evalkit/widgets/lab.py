@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from evalkit.data.bundled import bundled
+from evalkit.data.samples import bundled
 from evalkit.errors import WorkspaceError
 
 

@@ -7,9 +7,10 @@ import ipywidgets as w
 
 from evalkit.errors import SettingError
 from evalkit.models.addresses import address, default_url
-from evalkit.report.wording import counted, duration
-from evalkit.widgets import kit, looks
-from evalkit.widgets.kit import Action, Box, Widget
+from evalkit.report.formatting import counted, duration
+from evalkit.widgets import controls as kit
+from evalkit.widgets import markup as looks
+from evalkit.widgets.controls import Action, Box, Widget
 from evalkit.widgets.passwords import password
 from evalkit.widgets.state.choices import TYPED, Endpoint, ModelChoice, key_variables
 from evalkit.widgets.state.notebook import Notebook

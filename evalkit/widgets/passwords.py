@@ -8,7 +8,7 @@ from weakref import WeakSet
 import ipywidgets as w
 from IPython.core.getipython import get_ipython
 
-from evalkit.widgets import kit
+from evalkit.widgets import controls as kit
 
 
 class _Guard:

@@ -8,8 +8,9 @@ from markupsafe import Markup
 
 from evalkit.analysis.results import Results
 from evalkit.report.rows import rows_html
-from evalkit.widgets import kit, looks
-from evalkit.widgets.kit import Box
+from evalkit.widgets import controls as kit
+from evalkit.widgets import markup as looks
+from evalkit.widgets.controls import Box
 
 PAGE = 5
 _CLOSED, _OPEN = Markup('<details class="ek-row">'), Markup('<details class="ek-row" open>')

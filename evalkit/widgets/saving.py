@@ -9,8 +9,9 @@ from typing import Any
 import ipywidgets as w
 
 from evalkit.errors import SettingError
-from evalkit.widgets import kit, looks
-from evalkit.widgets.kit import Box
+from evalkit.widgets import controls as kit
+from evalkit.widgets import markup as looks
+from evalkit.widgets.controls import Box
 
 
 def free_name(title: str, ending: str) -> str:

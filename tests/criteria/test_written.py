@@ -6,8 +6,8 @@ import pytest
 
 import evalkit as ek
 from evalkit.criteria.catalogue import builtins
-from evalkit.criteria.references import find_function, name_of
-from evalkit.criteria.written import from_spec, to_spec
+from evalkit.criteria.function_names import find_function, name_of
+from evalkit.criteria.serialization import from_spec, to_spec
 
 CHECKS = """
 import evalkit as ek

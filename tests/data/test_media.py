@@ -9,11 +9,11 @@ import pytest
 
 import evalkit as ek
 from evalkit.data import media
-from evalkit.data.chat import to_chat
-from evalkit.data.fields import read_fields
+from evalkit.data.fields.map_fields import match_fields
+from evalkit.data.fields.reading import read_fields
 from evalkit.data.frames import to_polars
-from evalkit.data.inlining import inline_media
-from evalkit.data.mapping import match_fields
+from evalkit.data.inline_media import inline_media
+from evalkit.data.messages.openai_chat import to_chat
 from evalkit.errors import RowError
 
 PNG, WAV = b"\x89PNG\r\n\x1a\n" + bytes(60), b"RIFF\0\0\0\0WAVEfmt " + bytes(60)

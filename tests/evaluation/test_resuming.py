@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import evalkit as ek
-from evalkit.scoring import cache
+from evalkit.store import verdict_cache as cache
 from tests.support.endpoint import Answer, default_reply
 from tests.support.judging import numbered, shown, until
 
@@ -154,7 +154,7 @@ def test_one_run_never_mixes_two_judges(endpoint):
 
 
 def test_a_background_run_shows_progress_and_can_be_cancelled_and_resumed(endpoint, monkeypatch):
-    monkeypatch.setattr("evalkit.models.loop.GRACE_SECONDS", 0.1)
+    monkeypatch.setattr("evalkit.concurrency.event_loop.GRACE_SECONDS", 0.1)
     hang_after(endpoint, 5)
     run = ek.evaluate(numbered(20), ["fluency"], judge=endpoint.model, wait=False)
     until(lambda: run.job.done == 5)

@@ -8,8 +8,8 @@ import pytest
 import evalkit as ek
 from evalkit.errors import WorkspaceError
 from evalkit.evaluation import sources
-from evalkit.evaluation.folder import RunFolder
-from evalkit.scoring import judges
+from evalkit.evaluation.run_folder import RunFolder
+from evalkit.judges import llm as judges
 from tests.support.judging import numbered
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from evalkit.models import calls, loop
+from evalkit.concurrency import event_loop as loop
+from evalkit.models import retries as calls
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ import pytest
 
 import evalkit as ek
 from evalkit.errors import RowError, StopError
-from evalkit.models.replies import json_object
+from evalkit.models.json_replies import json_object
 from tests.support.asking import SCHEMA, ask
 
 

@@ -6,7 +6,7 @@ from itertools import count
 
 import pytest
 
-from evalkit.models.quota import Quota, retry_after
+from evalkit.models.rate_limit.quota import Quota, retry_after
 from tests.support.limiters import Bucket, Limiter, Slices, Sliding
 
 

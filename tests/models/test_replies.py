@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalkit.models.replies import json_object
+from evalkit.models.json_replies import json_object
 
 
 @pytest.mark.parametrize(

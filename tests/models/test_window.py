@@ -6,7 +6,7 @@ from itertools import count
 
 import pytest
 
-from evalkit.models.window import Window
+from evalkit.models.rate_limit.window import Window
 
 
 def simulate(slots, seconds_of, rows):

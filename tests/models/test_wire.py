@@ -2,7 +2,7 @@ import pytest
 
 from evalkit.errors import RowError
 from evalkit.jobs import Job
-from evalkit.models.engine import complete, run
+from evalkit.models.client import complete, run
 from evalkit.models.requests import Request
 from tests.support.answers import Answer, error, schema_of
 from tests.support.asking import SCHEMA, answered, ask, ask_many

@@ -108,7 +108,7 @@ def test_heavy_rows_are_left_out_whole(written, monkeypatch):
 
 
 def test_report_needs_no_embedding_model(written, monkeypatch):
-    monkeypatch.setitem(sys.modules, "evalkit.models.local.embedding", None)
+    monkeypatch.setitem(sys.modules, "evalkit.local_models.embedding", None)
     assert "Failure clusters" in text_of(written(results(correct=[0] * 12)))
 
 

@@ -2,7 +2,7 @@
 
 from evalkit.errors import RowError
 from evalkit.jobs import Job
-from evalkit.models.engine import complete, run, run_each
+from evalkit.models.client import complete, run, run_each
 from evalkit.models.requests import Request
 
 SCHEMA = {

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from evalkit.criteria.catalogue import builtins
 from evalkit.criteria.evaluator import Prompted
-from evalkit.scoring.embedded.judge import SERVED
+from evalkit.judges.embedded.judge import SERVED
 
 HEAD = """# Evaluators
 

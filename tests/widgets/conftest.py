@@ -6,8 +6,8 @@ from types import ModuleType
 import pytest
 
 import evalkit as ek
-from evalkit.data.bundled import bundled
-from tests.generate.scripts import writer
+from evalkit.data.samples import bundled
+from tests.support.scripts import writer
 
 
 @pytest.fixture

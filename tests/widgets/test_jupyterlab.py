@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 import evalkit as ek
-from evalkit.data.bundled import bundled
-from tests.generate.scripts import asks_for, move, turn_of, writer
+from evalkit.data.samples import bundled
 from tests.support.endpoint import Endpoint, default_reply
+from tests.support.scripts import asks_for, move, turn_of, writer
 from tests.widgets.jupyter import User, server
 
 KEY = "sk-typed-0123456789"

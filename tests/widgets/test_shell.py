@@ -10,7 +10,7 @@ import pytest
 from ipywidgets.embed import embed_data
 
 import evalkit as ek
-from evalkit.evaluation import workers
+from evalkit.evaluation import active_runs as workers
 from evalkit.widgets.lab import copy_notebook
 from tests.widgets.hands import Hands
 

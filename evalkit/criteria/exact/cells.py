@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from evalkit.criteria.evaluator import Verdict
-from evalkit.data.shape import OR
+from evalkit.data.messages.schema import OR
 
 CELLS = pl.Schema({"score": pl.Float64, "reason": pl.String, "status": pl.String})
 # Tokens take some twenty times the memory of their text, so only this much text is tokenized at once.

@@ -5,10 +5,14 @@ from collections.abc import Callable, Mapping
 import polars as pl
 
 from evalkit.criteria.evaluator import Evaluator, PerColumn, Scale
-from evalkit.criteria.exact import alignment, overlap, retrieval, schemas, text, tools
+from evalkit.criteria.exact import json_checks as schemas
+from evalkit.criteria.exact import meteor as alignment
+from evalkit.criteria.exact import overlap, retrieval
+from evalkit.criteria.exact import text_checks as text
+from evalkit.criteria.exact import tool_checks as tools
 from evalkit.criteria.exact.settings import Metric
 from evalkit.criteria.returns import BOOLEAN
-from evalkit.data.shape import Scope
+from evalkit.data.messages.schema import Scope
 
 _PAIR = ("response", "ground_truth")
 _RANKING = ("retrieved_documents", "retrieval_ground_truth")

@@ -8,8 +8,8 @@ from rapidfuzz.distance import LCSseq
 
 from evalkit.criteria.exact.cells import in_pairs, scored
 from evalkit.criteria.exact.ngrams import Counts, Words
+from evalkit.criteria.exact.tokenize import ARTICLES, rouge_words, squad_words
 from evalkit.criteria.exact.treebank import treebank_words
-from evalkit.criteria.exact.words import ARTICLES, rouge_words, squad_words
 
 # The longest common subsequence takes time in proportion to the product of the lengths.
 LONGEST_PAIR = 200_000**2

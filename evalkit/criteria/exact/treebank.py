@@ -3,7 +3,7 @@
 import polars as pl
 import regex
 
-from evalkit.criteria.exact.words import CLUSTER, in_syllables, one_width
+from evalkit.criteria.exact.tokenize import CLUSTER, in_syllables, one_width
 
 _CLOSERS = r"""[\])}>"'»”’]*+"""
 # NLTK finds the ends of sentences with a trained model, which is a download. This list stands in for it.

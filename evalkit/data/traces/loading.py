@@ -12,14 +12,14 @@ from typing import Any
 
 import polars as pl
 
-from evalkit.data.shape import Scope
-from evalkit.data.traces.assembly import Recording, assemble
-from evalkit.data.traces.conversations import conversation_frame, converse, turn_frame
-from evalkit.data.traces.exchange import Turn
-from evalkit.data.traces.lists import forget
-from evalkit.data.traces.live import AppInsights
-from evalkit.data.traces.sources import read_source
+from evalkit.data.messages.schema import Scope
+from evalkit.data.traces.app_insights_query import AppInsights
+from evalkit.data.traces.formats.message_lists import forget
+from evalkit.data.traces.span_sources import read_source
 from evalkit.data.traces.times import When, resolve_range, shown, to_datetime
+from evalkit.data.traces.turns.assembly import Recording, assemble
+from evalkit.data.traces.turns.conversations import conversation_frame, converse, turn_frame
+from evalkit.data.traces.turns.turn import Turn
 from evalkit.errors import DataError, SettingError, did_you_mean
 
 _SWITCH_ON = """To record message content, set this where the agent runs, then run it again:

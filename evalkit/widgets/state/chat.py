@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from evalkit.data.shape import MESSAGES, TOOL_DEFINITIONS, Message, ToolDefinition
+from evalkit.data.messages.schema import MESSAGES, TOOL_DEFINITIONS, Message, ToolDefinition
 from evalkit.errors import RowError
-from evalkit.generate.exchange import Answer, Question
-from evalkit.generate.targets import Target
 from evalkit.jobs import Job
 from evalkit.store.journal import Journal
+from evalkit.targets.responder import Answer, Question
+from evalkit.targets.target import Target
 
 
 @dataclass

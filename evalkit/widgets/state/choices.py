@@ -8,8 +8,8 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from evalkit.errors import SettingError
-from evalkit.generate.targets import Target
 from evalkit.models.addresses import OPENAI, default_url
+from evalkit.targets.target import Target
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.state.written import Written, call
 

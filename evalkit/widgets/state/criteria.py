@@ -10,12 +10,12 @@ from evalkit.criteria.catalogue import builtins
 from evalkit.criteria.custom import Rubric
 from evalkit.criteria.evaluator import Evaluator
 from evalkit.criteria.exact.settings import setting_for
-from evalkit.criteria.saved import saved_rubrics
-from evalkit.data.mapping import FieldMap
-from evalkit.data.shape import Scope
+from evalkit.criteria.saved_rubrics import saved_rubrics
+from evalkit.data.fields.map_fields import FieldMap
+from evalkit.data.messages.schema import Scope
 from evalkit.errors import MappingError, SettingError
 from evalkit.models.model import Model
-from evalkit.report.wording import listed
+from evalkit.report.formatting import listed
 from evalkit.scoring.plan import check_runs
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.state.written import Written, call

@@ -10,17 +10,17 @@ import polars as pl
 
 from evalkit.criteria.evaluator import Evaluator
 from evalkit.criteria.presets import preset
-from evalkit.data.fields import read_fields
-from evalkit.data.mapping import FIELDS, FieldMap, match_fields
-from evalkit.data.shape import MESSAGES, Scope
+from evalkit.data.fields.map_fields import FIELDS, FieldMap, match_fields
+from evalkit.data.fields.reading import read_fields
+from evalkit.data.messages.schema import MESSAGES, Scope
 from evalkit.errors import DataError, EvalkitError, MappingError, SettingError
 from evalkit.evaluation.setup import coming_from
 from evalkit.evaluation.spec import Spec
-from evalkit.generate.scenarios import read_scenarios
-from evalkit.generate.simulation import check_simulation
 from evalkit.models.model import Model
-from evalkit.report.wording import listed
+from evalkit.report.formatting import listed
 from evalkit.scoring.plan import EMBEDDED, expecting
+from evalkit.synthetic.scenarios import read_scenarios
+from evalkit.synthetic.simulate import check_simulation
 from evalkit.widgets.state.choices import TYPED, ModelChoice, TargetChoice
 from evalkit.widgets.state.criteria import Criteria, Offer, RubricForm
 from evalkit.widgets.state.notebook import Notebook

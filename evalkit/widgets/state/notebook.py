@@ -9,11 +9,11 @@ from typing import Any
 
 from evalkit.criteria.evaluator import Evaluator
 from evalkit.errors import SettingError
-from evalkit.generate.agents import Agent
-from evalkit.generate.functions import Function
-from evalkit.generate.remote import Remote
-from evalkit.generate.targets import Target
 from evalkit.models.model import Model
+from evalkit.targets.agent import Agent
+from evalkit.targets.function import Function
+from evalkit.targets.remote import Remote
+from evalkit.targets.target import Target
 from evalkit.widgets.state.written import Written
 
 _FRAMES = {("pandas", "DataFrame"), ("polars", "DataFrame"), ("polars", "LazyFrame"), ("pyarrow", "Table")}

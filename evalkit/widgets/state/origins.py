@@ -12,10 +12,10 @@ from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
-from evalkit.data.files import load
-from evalkit.data.mapping import match_fields
-from evalkit.data.paths import Table
-from evalkit.data.shape import Scope
+from evalkit.data.fields.column_paths import Table
+from evalkit.data.fields.map_fields import match_fields
+from evalkit.data.messages.schema import Scope
+from evalkit.data.readers.load import load
 from evalkit.data.traces import load_traces, resolve_range
 from evalkit.errors import DataError, SettingError
 from evalkit.evaluation.sources import as_source

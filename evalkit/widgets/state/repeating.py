@@ -6,11 +6,11 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from evalkit.evaluation.resuming import generated_by
+from evalkit.evaluation.evaluate import evaluate
+from evalkit.evaluation.resume import generated_by
 from evalkit.evaluation.run import Run
-from evalkit.evaluation.runner import evaluate
 from evalkit.evaluation.spec import Spec
-from evalkit.generate.targets import as_target
+from evalkit.targets.target import as_target
 from evalkit.widgets.state.choices import TYPED
 from evalkit.widgets.state.notebook import Notebook
 

@@ -6,15 +6,15 @@ from typing import Any
 import polars as pl
 
 from evalkit.analysis.results import Results, RunInfo
-from evalkit.data.shape import Scope
+from evalkit.data.messages.schema import Scope
 from evalkit.errors import SettingError
-from evalkit.evaluation.estimates import Estimate, estimate
-from evalkit.evaluation.runner import evaluate
+from evalkit.evaluation.estimate import Estimate, estimate
+from evalkit.evaluation.evaluate import evaluate
 from evalkit.evaluation.sources import Simulation, Synthetic, batches
 from evalkit.evaluation.spec import Spec
-from evalkit.generate.simulation import simulate
-from evalkit.generate.synthesis import synthesize
 from evalkit.jobs import Usage
+from evalkit.synthetic.simulate import simulate
+from evalkit.synthetic.synthesize import synthesize
 from evalkit.widgets.state.draft import Draft
 
 _COUNTED = 2000

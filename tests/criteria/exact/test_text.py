@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 import evalkit as ek
-from evalkit.criteria.exact import text
+from evalkit.criteria.exact import text_checks as text
 from evalkit.criteria.exact.metrics import EXACT
 
 

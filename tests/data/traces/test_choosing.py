@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 import evalkit as ek
-from evalkit.data.bundled import bundled
+from evalkit.data.samples import bundled
 from evalkit.data.traces import resolve_range, resolve_time
 from tests.data.traces.made import EPOCH, agent
 

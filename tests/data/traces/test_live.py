@@ -9,7 +9,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import evalkit as ek
-from evalkit.data.traces import AppInsights, live
+from evalkit.data.traces import AppInsights
+from evalkit.data.traces import app_insights_query as live
 from tests.data.traces.made import exchange, with_content_apart
 
 pytest.importorskip("azure.monitor.query", reason="needs the azure extra")

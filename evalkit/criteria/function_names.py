@@ -1,0 +1,85 @@
+"""Functions written down as "module:function", so that a spec can name them."""
+
+import importlib
+import sys
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from evalkit.criteria.evaluator import Evaluator, PerRow
+from evalkit.errors import SettingError, described, did_you_mean
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    """The text that `find_function` takes.
+
+    A function that its name does not lead back to (a lambda, a bound method) gets a name in angle brackets,
+    which is never found: a namesake must not run in its place.
+
+    >>> name_of(name_of)
+    'evalkit.criteria.function_names:name_of'
+    """
+    module = getattr(function, "__module__", None) or type(function).__module__
+    name = getattr(function, "__qualname__", type(function).__qualname__)
+    try:
+        found = _attribute(sys.modules.get(module), name)
+    except AttributeError:
+        found = None
+    if isinstance(found, Evaluator) and isinstance(found.method, PerRow):
+        found = found.method.function
+    return f"{module}:{name}" if found is function or "<" in name else f"{module}:<{name}>"
+
+
+def find_function(text: str, folder: Path | None = None) -> Any:
+    """The function, or the evaluator made from one, that "module:function" names.
+
+    The module is looked for in `folder` (the working folder by default), then among those installed.
+    """
+    module_name, _, name = text.partition(":")
+    module_name = module_name.removesuffix(".py")
+    if "<" in name:
+        raise SettingError(
+            f"{text} was not defined at the top level of a module or notebook, so it cannot be found again. "
+            "Pass the function itself, or define it at the top level."
+        )
+    if not all(part.isidentifier() for part in f"{module_name}.{name}".split(".")):
+        raise SettingError(f"{text!r} does not name a function. Write module:function, such as checks:cites.")
+    module = _import(module_name, (folder or Path()).resolve())
+    try:
+        found = _attribute(module, name)
+    except AttributeError:
+        if module_name == "__main__":
+            raise SettingError(
+                f"{name} was defined in a notebook or script, and is not defined here. "
+                "Run the cell that defines it, or move it to a module and name that."
+            ) from None
+        raise SettingError(
+            f"{module_name} has no function {name!r}.{did_you_mean(name, dir(module))}"
+        ) from None
+    if not (callable(found) or isinstance(found, Evaluator)):
+        raise SettingError(f"{text} is a {type(found).__name__}. Name a function or an evaluator.")
+    return found
+
+
+def _attribute(module: object, dotted: str) -> Any:
+    return reduce(getattr, dotted.split("."), module)
+
+
+def _import(name: str, folder: Path) -> object:
+    sys.path.insert(0, str(folder))
+    # The file may have been written since this process last looked in the folder.
+    importlib.invalidate_caches()
+    try:
+        module = importlib.import_module(name)
+    except Exception as error:
+        raise SettingError(
+            f"The module {name} could not be imported ({described(error)}). "
+            f"It has to be installed or in {folder}, and run without an error."
+        ) from error
+    finally:
+        sys.path.remove(str(folder))
+    wanted, loaded = folder.joinpath(*name.split(".")).with_suffix(".py"), getattr(module, "__file__", None)
+    if wanted.is_file() and loaded and Path(loaded).resolve() != wanted.resolve():
+        raise SettingError(f"Another module named {name} is already loaded, from {loaded}. Rename {wanted}.")
+    return module

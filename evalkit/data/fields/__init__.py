@@ -1,0 +1,1 @@
+"""Which column holds which field, and the fields of each row."""

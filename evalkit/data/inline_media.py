@@ -1,0 +1,76 @@
+"""Reading local images and sounds into a frame, at the user's request."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from evalkit.data.columns import column_of, shape_of
+from evalkit.data.fields.conversation import read_said
+from evalkit.data.fields.matching import match_fields
+from evalkit.data.fields.reading import read_cells, source_columns
+from evalkit.data.fields.text_cells import may_hold_structure
+from evalkit.data.frames import Frame, keeping_originals, to_polars, with_columns
+from evalkit.data.media import inline
+from evalkit.data.messages.media_parts import Kind, read_media
+from evalkit.data.messages.normalize import read_messages
+from evalkit.data.messages.schema import MESSAGES, Media, Message
+from evalkit.errors import DataError, RowError
+
+Inline = Callable[[Media], Media]
+
+
+def inline_media(frame: Frame, folder: str | os.PathLike[str] = ".", **field_to_column: str) -> Frame:
+    """Replaces the paths and private URLs of images and sounds with data URIs. Use it on data that you trust.
+
+    Relative paths start from `folder`. A column that changes is kept as NAME_original.
+    """
+    rows = to_polars(frame)
+    known: dict[str, Media] = {}
+    changed = False
+
+    def inlined(media: Media) -> Media:
+        nonlocal changed
+        try:
+            if media["url"] not in known:
+                known[media["url"]] = inline(media, Path(folder))
+        except RowError as error:
+            raise DataError(str(error).rstrip(".")) from None
+        changed |= known[media["url"]] != media
+        return known[media["url"]]
+
+    readers: dict[str, Callable[[Any], Any]] = {
+        "image_url": partial(_urls, kind="image", inlined=inlined),
+        "audio_data": partial(_urls, kind="audio", inlined=inlined),
+        "messages": lambda cell: _in_messages(read_messages(cell), inlined),
+        "history": lambda cell: _in_messages(read_messages(cell), inlined),
+        "query": partial(_in_said, role="user", inlined=inlined),
+        "response": partial(_in_said, role="assistant", inlined=inlined),
+    }
+    new = []
+    for name, column in source_columns(rows, match_fields(rows, field_to_column)).items():
+        if name in readers and (name not in ("query", "response") or may_hold_structure(column).any()):
+            changed = False
+            cells = read_cells(column, readers[name])
+            if changed:
+                shape = MESSAGES if name in ("messages", "history") else shape_of(cells)
+                # For a nested source this adds a column named as its path, which takes precedence over it.
+                new.append(column_of(column.name, cells, shape))
+    return with_columns(frame, keeping_originals(rows, pl.DataFrame(new))) if new else frame
+
+
+def _urls(cell: Any, kind: Kind, inlined: Inline) -> str | list[str] | None:
+    urls = [inlined(media)["url"] for media in read_media(cell, kind)]
+    return urls[0] if len(urls) == 1 else urls or None
+
+
+def _in_messages(messages: list[Message], inlined: Inline) -> list[Message]:
+    return [{**each, "media": list(map(inlined, each["media"]))} for each in messages]
+
+
+def _in_said(cell: Any, role: str, inlined: Inline) -> Any:
+    said = read_said(cell, role)
+    return _in_messages(said, inlined) if isinstance(said, list) else said

@@ -1,0 +1,1 @@
+"""The one message shape, and the dialects that are read into it."""

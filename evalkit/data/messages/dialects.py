@@ -1,0 +1,106 @@
+"""Recognising messages and their parts, under the names that each dialect gives them."""
+
+from typing import Any, Literal
+
+from evalkit.data.json_values import structure
+from evalkit.data.messages.tool_calls import CALL_TYPES, first_of, items_in
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+ROLES: dict[str, Role] = {
+    **dict.fromkeys(("system", "developer", "系统"), "system"),
+    **dict.fromkeys(("user", "human", "customer", "用户"), "user"),
+    **dict.fromkeys(
+        ("assistant", "ai", "agent", "model", "gpt", "bot", "chatbot", "助手", "客服"), "assistant"
+    ),
+    **dict.fromkeys(("tool", "function", "ipython", "observation"), "tool"),
+}
+# A model's private reasoning is not part of what it said.
+UNSPOKEN = frozenset({"reasoning", "thinking", "redacted_thinking", "mcp_list_tools", "item_reference"})
+_ROLES_AS_TYPES = ("human", "ai", "system", "tool", "user", "assistant")
+_TEXT = ("text", "input_text", "output_text", "refusal")
+_RESULT_ENDINGS = ("tool_result", "tool-result", "_call_output", "_call_response", "mcp_approval_response")
+_WRAPPED_RESULT = ("functionResponse", "function_response", "toolResult")
+_BODY = frozenset({"content", "parts", "value", "text", "message", "tool_calls", "function_call", "data"})
+
+
+def role_of(item: dict[str, Any]) -> Role | None:
+    name = item.get("role") or item.get("from") or item.get("speaker")
+    if isinstance(name, str):
+        return ROLES.get(name) or ROLES.get(name.strip().lower())
+    return ROLES[item["type"]] if item.get("type") in _ROLES_AS_TYPES else None
+
+
+def listed(value: Any) -> Any:
+    """The messages inside a request, a reply or a conversation object; any other value as it is."""
+    value = structure(value)
+    if type(value) is dict and "role" not in value:
+        if isinstance(choices := value.get("choices"), list) and choices and isinstance(choices[0], dict):
+            return choices[0].get("message") or value
+        for key in ("messages", "conversation", "turns", "output", "input"):
+            if isinstance(value.get(key), list | dict) and is_messages(inner := listed(value[key])):
+                system = first_of(value, "system", "instructions")
+                return [{"role": "system", "content": system}, *items_in(inner, "")] if system else inner
+    return value
+
+
+def is_messages(value: Any) -> bool:
+    """Whether a parsed value is a message or a list of them, and not an answer that happens to be JSON."""
+    items = value if isinstance(value, list) else [value]
+    return bool(items) and all(isinstance(item, dict) and _is_message(item) for item in items)
+
+
+def _is_message(item: dict[str, Any]) -> bool:
+    if role_of(item):
+        return not _BODY.isdisjoint(item)
+    kind = str(item.get("type"))
+    return kind in CALL_TYPES or kind in UNSPOKEN or kind.endswith(_RESULT_ENDINGS) or bool(unwrapped(item))
+
+
+def unwrapped(item: dict[str, Any]) -> list[dict[str, Any]]:
+    """The messages in a record that is not one itself."""
+    if isinstance(inner := item.get("message"), dict) and role_of(inner):
+        return [inner]
+    path, settings = item.get("id"), item.get("kwargs")
+    if isinstance(settings, dict) and isinstance(path, list) and "Message" in str(path[-1:]):  # LangChain
+        return [{"role": str(path[-1]).removesuffix("Chunk").removesuffix("Message"), **settings}]
+    if item.get("from") == "function_call":  # ShareGPT
+        return [{"role": "assistant", "tool_calls": item.get("value")}]
+    if item.keys() == {"inputs", "outputs"} and all(isinstance(side, dict) for side in item.values()):
+        sides = {"user": item["inputs"], "assistant": item["outputs"]}  # prompt flow
+        return [{"role": role, "content": list(side.values())} for role, side in sides.items()]
+    return []
+
+
+def text_in(part: dict[str, Any]) -> Any:
+    """The text of a content part; None if it is another kind of part."""
+    kind = part.get("type")
+    if kind is None:
+        given = [
+            key for key, value in part.items() if value is not None and not str(key).startswith("thought")
+        ]
+        return part[given[0]] if given in (["text"], ["json"]) else None
+    if kind not in _TEXT:
+        return None
+    text = first_of(part, "text", "content", "refusal")
+    # The Assistants API wraps text once more.
+    return text.get("value", text) if isinstance(text, dict) else "" if text is None else text
+
+
+def call_in(part: dict[str, Any]) -> Any:
+    """The tool call of a content part, if it is one."""
+    if str(part.get("type")) in CALL_TYPES:
+        return part
+    return first_of(part, "functionCall", "function_call", "toolUse")
+
+
+def tool_result_in(part: Any) -> dict[str, Any] | None:
+    """The tool result of a content part, if it is one."""
+    if not isinstance(part, dict):
+        return None
+    inner = (
+        part.get("content") if part.get("type") == "tool_call_output" else first_of(part, *_WRAPPED_RESULT)
+    )
+    if isinstance(inner, dict):
+        return inner
+    return part if str(part.get("type")).endswith(_RESULT_ENDINGS) else None

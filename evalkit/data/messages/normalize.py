@@ -1,0 +1,221 @@
+"""Messages of every dialect, in the one shape.
+
+The dialects differ in little but names, so one reader knows them all: OpenAI chat and Responses items, Foundry
+parts, Anthropic and Bedrock blocks, OpenTelemetry and Gemini parts, and LangChain, Ragas and ShareGPT records.
+"""
+
+from typing import Any
+
+from evalkit.data.json_values import to_text
+from evalkit.data.messages.dialects import (
+    ROLES,
+    UNSPOKEN,
+    Role,
+    call_in,
+    is_messages,
+    listed,
+    role_of,
+    text_in,
+    tool_result_in,
+    unwrapped,
+)
+from evalkit.data.messages.media_parts import media_in, media_list
+from evalkit.data.messages.schema import Call, Media, Message
+from evalkit.data.messages.tool_calls import (
+    CALL_IDS,
+    first_of,
+    items_in,
+    read_call,
+    read_tool_calls,
+    read_tool_definitions,
+    result_in,
+)
+from evalkit.errors import DataError
+
+__all__ = ["is_messages", "listed", "message", "read_messages", "read_tool_calls", "read_tool_definitions"]
+
+_RESULT_KEYS = ("tool_result", "content", "response", "result", "output", "function_call_output")
+_RARER_RESULT_KEYS = ("tool_call_output", "server_tool_call_response", "approve")
+_FILES = ("file", "input_file", "document", "image_file", "blob", "uri")
+
+
+def message(role: Role, content: str = "", media: list[Media] | None = None) -> Message:
+    """A message with no tool calls."""
+    return {"role": role, "content": content, "media": media or [], "tool_calls": [], "tool_call_id": None}
+
+
+def read_messages(value: Any) -> list[Message]:
+    """Messages of any dialect, from Python values or JSON text. The one shape reads back unchanged.
+
+    >>> read_messages('[{"role": "developer", "parts": [{"type": "text", "content": "Be brief."}]}]')
+    [{'role': 'system', 'content': 'Be brief.', 'media': [], 'tool_calls': [], 'tool_call_id': None}]
+    """
+    reader = _Reader()
+    for item in items_in(listed(value), "messages"):
+        if type(item) is not dict:
+            raise DataError(f"a message should be an object with a role, not {to_text(item)[:80]!r}")
+        # Most messages are plain text, and this is the hottest loop in loading.
+        role, text = item.get("role"), item.get("content")
+        if len(item) == 2 and type(text) is str and role in ("user", "assistant", "system"):
+            reader.messages.append(message(ROLES[role], text))
+        else:
+            reader.read(item)
+    return reader.messages
+
+
+class _Reader:
+    """Collects messages, and gives an id to each call and result that has none."""
+
+    def __init__(self) -> None:
+        self.messages: list[Message] = []
+        self._waiting: dict[str, Call] = {}
+        self._calls = 0
+        # Results that were recorded inside their calls, and follow the message that is being read.
+        self._results: list[Message] = []
+
+    def read(self, item: dict[str, Any]) -> None:
+        role = role_of(item)
+        if role is None:
+            self._read_item(item)
+            return
+        content = item.get("content")
+        if content is None:
+            item = item["data"] if isinstance(item.get("data"), dict) else item
+            content = first_of(item, "content", "parts", "value", "text", "message", "refusal")
+        if role == "tool":
+            self._read_tool_message(item, content)
+            return
+        before = len(self.messages)
+        current = message(role, content) if type(content) is str else self._read_parts(message(role), content)
+        if media := item.get("media"):
+            current["media"] += media_list(media)
+        if calls := item.get("tool_calls") or item.get("function_call") or item.get("tools_called"):
+            known = {call["id"] for call in current["tool_calls"]}
+            for each in items_in(calls, "tool calls"):
+                # LangChain lists an Anthropic call twice: as a block, and here.
+                if not (known and read_call(each)["id"] in known):
+                    self._add_call(current, each)
+        # A user message that only carried tool results is not the user speaking.
+        if len(self.messages) == before or _says_something(current):
+            self._finish(current)
+
+    def _read_item(self, item: dict[str, Any]) -> None:
+        """A record with no role, such as a Responses item."""
+        if inner := unwrapped(item):
+            for each in inner:
+                self.read(each)
+        elif result := tool_result_in(item):
+            self._add_result(result)
+        elif not is_messages(item):
+            found = f"the role {item['role']!r}" if item.get("role") else f"no role: {to_text(item)[:80]}"
+            raise DataError(f"a message has {found}. The roles are system, user, assistant and tool")
+        elif call := call_in(item):
+            # Calls made together belong to one message.
+            together = self.messages and self.messages[-1]["role"] == "assistant"
+            current = self.messages.pop() if together else message("assistant")
+            self._add_call(current, call)
+            self._finish(current)
+
+    def _read_tool_message(self, item: dict[str, Any], content: Any) -> None:
+        parts = content if isinstance(content, list) else [content]
+        results = [result for part in parts if (result := tool_result_in(part))]
+        if results and len(results) == len(parts):
+            for result in results:
+                self._add_result(result, item.get("tool_call_id"))
+        else:
+            self._add_result({**item, "id": None, "content": content})
+
+    def _read_parts(self, current: Message, content: Any) -> Message:
+        parts = content if isinstance(content, list) else [content]
+        # Anthropic cuts an answer into blocks wherever a citation starts or ends, also within a sentence.
+        is_cut = any(type(part) is dict and part.get("citations") for part in parts)
+        between = "" if is_cut and current["role"] == "assistant" else "\n"
+        for part in parts:
+            if not isinstance(part, dict):
+                _add_text(current, part)
+            elif (
+                str(part.get("type")) in UNSPOKEN or part.get("thought") is True or "reasoningContent" in part
+            ):
+                continue
+            elif (text := text_in(part)) is not None:
+                _add_text(current, text, between)
+            elif call := call_in(part):
+                self._add_call(current, call)
+            elif result := tool_result_in(part):
+                # A result is a message of its own. The assistant's call must precede it; the user's words follow.
+                if current["role"] != "user" and _says_something(current):
+                    self._finish(current)
+                    current = message(current["role"])
+                self._add_result(result)
+            elif media := media_in(part):
+                current["media"].append(media)
+            else:
+                _add_text(current, _attachment(part) if part.get("type") in _FILES else part)
+        return current
+
+    def _add_call(self, current: Message, item: Any) -> None:
+        call = read_call(item)
+        self._calls += 1
+        call["id"] = call["id"] or f"call_{self._calls}"
+        if not current["tool_calls"] and self.messages and self.messages[-1]["role"] == "user":
+            self._waiting.clear()
+        current["tool_calls"].append(call)
+        if (result := result_in(item)) is not None:
+            self._results.append({**message("tool", result), "tool_call_id": call["id"]})
+        elif not call["hosted"]:
+            self._waiting[call["id"]] = call
+
+    def _finish(self, current: Message) -> None:
+        self.messages.append(current)
+        if self._results:
+            self.messages += self._results
+            self._results = []
+
+    def _add_result(self, part: dict[str, Any], outer_id: Any = None) -> None:
+        result = message("tool", media=media_list(part["media"]) if part.get("media") else None)
+        value = first_of(part, *_RESULT_KEYS, *_RARER_RESULT_KEYS)
+        if isinstance(value, list) and value and all(map(_is_text_or_media, value)):
+            self._read_parts(result, value)
+        elif value is not None:
+            result["content"] = to_text(value)
+        if part.get("is_error") is True:
+            result["content"] = f"Error: {result['content']}"
+        identifier = first_of(part, *CALL_IDS)
+        result["tool_call_id"] = self._answered(
+            outer_id if identifier is None else identifier, part.get("name")
+        )
+        self.messages.append(result)
+
+    def _answered(self, identifier: Any, name: Any) -> str | None:
+        """The id of the call that a result answers: the one that it names, or else the first that waits."""
+        if identifier is None or identifier == "":
+            same_name = (
+                (key for key, call in self._waiting.items() if call["name"] == name) if name else iter(())
+            )
+            identifier = next(same_name, None) or next(iter(self._waiting), None)
+        if identifier is None:
+            return None
+        self._waiting.pop(str(identifier), None)
+        return str(identifier)
+
+
+def _says_something(current: Message) -> bool:
+    return bool(current["content"] or current["media"] or current["tool_calls"])
+
+
+def _is_text_or_media(part: Any) -> bool:
+    return isinstance(part, dict) and (text_in(part) is not None or ("type" in part and bool(media_in(part))))
+
+
+def _add_text(current: Message, value: Any, between: str = "\n") -> None:
+    if value is not None and (text := to_text(value)):
+        current["content"] += between + text if current["content"] else text
+
+
+def _attachment(part: dict[str, Any]) -> str:
+    """A document's text, or else its name: its bytes would mean nothing to a judge."""
+    inner = first_of(part, "file", "source", "image_file")
+    body = {**part, **inner} if isinstance(inner, dict) else part
+    if body.get("type") == "text":
+        return to_text(body.get("data"))
+    return f"[attached file: {first_of(body, 'filename', 'title', 'file_id', 'url', 'uri') or 'unnamed'}]"

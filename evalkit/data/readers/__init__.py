@@ -1,0 +1,1 @@
+"""Files to frames: one module for each format."""

@@ -1,0 +1,121 @@
+"""Finding the header of a table that people made, and naming its columns."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from evalkit.data.fields.aliases import MEANINGS, is_text_field, normal
+from evalkit.data.readers.records import check_width
+from evalkit.errors import DataError
+
+Row = Sequence[str | None]
+# How many rows are looked at to find the header.
+SAMPLE_ROWS = 40
+_TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum|average|avg|mean|合计|总计|小计|平均[值分]?)\s*[:：]?\s*$"
+_FIGURE = r"^[-+$€£¥\s]*\d[\d.,\s]*%?$"
+_UNIT = r"^\s*[(（][^()]{1,20}[)）]\s*$"
+
+
+def filled(row: Row) -> int:
+    return sum(1 for cell in row if cell and not cell.isspace())
+
+
+def known_names(row: Row) -> int:
+    """How many cells name a field."""
+    return sum(1 for cell in row if cell and len(cell) < 40 and normal(cell) in MEANINGS)
+
+
+def find_header(rows: Sequence[Row]) -> int:
+    """The index of the header: the first row, unless what stands above a later one is plainly a title.
+
+    >>> find_header([["Refund test", ""], [], ["question", "answer"], ["Why?", "So."]])
+    2
+    """
+    used = [(index, row) for index, row in enumerate(rows) if filled(row)]
+    if not used:
+        return 0
+    width = max(filled(row) for _, row in used)
+    above, names_above = 0, 0
+    for index, row in used:
+        names = known_names(row)
+        fuller = filled(row) > above or (names > 1 and above <= 2)
+        if (
+            filled(row) > 1
+            and names > names_above
+            and fuller
+            and (above <= 1 or all(map(_could_be_name, row)))
+        ):
+            return index
+        above, names_above = max(above, filled(row)), max(names_above, names)
+    first = used[0][1]
+    if len(first) > 1 or not known_names(first):
+        for index, row in used:
+            if filled(row) > max(1, width / 2):
+                return index if all(map(_could_be_name, row)) else used[0][0]
+    return used[0][0]
+
+
+def _could_be_name(cell: str | None) -> bool:
+    text = (cell or "").strip()
+    return len(text) <= 60 and not text.endswith((".", "?", "!", "。", "？")) and not text.isdigit()
+
+
+def column_names(path: Path, header: Row) -> tuple[list[str], list[str]]:
+    """A name for each column, and the names that were made up because the header has none."""
+    check_width(path, len(header))
+    given = [(cell or "").strip() for cell in header]
+    if repeated := [name for name, count in Counter(given).items() if name and count > 1]:
+        raise DataError(f"{path} has more than one column named {repeated[0]!r}. Rename all but one.")
+    names = [name or f"unnamed_{number}" for number, name in enumerate(given, 1)]
+    names = [name if was or name not in given else f"{name}_" for name, was in zip(names, given, strict=True)]
+    return names, [name for name, was in zip(names, given, strict=True) if not was]
+
+
+def data_rows(path: Path, frame: pl.DataFrame) -> pl.DataFrame:
+    """The rows of text cells below a header, less those that belong to the table's layout."""
+    return _without_totals(path, _without_blank_rows(frame))
+
+
+def _without_totals(path: Path, frame: pl.DataFrame) -> pl.DataFrame:
+    """Drops the rows of totals or units, which have figures or units but no text to evaluate."""
+    texts = [pl.nth(at) for at, name in enumerate(frame.columns) if is_text_field(name)]
+    if not any(column.has_nulls() for column in frame if is_text_field(column.name)):
+        return frame
+
+    def only(pattern: str, cells: list[pl.Expr]) -> pl.Expr:
+        return pl.all_horizontal(cell.str.contains(pattern).fill_null(True) for cell in cells)
+
+    def some(pattern: str) -> pl.Expr:
+        return pl.any_horizontal(pl.all().str.contains(pattern).fill_null(False))
+
+    gaps = pl.any_horizontal(cell.is_null() for cell in texts)
+    textless = frame.select(gaps & only(_TOTAL, texts)).to_series().arg_true()
+    totals = some(_TOTAL) & some(_FIGURE) & only(f"{_TOTAL}|{_FIGURE}", [pl.all()])
+    found = textless.filter(frame[textless].select(totals | only(_UNIT, [pl.all()])).to_series())
+    if found.is_empty():
+        return frame
+    first = ", ".join(filter(None, frame.row(found[0])))
+    warnings.warn(
+        f"{path}: rows of totals or units are left out ({len(found)}), such as: {first}", stacklevel=2
+    )
+    return frame.filter(~pl.row_index().is_in(found.implode()))
+
+
+def _without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    """Drops the rows in which no cell holds anything, and repeats of the header where files were joined."""
+    if not frame.width:
+        return frame
+    # Only a row whose first cell is blank or the column's name can be either, and most tables have none.
+    first = frame.to_series()
+    if not (first.has_nulls() or first.str.contains(r"^\s*$").any() or first.str.ends_with(first.name).any()):
+        return frame
+    cells = [pl.nth(index) for index in range(frame.width)]
+    blank = pl.all_horizontal(~cell.str.contains(r"\S").fill_null(False) for cell in cells)
+    header = pl.all_horizontal(
+        cell.str.strip_prefix("\ufeff").eq_missing(name)
+        for cell, name in zip(cells, frame.columns, strict=True)
+    )
+    return frame.filter(~(blank | header) if frame.width > 1 else ~blank)

@@ -1,0 +1,132 @@
+"""A JSON document: an array of rows, an object that has them under a key, or a table stored by column."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from evalkit.data.fields.aliases import MEANINGS, normal
+from evalkit.data.json_values import from_json, to_text
+from evalkit.data.limits import TOO_DEEP
+from evalkit.data.messages.dialects import is_messages
+from evalkit.data.readers.file_bytes import read_text
+from evalkit.data.readers.records import as_record, is_too_deep, records_frame
+from evalkit.errors import DataError
+
+_ROW_KEYS = ("data", "rows", "records", "examples", "items", "samples", "testcases", "goldens", "results")
+
+
+def read_document(path: Path, encoding: str | None, key: str | None) -> pl.DataFrame:
+    """The rows of a JSON file."""
+    text = read_text(path, encoding).rstrip().removesuffix("```")
+    documents = _parse(path, re.sub(r"\A(//.*|```\w*)", "", text, count=1))
+    rows = documents if len(documents) > 1 else _rows_in(path, documents[0], key)
+    records = []
+    for number, row in enumerate(rows, 1):
+        if (record := as_record(row)) is None:
+            raise DataError(
+                f"{path}: row {number} is {to_text(row)[:60]!r}, not an object. "
+                'Write each row with its field names, as in {"query": "..."}.'
+            )
+        records.append(record)
+    return records_frame(path, records)[0]
+
+
+def _parse(path: Path, text: str) -> list[Any]:
+    """The document, or each of several that follow one another, as indented JSON Lines do."""
+    try:
+        try:
+            documents = [from_json(text)]
+        except json.JSONDecodeError as error:
+            if error.msg != "Extra data":
+                raise
+            documents, start = [], 0
+            while following := _CONTENT.search(text, start):
+                start = json.JSONDecoder(strict=False).raw_decode(text, following.start())[1]
+                documents.append(from_json(text[following.start() : start]))
+        if not is_too_deep(documents):
+            return documents
+    except json.JSONDecodeError as error:
+        raise DataError(
+            f"{path}, line {error.lineno}: it is not valid JSON ({error.msg.removesuffix(' at')} at character "
+            f"{error.colno}). Correct it near: {text[max(error.pos - 30, 0) : error.pos + 30]!r}"
+        ) from None
+    except ValueError:
+        raise DataError(f"{path} holds a number of thousands of digits. Write it as text.") from None
+    except RecursionError:
+        pass
+    raise DataError(f"{path}: {TOO_DEEP}. Flatten them.")
+
+
+_CONTENT = re.compile(r"[^\s,\x1a]")
+
+
+def _rows_in(path: Path, document: Any, key: str | None) -> list[Any]:
+    if not isinstance(document, dict):
+        rows = document if isinstance(document, list) else [document]
+        # A chat log is one conversation, unless each message says which conversation it is from.
+        is_chat = is_messages(rows) and not any(_field(name) == "conversation_id" for name in rows[0])
+        return [rows] if is_chat else rows
+    if key is not None:
+        if key not in document:
+            raise DataError(f"{path} has no key {key!r}. It has: {', '.join(list(document)[:40])}.")
+        return _rows_in(path, document[key], None)
+    if (by_column := _transposed(document)) is not None:
+        return by_column
+    lists = [
+        name for name, value in document.items() if _is_rows(value) or (value == [] and name in _ROW_KEYS)
+    ]
+    usual = [name for name in lists if normal(name) in _ROW_KEYS]
+    usual = usual or [name for name in lists if _holds_cases(name, document[name])]
+    is_row = any(_field(name) in ("query", "response", "messages") for name in document if name not in lists)
+    if not usual and (is_row or not lists):
+        values = list(document.values())
+        if not is_row and len(values) == 1 and isinstance(values[0], dict) and "item" not in document:
+            inner = values[0]
+            return _rows_in(path, inner, None) if any(map(_is_rows, inner.values())) else values
+        by_id = not is_row and all(isinstance(value, dict) for value in values) and "item" not in document
+        return [{"id": name, **value} for name, value in document.items()] if by_id else [document]
+    if len(usual or lists) > 1:
+        raise DataError(
+            f"{path} has rows under more than one key: {', '.join(usual or lists)}. "
+            f"Choose one, as in ek.load(path, key={(usual or lists)[0]!r})."
+        )
+    return list(document[(usual or lists)[0]])
+
+
+def _field(name: str) -> str | None:
+    return MEANINGS.get(normal(name), (None,))[0]
+
+
+def _holds_cases(name: str, rows: list[Any]) -> bool:
+    """Whether a list is of rows with fields, as opposed to one row's calls or passages."""
+    return _field(name) in (None, "query") and any(_field(key) == "query" for key in as_record(rows[0]) or ())
+
+
+def _is_rows(value: Any) -> bool:
+    return (
+        isinstance(value, list) and bool(value) and as_record(value[0]) is not None and not is_messages(value)
+    )
+
+
+def _transposed(document: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """The rows of a table that is stored by column, as pandas and Ragas store it."""
+    names, table = document.get("columns"), document.get("data")
+    if isinstance(names, list) and isinstance(table, list):
+        fits = all(isinstance(row, list) and len(row) == len(names) for row in table)
+        return [dict(zip(map(str, names), row, strict=True)) for row in table] if fits else None
+    columns = list(document.values())
+    if columns and all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns):
+        if not columns[0] or not all(label.isdigit() for label in columns[0]):
+            return None
+        columns = [[column[label] for label in columns[0]] for column in columns]
+    elif not (
+        any(_field(name) for name in document)
+        and all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns)
+        and not any(map(is_messages, columns))
+        and not all(map(_is_rows, columns))
+    ):
+        return None
+    return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]

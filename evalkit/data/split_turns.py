@@ -1,0 +1,95 @@
+"""Conversations as one row a turn."""
+
+import hashlib
+from typing import Any
+
+import polars as pl
+
+from evalkit.data.column_origins import CONTEXT_BY_TURN
+from evalkit.data.columns import cells_of, column_of
+from evalkit.data.fields.conversation import contexts_by_turn
+from evalkit.data.fields.matching import match_fields
+from evalkit.data.fields.reading import read_cells, read_fields, source_columns
+from evalkit.data.fields.text_cells import passages
+from evalkit.data.frames import Frame, keeping_originals, like, to_polars
+from evalkit.data.json_values import structure, to_json
+from evalkit.data.messages.schema import MESSAGES, TOOL_CALLS, Message
+from evalkit.data.messages.turns import calls_in, turns_of
+
+_TYPES: dict[str, pl.DataType] = {
+    "conversation_id": pl.String(),
+    "turn": pl.Int64(),
+    "query": pl.String(),
+    "response": pl.String(),
+    "messages": MESSAGES,
+    "tool_calls": TOOL_CALLS,
+}
+
+
+def split_turns(frame: Frame, /, **field_to_column: str) -> Frame:
+    """One row for each answered turn, with its conversation's id, its number from 1, and its history.
+
+    `messages` ends with the turn. The conversation's other columns are repeated on each of its turns.
+
+    >>> chat = [{"role": role, "content": text} for role, text in zip(["user", "assistant"] * 2, "abcd")]
+    >>> split_turns(pl.DataFrame({"messages": [chat]})).select("turn", "query", "response").rows()
+    [(1, 'a', 'b'), (2, 'c', 'd')]
+    """
+    rows = to_polars(frame)
+    fields = match_fields(rows, field_to_column, extra=["messages"])
+    fields.require("messages", "split_turns")
+    wanted = ["messages", "conversation_id", "tool_definitions", "context"]
+    whole = read_fields(rows, fields, "conversation", only=wanted)
+    sources = source_columns(rows, fields)
+    if "conversation_id" in whole.columns:
+        ids = whole["conversation_id"].to_list()
+    elif "id" in rows.columns and not rows["id"].dtype.is_nested() and rows["id"].is_unique().all():
+        ids = rows["id"].cast(pl.String).to_list()
+    else:
+        ids = [None] * rows.height
+    turns = [
+        {**turn, "row": row}
+        for row, cell in enumerate(cells_of(whole["messages"]))
+        for turn in _turn_rows(cell, ids[row])
+    ]
+    origin = pl.Series([turn["row"] for turn in turns], dtype=pl.UInt32)
+    new = pl.DataFrame(
+        [column_of(name, [turn[name] for turn in turns], shape) for name, shape in _TYPES.items()]
+    )
+    new = new.with_columns(whole.drop("messages", "conversation_id", strict=False)[origin].get_columns())
+    if fields.messages_have_context:
+        own = read_cells(sources["messages"], contexts_by_turn)
+        shared = cells_of(sources["context"]) if "context" in sources else [None] * rows.height
+        contexts = [passages([shared[t["row"]], own[t["row"]][t["turn"] - 1 : t["turn"]]]) for t in turns]
+        new = new.with_columns(context=pl.Series(contexts, dtype=pl.String))
+    elif CONTEXT_BY_TURN in rows.columns and "context" in new.columns:
+        own = [structure(cell) for cell in cells_of(rows[CONTEXT_BY_TURN])]
+        contexts = [
+            passages(own[t["row"]][t["turn"] - 1 : t["turn"]]) if own[t["row"]] else shared
+            for t, shared in zip(turns, new["context"], strict=True)
+        ]
+        new = new.with_columns(context=pl.Series(contexts, dtype=pl.String))
+    # These describe the whole conversation, or its last turn, and would mislead beside any other.
+    replaced = {path for name, path in fields.sources.items() if name in new.columns} & set(new.columns)
+    kept = rows.drop(*replaced, "row_scope", CONTEXT_BY_TURN, strict=False)[origin]
+    new = keeping_originals(kept, new)
+    return like(frame, new.with_columns(kept.drop(new.columns, strict=False).get_columns()))
+
+
+def _turn_rows(conversation: list[Message], identifier: str | None) -> list[dict[str, Any]]:
+    # An id made from the content, unlike a position, is the same in a shuffled or filtered copy.
+    identifier = identifier or hashlib.sha256(to_json(conversation).encode()).hexdigest()[:12]
+    turns = turns_of(conversation)
+    return [
+        {
+            "conversation_id": identifier,
+            "turn": number,
+            "query": turn.query,
+            "response": turn.response,
+            "messages": conversation[: turn.end],
+            "tool_calls": calls_in(turn.answer),
+        }
+        for number, turn in enumerate(turns, 1)
+        # Last words such as "thanks" are no turn, but an agent must not gain by never answering.
+        if turn.answer or len(turns) == 1
+    ]

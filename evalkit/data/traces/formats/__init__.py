@@ -1,0 +1,1 @@
+"""Exports and attribute conventions, read into one span shape."""

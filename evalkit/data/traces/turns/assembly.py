@@ -1,0 +1,208 @@
+"""An export's spans to its turns. A turn may lie in several traces, and a trace may hold several turns."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from math import gcd
+
+from evalkit.data.json_values import structure
+from evalkit.data.traces.formats.azure_threads import thread_runs
+from evalkit.data.traces.formats.conventions import agent_name, conversation_id
+from evalkit.data.traces.spans import Attributes, Log, Span
+from evalkit.data.traces.turns.agent_runs import runs, runs_of
+from evalkit.data.traces.turns.span_tree import Node, added, grow
+from evalkit.data.traces.turns.tool_steps import calls_of, fill_results
+from evalkit.data.traces.turns.turn import Turn, turn_of
+from evalkit.errors import DataError
+
+_MESSAGES = ("gen_ai.input.messages", "gen_ai.output.messages")
+_CONTENT = (
+    *_MESSAGES,
+    "gen_ai.system_instructions",
+    "gen_ai.tool.definitions",
+    "gen_ai.prompt",
+    "gen_ai.completion",
+)
+
+
+@dataclass
+class Recording:
+    turns: list[Turn]
+    trees: list[tuple[list[Node], str]]  # each trace's roots, and its conversation
+    spans: int
+
+    def agents(self) -> set[str]:
+        inner = {name for roots, _ in self.trees for name, _ in _agents(roots)}
+        return inner | {turn.agent for turn in self.turns}
+
+    def turns_of(self, agent: str) -> list[Turn]:
+        """The turns in which an agent worked for another, or took over from another."""
+        inner = ((n, named) for roots, named in self.trees for name, n in _agents(roots) if name == agent)
+        return _stitched([turn_of(run, named) for node, named in inner for run in runs_of(node)])
+
+
+def assemble(records: Iterable[Span | Log]) -> Recording:
+    traces = _by_trace(records)
+    turns: list[Turn] = []
+    trees = []
+    for trace_id, spans in traces.items():
+        named = set(map(conversation_id, spans)) - {""}
+        conversation = named.pop() if len(named) == 1 else ""
+        try:
+            roots = grow(spans)
+            turns += (turn_of(run, conversation) for run in runs(roots))
+        except (TypeError, AttributeError, KeyError, IndexError, ValueError, RecursionError) as error:
+            raise DataError(
+                f"Trace {trace_id} has an attribute in a form that its convention does not allow ({error}). "
+                "Correct the instrumentation, or take that trace out of the export."
+            ) from error
+        trees.append((roots, conversation))
+    return Recording(_stitched(turns), trees, sum(map(len, traces.values())))
+
+
+def _agents(nodes: list[Node], owner: str = "") -> Iterator[tuple[str, Node]]:
+    for node in nodes:
+        name = (agent_name(node.span) or owner) if node.kind == "agent" else owner
+        if name != owner:
+            yield name, node
+        if node.children:
+            yield from _agents(node.children, name)
+
+
+def _by_trace(records: Iterable[Span | Log]) -> dict[str, list[Span]]:
+    """Each trace's spans, once each, with the logs and the events that hold their content folded in."""
+    spans: dict[tuple[str, str], Span] = {}
+    logs: defaultdict[tuple[str, str], list[Log]] = defaultdict(list)
+    for record in records:
+        if isinstance(record, Log):
+            logs[record.trace_id, record.span_id].append(record)
+            continue
+        record.id = record.id or f"span-{len(spans)}"
+        record.trace_id = record.trace_id or "trace"
+        known = spans.setdefault((record.trace_id, record.id), record)
+        if known is not record:  # exported twice, perhaps once as it started
+            known.attributes |= record.attributes
+            known.events, known.end = max(known.events, record.events, key=len), max(known.end, record.end)
+    for key, own in logs.items():
+        if span := spans.get(key):
+            for log in _once(own):
+                if log.name:
+                    span.events.append((log.name, log.attributes))
+                else:
+                    span.attributes |= log.attributes
+    traces: defaultdict[str, list[Span]] = defaultdict(list)
+    for span in thread_runs(list(spans.values())):
+        if span.events:
+            span.attributes = _from_events(span) | span.attributes
+        traces[span.trace_id].append(span)
+    return traces
+
+
+def _once(logs: list[Log]) -> Iterator[Log]:
+    """A span's logs in order. All of them twice is a second export; one of them twice was said twice."""
+    if len(logs) == 1:
+        yield from logs
+        return
+    marks = [repr(log) for log in logs]
+    left = Counter(marks)
+    copies = gcd(*left.values())
+    for mark, log in sorted(zip(marks, logs, strict=True), key=lambda pair: pair[1].time):
+        if left[mark]:
+            left[mark] -= copies
+            yield log
+
+
+def _from_events(span: Span) -> Attributes:
+    found: Attributes = {}
+    for name, values in span.events:
+        body = structure(values.get("gen_ai.event.content"))
+        if name in _MESSAGES and isinstance(body, list):  # Azure writes one event a message
+            found[name] = [*(found.get(name) or []), *body]
+        for holder in (values, body if isinstance(body, dict) else {}):
+            found |= {key: holder[key] for key in _CONTENT if key in holder and key not in found}
+    return found
+
+
+def _stitched(pieces: list[Turn]) -> list[Turn]:
+    """Turns in order of time. A piece that carries on an unfinished turn joins it."""
+    pieces.sort(key=lambda turn: (turn.start, turn.trace_id))
+    turns: list[Turn] = []
+    by_call: dict[tuple[str, str], list[Turn]] = {}
+    by_trace: dict[str, Turn] = {}
+    for piece in _without_echoes(pieces):
+        turn = _waiting_for(piece, by_call) or _handed_over(by_trace.get(piece.trace_id), piece)
+        if turn:
+            _carry_on(turn, piece)
+        else:
+            piece.steps[:0] = piece.earlier
+            turns.append(turn := piece)
+        by_trace[piece.trace_id] = turn
+        if turn.answer is None and turn.steps:
+            for call in turn.steps[-1].calls:
+                for question in {turn.question, ""}:
+                    by_call.setdefault((call["id"], question), []).append(turn)
+    return turns
+
+
+def _without_echoes(pieces: list[Turn]) -> Iterator[Turn]:
+    """Drops a lone call that another instrumentation recorded at the same time, in a trace of its own."""
+    if len({piece.recorder for piece in pieces}) < 2:
+        yield from pieces
+        return
+    running: defaultdict[str, list[Turn]] = defaultdict(list)
+    echoes = set()
+    for piece in pieces:
+        for words in {piece.question, piece.last_words} - {""}:
+            alike = running[words] = [other for other in running[words][-64:] if other.end > piece.start]
+            for other in alike:
+                echo, kept = (piece, other) if piece.lone_call else (other, piece)
+                if echo.lone_call and other.recorder != piece.recorder and _echoes(echo, kept):
+                    echoes.add(echo if kept not in echoes else None)
+            alike.append(piece)
+    yield from (piece for piece in pieces if piece not in echoes)
+
+
+def _echoes(call: Turn, turn: Turn) -> bool:
+    made = {(c["id"], c["name"]) for c in calls_of(turn.steps)}
+    same = call.last_words == turn.last_words if call.answer else True
+    return (
+        same
+        and turn.question in call.question
+        and all((c["id"], c["name"]) in made for c in calls_of(call.steps))
+    )
+
+
+def _waiting_for(piece: Turn, by_call: dict[tuple[str, str], list[Turn]]) -> Turn | None:
+    for message in reversed(piece.given):
+        if message["role"] == "tool" and (
+            waiting := by_call.get((message["tool_call_id"] or "", piece.question))
+        ):
+            while waiting and waiting[-1].answer:
+                waiting.pop()
+            for turn in reversed(waiting[-64:]):
+                ids = {turn.conversation_id, piece.conversation_id} - {""}
+                if turn.answer is None and len(ids) < 2 and turn.end <= piece.end:
+                    return turn
+    return None
+
+
+def _handed_over(turn: Turn | None, piece: Turn) -> Turn | None:
+    """The same trace's last turn, if this piece is a retry of it, or the next agent to work on its query."""
+    if turn is None or piece.question not in ("", turn.question) or piece.start < turn.end:
+        return None
+    if turn.conversation_id != piece.conversation_id:
+        return None
+    builds_on_it = turn.answer and any(m["content"] == turn.answer["content"] for m in piece.given)
+    return turn if turn.answer is None or builds_on_it else None
+
+
+def _carry_on(turn: Turn, piece: Turn) -> None:
+    fill_results(turn.steps, piece.given)
+    turn.steps += piece.earlier[len(turn.steps) :] + piece.steps
+    turn.answer, turn.error, turn.end = piece.answer, piece.error, max(turn.end, piece.end)
+    turn.has_output = piece.has_output
+    turn.tokens = added(turn.tokens, piece.tokens)
+    turn.definitions += [tool for tool in piece.definitions if tool not in turn.definitions]
+    turn.context = list(dict.fromkeys(turn.context + piece.context))
+    turn.conversation_id = turn.conversation_id or piece.conversation_id
+    turn.traces.append(piece.trace_id)

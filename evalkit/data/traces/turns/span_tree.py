@@ -1,0 +1,202 @@
+"""A trace as a tree of agents, chains, model calls and tools, in which each model call counts once."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from evalkit.data.messages.schema import Message
+from evalkit.data.messages.turns import last_turn, said
+from evalkit.data.traces.formats import span_messages as recorded
+from evalkit.data.traces.formats.chain_payloads import plain_input, plain_output
+from evalkit.data.traces.formats.conventions import Kind, kind_of, tokens
+from evalkit.data.traces.spans import Span
+from evalkit.errors import DataError
+
+DEEPEST = 200
+Tokens = tuple[int | None, int | None]  # input and output
+UNKNOWN: Tokens = (None, None)
+
+
+class Request(NamedTuple):
+    history: list[Message]
+    query: list[Message]  # the user's last messages
+    text: str  # their words
+    after: list[Message]
+
+
+def split(messages: list[Message]) -> Request:
+    if len(messages) == 1 and messages[0]["role"] == "user":
+        return Request([], messages, messages[0]["content"], [])
+    last = last_turn(messages, unanswered=True)
+    query = [m for m in last.asked if m["role"] == "user"]
+    return Request(last.history, query, said(query, "user") or "", last.answer)
+
+
+class Node:
+    """A span in its tree. Its messages are read once, and only if they are asked for."""
+
+    __slots__ = ("_inputs", "_outputs", "_request", "children", "kind", "span", "tokens")
+
+    def __init__(self, span: Span) -> None:
+        self._inputs: list[Message] | None = None
+        self._outputs: list[Message] | None = None
+        self._request: Request | None = None
+        self.span = span
+        self.kind: Kind = kind_of(span)
+        self.children: list[Node] = []
+        self.tokens = tokens(span) if self.kind in ("model", "agent", "chain") else UNKNOWN
+
+    @property
+    def inputs(self) -> list[Message]:
+        if self._inputs is None:
+            # A chain's own arguments are surer than the messages that an instrumentation guessed from them.
+            if self.kind == "model" or "gen_ai.input.messages" in self.span.attributes:
+                self._inputs = recorded.inputs(self.span) or plain_input(self.span)
+            else:
+                self._inputs = plain_input(self.span) or recorded.inputs(self.span)
+        return self._inputs
+
+    @property
+    def outputs(self) -> list[Message]:
+        if self._outputs is None:
+            self._outputs = recorded.outputs(self.span) or plain_output(self.span)
+        return self._outputs
+
+    @property
+    def request(self) -> Request:
+        if self._request is None:
+            self._request = split(self.inputs)
+        return self._request
+
+    def absorb(self, twin: "Node") -> None:
+        """Makes one call of two records of it."""
+        if not any(m["content"] or m["tool_calls"] for m in self.outputs):
+            self._outputs = twin.outputs or self.outputs
+        if not any(m["content"] for m in self.inputs):
+            self._inputs, self._request = twin.inputs, None
+        if self.tokens == UNKNOWN:
+            self.tokens = twin.tokens
+        self.span.attributes = twin.span.attributes | self.span.attributes
+        twin.kind, twin.tokens = "other", UNKNOWN
+
+    def below(self) -> Iterator["Node"]:
+        stack = self.children[::-1]
+        while stack:
+            yield (node := stack.pop())
+            stack += node.children[::-1]
+
+
+def grow(spans: Iterable[Span]) -> list[Node]:
+    """The roots of one trace. A span whose parent is not in the export is a root."""
+    nodes = {span.id: Node(span) for span in sorted(spans, key=lambda span: (span.start, -span.end, span.id))}
+    _seat_agents_in_tools(nodes)
+    roots: list[Node] = []
+    for node in nodes.values():
+        parent = nodes.get(node.span.parent)
+        (parent.children if parent and parent is not node else roots).append(node)
+    if sum(_settle(root, 0) for root in roots) < len(nodes):
+        trace_id = next(iter(nodes.values())).span.trace_id
+        raise DataError(f"In trace {trace_id}, spans are each other's parents. Export it again.")
+    return roots
+
+
+def _seat_agents_in_tools(nodes: dict[str, Node]) -> None:
+    """Some instrumentations hang an agent that a tool ran beside its caller. Only the times tell."""
+    agents = [node for node in nodes.values() if node.kind == "agent"]
+    if len(agents) < 2:
+        return
+    tools = [node.span for node in nodes.values() if node.kind == "tool"]
+    starts = [tool.start for tool in tools]
+    for agent in agents:
+        span, latest = agent.span, bisect_right(starts, agent.span.start)
+        for tool in reversed(tools[max(0, latest - 32) : latest]):
+            if span.end <= tool.end and (caller := _sibling_above(tool, span, nodes)):
+                if caller.start < span.start:
+                    span.parent = tool.id
+                break
+
+
+def _sibling_above(tool: Span, agent: Span, nodes: dict[str, Node]) -> Span | None:
+    span = tool
+    for _ in range(DEEPEST):
+        if not (parent := nodes.get(span.parent)) or (span := parent.span) is agent:
+            break
+        if span.parent == agent.parent:
+            return span if parent.kind == "agent" else None
+    return None
+
+
+def _settle(node: Node, depth: int) -> int:
+    """Leaves one node for each model call below `node`, and returns how many spans it saw."""
+    if not node.children:
+        return 1
+    if depth > DEEPEST:
+        raise DataError(
+            f"Trace {node.span.trace_id} nests spans more than {DEEPEST} deep, which is the limit."
+        )
+    seen = 1 + sum(_settle(child, depth + 1) for child in node.children)
+    if node.kind == "model":
+        inner = [child for child in _steps(node) if child.kind == "model"]
+        if len(without_repeats(inner)) > 1:  # a client that runs the whole loop of calls and tools
+            node.kind = "chain"
+            return seen
+        for twin in inner:
+            node.absorb(twin)
+    return seen
+
+
+def _steps(node: Node) -> Iterator[Node]:
+    for child in node.children:
+        yield child
+        if child.kind in ("other", "chain"):
+            yield from _steps(child)
+
+
+def without_repeats(calls: list[Node]) -> list[Node]:
+    """Model calls in order of time, less those that a second instrumentation recorded as well."""
+    if len(calls) < 2:
+        return calls
+    kept: list[Node] = []
+    for call in sorted(calls, key=lambda node: node.span.start):
+        twin = next((other for other in kept[-8:] if _same_call(other, call)), None) if kept else None
+        if twin:
+            twin.absorb(call)
+        else:
+            kept.append(call)
+    return kept
+
+
+def recorder(span: Span) -> tuple[str, bool, bool, bool]:
+    """What tells two instrumentations apart, also in exports that do not name them."""
+    has = span.attributes.__contains__
+    return span.library, has("openinference.span.kind"), has("gen_ai.prompt.0.role"), has("llm.request.type")
+
+
+def _same_call(earlier: Node, later: Node) -> bool:
+    a, b = earlier.span, later.span
+    if b.start >= a.end and b.start != a.start:
+        return False
+    ids = a.attributes.get("gen_ai.response.id"), b.attributes.get("gen_ai.response.id")
+    if all(ids):
+        return bool(ids[0] == ids[1])
+    if earlier.outputs and later.outputs:
+        return recorder(a) != recorder(b) and _gist(earlier.outputs) == _gist(later.outputs)
+    return recorder(a) != recorder(b) and earlier.tokens == later.tokens
+
+
+def _gist(messages: list[Message]) -> tuple[str, list[str]]:
+    return "".join(m["content"] for m in messages), [c["name"] for m in messages for c in m["tool_calls"]]
+
+
+def tokens_spent(head: Node) -> Tokens:
+    """The tokens of every model call at or below a span. An agent's own count repeats those of its calls."""
+    spent, repeated = UNKNOWN, False
+    for child in head.children:
+        if (more := tokens_spent(child) if child.children else child.tokens) != UNKNOWN:
+            spent, repeated = added(spent, more), repeated or child.kind != "tool"
+    return spent if repeated and head.kind != "model" else added(spent, head.tokens)
+
+
+def added(one: Tokens, other: Tokens) -> Tokens:
+    (a, b), (c, d) = one, other
+    return c if a is None else a + (c or 0), d if b is None else b + (d or 0)

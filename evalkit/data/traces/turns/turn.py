@@ -1,0 +1,232 @@
+"""A run to a turn: what the user asked, what the agent did about it, and what it answered."""
+
+from dataclasses import dataclass, field
+
+from evalkit.data.json_values import to_text
+from evalkit.data.messages.normalize import message
+from evalkit.data.messages.schema import Message, ToolDefinition
+from evalkit.data.traces.formats.conventions import (
+    OUTPUT,
+    agent_name,
+    conversation_id,
+    definitions,
+    described_tool,
+    documents,
+)
+from evalkit.data.traces.spans import first
+from evalkit.data.traces.turns.agent_runs import Run, run_of
+from evalkit.data.traces.turns.span_tree import Node, Request, Tokens, recorder, split, tokens_spent
+from evalkit.data.traces.turns.tool_steps import (
+    Step,
+    add_executions,
+    calls_of,
+    fill_results,
+    steps_in,
+    tool_name,
+)
+
+
+@dataclass(slots=True, eq=False)
+class Turn:
+    trace_id: str
+    conversation_id: str
+    agents: set[str]  # every name and id that its agent goes by
+    agent: str
+    start: int
+    end: int
+    tokens: Tokens
+    history: list[Message]  # what came before the query, instructions included
+    query: list[Message]  # the user's messages; none if they were not recorded
+    question: str  # their words
+    given: list[Message]  # what its input held after the query: the work of an earlier run
+    earlier: list[Step]  # the calls in that
+    steps: list[Step]
+    answer: Message | None
+    has_output: bool  # its end was recorded, though that may be a call, or silence
+    definitions: list[ToolDefinition]
+    context: list[str]
+    error: str | None
+    recorder: object
+    lone_call: bool  # a model call with nothing around it
+    number: int = 1  # in its conversation
+    position: int = 0  # among those of its conversation's turns that were exported
+    traces: list[str] = field(default_factory=list)  # further traces in which it went on
+
+    @property
+    def last_words(self) -> str:
+        if self.answer:
+            return self.answer["content"]
+        return self.steps[-1].text if self.steps else ""
+
+    @property
+    def is_recorded(self) -> bool:
+        """Whether there is something to judge. A failure counts: leaving it out would flatter the agent."""
+        asked = bool(self.question) or any(m["media"] for m in self.query)
+        return asked and bool(self.answer or self.has_output or self.error)
+
+    def messages(self) -> list[Message]:
+        messages = list(self.query)
+        for step in self.steps:
+            calling = message("assistant", step.text)
+            calling["tool_calls"] = [
+                {"id": c["id"], "name": c["name"], "arguments": c["arguments"], "hosted": c["hosted"]}
+                for c in step.calls
+            ]
+            messages.append(calling)
+            messages += (
+                {
+                    "role": "tool",
+                    "content": c["result"],
+                    "media": [],
+                    "tool_calls": [],
+                    "tool_call_id": c["id"],
+                }
+                for c in step.calls
+                if c["result"] is not None
+            )
+        return [*messages, self.answer] if self.answer else messages
+
+
+def turn_of(run: Run, trace_conversation: str) -> Turn:
+    head, models = run.head, run.models
+    wrapper = next((node for node in run.wrappers if _precedes(node, models) and node.request.query), None)
+    history, query, question, given = _request(wrapper, models) if models else (wrapper or head).request
+    told = [] if head.kind == "model" else head.request.after + _reply(head.outputs)
+    earlier = steps_in(given) if given else []
+    steps = _steps(run, earlier, told)
+    answer = _answer(run, told)
+    if run.delegates and not (query and answer):  # it handed the user over, or only orders its members
+        if not query:
+            opener = turn_of(run_of(run.delegates[0]), "")
+            query, question = opener.query, opener.question
+        answer = answer or turn_of(run_of(run.delegates[-1]), "").answer
+    nodes = run.wrappers + models
+    named = next((node.span for node in nodes if agent_name(node.span)), head.span)
+    agent = run.agent or agent_name(named) or _fallback_name(head)
+    return Turn(
+        trace_id=head.span.trace_id,
+        conversation_id=next(filter(None, (conversation_id(n.span) for n in nodes)), trace_conversation),
+        agents={agent, str(named.attributes.get("gen_ai.agent.id") or agent)},
+        agent=agent,
+        start=head.span.start,
+        end=head.span.end,
+        tokens=tokens_spent(head),
+        history=history,
+        query=query,
+        question=question,
+        given=given,
+        earlier=earlier,
+        steps=steps,
+        answer=answer,
+        has_output=bool(head.outputs or (models and models[-1].outputs)),
+        definitions=_definitions(run),
+        context=_context(run.retrievers) if run.retrievers else [],
+        error=head.span.error or (models[-1].span.error if models and not answer else None),
+        recorder=recorder(models[0].span if models else head.span),
+        lone_call=head.kind == "model",
+    )
+
+
+def _reply(outputs: list[Message]) -> list[Message]:
+    """A graph returns its whole state, with the query and the earlier turns in it."""
+    return outputs if len(outputs) == 1 and outputs[0]["role"] == "assistant" else split(outputs).after
+
+
+def _fallback_name(head: Node) -> str:
+    service = "" if head.span.service.startswith("unknown_service") else head.span.service
+    return service or ("" if head.kind == "model" else head.span.name)
+
+
+def _precedes(node: Node, models: list[Node]) -> bool:
+    """A chain that starts after the first model call reads that call's output, not the user's words."""
+    return not models or node.span.start <= models[0].span.start
+
+
+def _request(wrapper: Node | None, models: list[Node]) -> Request:
+    """What the run was asked.
+
+    The outermost record has the user's own words, which a model may get inside a template. The model's
+    record has the instructions and the earlier turns.
+    """
+    opening = next((model for model in models if model.inputs), models[0]).request
+    if wrapper is None:
+        # Calls that route or rewrite come first. The query is the one that the last call answered, unless
+        # that only wraps the first call's.
+        closing = models[-1].request
+        wraps = opening.text and opening.text in closing.text
+        return closing._replace(after=[]) if closing.text and not wraps else opening
+    history, query, text, _ = wrapper.request
+    seen = opening if opening.query and text.strip() in opening.text else models[-1].request
+    if not (seen.query and text.strip() in seen.text):
+        return Request(history or [m for m in opening.history if m["role"] == "system"], query, text, [])
+    if len(seen.history) >= len(history):
+        history = seen.history
+    elif history[0]["role"] != "system":
+        history = [m for m in seen.history if m["role"] == "system"] + history
+    if text.strip() in ("", seen.text.strip()):
+        query, text = seen.query, seen.text
+    return Request(history, query, text, seen.after)
+
+
+def _steps(run: Run, earlier: list[Step], told: list[Message]) -> list[Step]:
+    models = run.models
+    generated = [m for model in models for m in model.outputs]
+    # The last request shows the results as the model saw them, and calls whose own spans are missing.
+    steps = steps_in(models[-1].request.after + models[-1].outputs)[len(earlier) :] if models[1:] else []
+    if len(calls_of(steps)) < _count_calls(generated):
+        steps = steps_in(generated)
+    # An agent's own report may take in its delegates' calls.
+    if not (models and run.delegates) and _count_calls(told) > len(calls_of(earlier + steps)):
+        steps = steps_in(told)[len(earlier) :]
+    if any(call["result"] is None for call in calls_of(earlier + steps)):
+        fill_results(earlier + steps, told)
+        shown = (m for model in models[1:] for m in model.request.after if m["role"] == "tool")
+        fill_results(steps, list({(m["tool_call_id"], m["content"]): m for m in shown}.values()))
+    if run.tools:
+        add_executions(steps, run.tools, earlier)
+    return steps
+
+
+def _count_calls(messages: list[Message]) -> int:
+    return sum([len(m["tool_calls"]) for m in messages])
+
+
+def _answer(run: Run, told: list[Message]) -> Message | None:
+    """What the outermost span says that it returned, else what the last model call said."""
+    generated = _final(run.models[-1].outputs) if run.models else None
+    returned = _final(told)
+    if returned is None and generated is None:
+        returned = next(filter(None, (_final(node.outputs) for node in run.wrappers[1:2])), None)
+    if returned and not (generated and generated["content"].strip() == returned["content"].strip()):
+        return returned
+    if generated is None and not run.head.outputs and run.head.kind != "model":
+        value = first(run.head.span.attributes, OUTPUT)  # a structured answer
+        return message("assistant", to_text(value)) if value and to_text(value).endswith(("}", "]")) else None
+    return generated
+
+
+def _final(messages: list[Message]) -> Message | None:
+    last = messages[-1] if messages else None
+    if last and last["role"] == "assistant" and not last["tool_calls"] and (last["content"] or last["media"]):
+        return last
+    return None
+
+
+def _definitions(run: Run) -> list[ToolDefinition]:
+    found = {tool["name"]: tool for node in run.wrappers + run.models for tool in definitions(node.span)}
+    for node in run.tools:
+        if (name := tool_name(node.span)) not in found:
+            found |= {tool["name"]: tool for tool in described_tool(node.span, name)}
+    return list(found.values())
+
+
+def _context(retrievers: list[Node]) -> list[str]:
+    """The retrieved texts, each once. What a reranker dropped never reached the model."""
+    reranked = [
+        node for node in retrievers if node.span.attributes.get("openinference.span.kind") == "RERANKER"
+    ]
+    texts = [text for node in reranked for text in documents(node.span)]
+    for node in () if texts else retrievers:
+        inner = (text for n in node.below() if n.kind == "retriever" for text in documents(n.span))
+        texts += documents(node.span) or inner
+    return list(dict.fromkeys(texts))

@@ -1,0 +1,76 @@
+"""The runs that this process works on, in the foreground or on a thread."""
+
+import sys
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from evalkit.evaluation.execution import Work, execute
+from evalkit.evaluation.run_folder import RunFolder
+from evalkit.evaluation.spec import Spec
+from evalkit.jobs import Job, showing
+from evalkit.report.text import trouble
+
+
+@dataclass(frozen=True)
+class _Started:
+    # It has the keys and unnamed functions that a stored spec lacks, so resuming here needs no arguments.
+    spec: Spec
+    job: Job
+    finished: threading.Event = field(default_factory=threading.Event)
+
+
+_STARTED: dict[RunFolder, _Started] = {}
+
+
+def launch(works: Sequence[Work], *, wait: bool, progress: bool) -> None:
+    """Execute runs, one after another."""
+    for work in works:
+        _STARTED[work.folder] = _Started(work.setup.spec, work.job)
+    if wait:
+        _execute_all(works, progress, speak=True)
+    else:
+        threading.Thread(
+            target=_execute_all, args=(works, False, False), name="evalkit-run", daemon=True
+        ).start()
+
+
+def _execute_all(works: Sequence[Work], progress: bool, speak: bool) -> None:
+    work, *rest = works
+    started = _STARTED[work.folder]
+    try:
+        with showing(work.job, progress):
+            execute(work, rest)
+        info = work.folder.read().info
+        if speak and (words := trouble(work.folder, info)):
+            print(words, file=sys.stderr)
+        if work.job.stopped and not info.data_version:
+            # The others would each write rows of their own, and could not be compared.
+            for other in rest:
+                other.job.stop(work.job.stopped)
+    except BaseException:
+        for other in rest:
+            other.job.stop(work.job.stopped)
+        raise
+    finally:
+        started.finished.set()
+        if rest:
+            _execute_all(rest, progress, speak)
+
+
+def live_spec(folder: RunFolder) -> Spec | None:
+    return _STARTED[folder].spec if folder in _STARTED else None
+
+
+def job_of(folder: RunFolder) -> Job | None:
+    started = _STARTED.get(folder)
+    return started.job if started and not started.finished.is_set() else None
+
+
+def wait_for(folder: RunFolder, timeout: float | None) -> None:
+    if started := _STARTED.get(folder):
+        started.finished.wait(timeout)
+
+
+def forget(folder: RunFolder) -> None:
+    _STARTED.pop(folder, None)

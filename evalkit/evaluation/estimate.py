@@ -1,0 +1,194 @@
+"""What an evaluation would use and cost, worked out without a call."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from evalkit.data.fields.reading import read_fields
+from evalkit.evaluation.evaluate import as_spec
+from evalkit.evaluation.setup import Setup, peek, set_up
+from evalkit.evaluation.sources import Simulation, Synthetic, rows_source
+from evalkit.jobs import Role, Usage
+from evalkit.judges.llm import Requests
+from evalkit.judges.prompt import sections_of
+from evalkit.models.model import Model, as_model
+from evalkit.models.requests import Request
+from evalkit.models.tokens import count_tokens
+from evalkit.scoring.pending import Docket
+from evalkit.scoring.plan import BATCH_PRICE, fields_for
+from evalkit.scoring.scorer import fields_to_score, start_sheet
+from evalkit.store.verdict_cache import Cache
+from evalkit.store.workspace import workspace
+from evalkit.targets.agent import Agent
+
+# Tokens assumed for text that does not exist yet, and for media, which each provider counts its own way.
+_QUERY, _ANSWER, _PASSAGE, _INSTRUCTIONS, _MEDIA = 30, 150, 400, 300, 800
+
+
+@dataclass
+class Estimate:
+    """Calls that are still to be paid for. `cost` is in US dollars, and None when a price is unknown."""
+
+    rows: int = 0
+    usage: dict[Role, Usage] = field(default_factory=dict)
+    cached_cells: int = 0
+    # The rows, counted from 0, that do not fit the judge's context window.
+    too_long: list[int] = field(default_factory=list)
+    assumptions: list[str] = field(default_factory=list)
+
+    @property
+    def total(self) -> Usage:
+        return sum(self.usage.values(), Usage())
+
+    @property
+    def requests(self) -> int:
+        return self.total.requests
+
+    @property
+    def input_tokens(self) -> int:
+        return self.total.input_tokens
+
+    @property
+    def output_tokens(self) -> int:
+        return self.total.output_tokens
+
+    @property
+    def cost(self) -> float | None:
+        return self.total.cost
+
+    def __repr__(self) -> str:
+        lines = [f"{self.rows:,} rows; {self.cached_cells:,} verdicts are cached."]
+        for role, used in self.usage.items():
+            cost = (
+                "price unknown"
+                if used.cost is None
+                else f"about ${used.cost:,.{2 if used.cost >= 0.1 else 4}f}"
+            )
+            tokens = f"about {used.input_tokens:,} tokens in and {used.output_tokens:,} out"
+            lines.append(f"{role.capitalize()}: {used.requests:,} requests, {tokens}, {cost}.")
+        if not self.usage:
+            lines.append("No request is needed, so it costs nothing.")
+        if self.too_long:
+            some = ", ".join(map(str, self.too_long[:10])) + ", ..." * (len(self.too_long) > 10)
+            lines.append(
+                f"{len(self.too_long):,} rows are too long for the judge, and would be errors: {some}."
+            )
+        return "\n".join([*lines, *self.assumptions])
+
+    def add(
+        self, role: Role, model: Model | None, requests: int, read: int, written: int, share: float = 1
+    ) -> None:
+        if requests:
+            # Some prices rise with the length of a request, so the price is that of an average one.
+            each = model.cost(read // requests, written // requests) if model else None
+            used = Usage(requests, read, written, cost=None if each is None else each * requests * share)
+            self.usage[role] = self.usage.get(role, Usage()) + used
+
+    def assume(self, sentence: str) -> None:
+        if sentence not in self.assumptions:
+            self.assumptions.append(sentence)
+
+
+def estimate(data: Any, evaluators: Any = None, **settings: Any) -> Estimate:
+    """The requests, tokens and price that `evaluate` would use with the same arguments, net of the cache."""
+    spec = as_spec(data, evaluators=evaluators, **settings | {"wait": None, "progress": None})
+    first, batches = peek(spec)
+    setups, found, source = set_up(spec, first), Estimate(), rows_source(spec.data)
+    if isinstance(source, Synthetic):
+        batches = iter([_synthetic(source, first.columns, found)])
+    with closing(Cache(workspace(), enabled=spec.cache)) as cache:
+        for rows in batches:
+            for setup in setups:
+                if isinstance(spec.data, Simulation):
+                    fields = _simulated(setup, spec.data, rows.height, found)
+                else:
+                    matched = setup.plan.fields_of(rows)
+                    if setup.step == "respond":
+                        fields = _answered(setup, read_fields(rows, matched, unanswered=True), found)
+                    else:
+                        fields = fields_to_score(rows, matched, setup.plan)
+                _judge(setup, fields, cache, found)
+            found.rows += fields.height
+    found.too_long = sorted(set(found.too_long))
+    return found
+
+
+def _judge(setup: Setup, fields: pl.DataFrame, cache: Cache, found: Estimate) -> None:
+    plan, model = setup.plan, setup.plan.judging.model
+    docket = Docket(plan, fields, start_sheet(plan, fields), cache)
+    found.cached_cells += docket.cached
+    if model is None or not docket.questions:
+        return
+    requests, window, read, written = Requests(plan.scope), model.context_window, 0, 0
+    for question in docket.questions:
+        sections = sections_of(question.case.content)
+        texts = [section for section in sections if isinstance(section, tuple)]
+        if len(texts) < len(sections):
+            found.assume(f"An image or a sound is counted as {_MEDIA} tokens.")
+        request = requests.build(question.evaluators, texts)
+        tokens = count_tokens(request) + _MEDIA * (len(sections) - len(texts))
+        if window and tokens + request.expected_output_tokens > window:
+            found.too_long += (found.rows + row for rows in question.case.rows.values() for row in rows)
+        read, written = read + tokens, written + request.expected_output_tokens
+    found.add("judge", model, len(docket.questions), read, written, BATCH_PRICE if plan.judging.batch else 1)
+    found.assume("A reasoning model also charges for its reasoning, which cannot be known in advance.")
+    if window is None:
+        found.assume(
+            "The judge's context window is unknown. Give it max_input_tokens= to find rows that are too long."
+        )
+
+
+def _filler(tokens: int) -> pl.Expr:
+    """Text of about this many tokens, different in each row so that no two requests count as one."""
+    return pl.int_range(pl.len()).cast(pl.String) + " the" * tokens
+
+
+def _synthetic(source: Synthetic, columns: Iterable[str], found: Estimate) -> pl.DataFrame:
+    requests = -(-source.rows // 5)
+    read = _INSTRUCTIONS + (5 * _PASSAGE if source.files else 0)
+    found.add("generator", source.model, requests, requests * read, source.rows * 3 * _QUERY)
+    found.assume(f"A synthetic question is taken to have {_QUERY} tokens, and its passage {_PASSAGE}.")
+    texts = {name: _filler(_PASSAGE if name == "context" else _QUERY) for name in columns}
+    return pl.select(row=pl.int_range(source.rows)).select(**texts)
+
+
+def _call_target(setup: Setup, requests: int, read: int, found: Estimate) -> None:
+    agent = setup.target.responder
+    model = as_model(agent.model) if isinstance(agent, Agent) else None
+    instructions = (
+        setup.target.instructions or (agent.instructions if isinstance(agent, Agent) else None) or ""
+    )
+    system = count_tokens(Request(messages=[{"role": "system", "content": instructions}]))
+    found.add("target", model, requests, read + requests * system, requests * _ANSWER)
+    found.assume(f"An answer is taken to have {_ANSWER} tokens and no tool calls; each call adds requests.")
+
+
+def _answered(setup: Setup, fields: pl.DataFrame, found: Estimate) -> pl.DataFrame:
+    asked = [fields[name] for name in ("history", "query") if name in fields.columns]
+    texts: Iterable[str] = (
+        pl.DataFrame(asked).select(pl.struct(pl.all()).struct.json_encode()).to_series() if asked else []
+    )
+    read = sum(count_tokens(Request(messages=[{"role": "user", "content": text}])) for text in texts)
+    _call_target(setup, fields.height, read, found)
+    fields = fields.drop("tool_calls", "pending", strict=False).with_columns(response=_filler(_ANSWER))
+    if "context" in setup.target.may_provide and "context" not in fields.columns:
+        found.assume(f"The target is taken to return a context of {_PASSAGE} tokens.")
+        return fields.with_columns(context=_filler(_PASSAGE))
+    return fields
+
+
+def _simulated(setup: Setup, source: Simulation, scenarios: int, found: Estimate) -> pl.DataFrame:
+    conversations, turns = scenarios * source.repeats, source.max_turns
+    calls, history = conversations * turns, (turns - 1) * (_QUERY + _ANSWER) // 2
+    found.add("generator", source.user, calls, calls * (_INSTRUCTIONS + history), calls * _QUERY)
+    _call_target(setup, calls, calls * (history + _QUERY), found)
+    found.assume(f"Every conversation is taken to last all {turns} turns; most end sooner and cost less.")
+    whole = setup.plan.scope == "conversation"
+    rows = pl.select(row=pl.int_range(conversations if whole else calls)).select(
+        query=_filler(_QUERY * turns if whole else history + _QUERY),
+        response=_filler(_ANSWER * (turns if whole else 1)),
+    )
+    return read_fields(rows, fields_for(rows, None, None), setup.plan.scope)

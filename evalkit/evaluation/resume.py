@@ -1,0 +1,113 @@
+"""Getting a stopped run's setup back, with what a stored spec cannot hold: keys and unnamed functions."""
+
+from dataclasses import replace
+from typing import Any
+
+from evalkit.analysis.results import RunInfo
+from evalkit.criteria.serialization import to_spec
+from evalkit.errors import SettingError
+from evalkit.evaluation.run_folder import CODE, Record, RunFolder
+from evalkit.evaluation.setup import Setup, peek, set_up
+from evalkit.evaluation.sources import Simulation, Source, Synthetic, read_model, read_part
+from evalkit.evaluation.spec import Spec
+from evalkit.scoring.plan import judge_model, resolve_all
+from evalkit.store import datasets
+from evalkit.targets.target import Target
+
+_ONLY_HOW = {"api_key_env", "headers", "price", "timeout", "idempotent", "concurrency", "max_concurrency"}
+_ONLY_HOW |= {"requests_per_minute", "tokens_per_minute", "quota_share", "max_input_tokens"}
+
+
+def stored_spec(folder: RunFolder, info: RunInfo, **live: Any) -> Spec:
+    """The spec that a run stored. Entries in `live` are taken as they are, and not looked up by name."""
+    given = {setting: value for setting, value in live.items() if value is not None}
+    return Spec.from_dict(info.spec | given, folder.home.path.parent)
+
+
+def setup_again(
+    folder: RunFolder,
+    record: Record,
+    live: Spec | None,
+    *,
+    judge: Any,
+    target: Any,
+    evaluators: Any,
+    generator: Any,
+    budget: float | None,
+    batch: bool | None,
+    repeat_calls: bool,
+) -> Setup:
+    info = record.info
+    if target is not None and "target" not in info.spec:
+        raise SettingError(
+            "This run has no target, and resuming cannot add one. Start a new run with ek.evaluate."
+        )
+    if target is not None and not isinstance(target, Target):
+        # A bare function or agent stands in for the one that was stored, and keeps its prompts and limits.
+        target = Target(
+            target, **{k: v for k, v in info.spec["target"].items() if k in Target.__dataclass_fields__}
+        )
+    given = {"judge": judge, "target": target, "budget": budget, "batch": batch}
+    if evaluators is not None:
+        named = {evaluator.name: evaluator for evaluator in resolve_all(evaluators)}
+        before = live.evaluators if live and live.evaluators else info.spec["evaluators"]
+        given["evaluators"] = [
+            named.pop(m.name, entry) for m, entry in zip(info.measures, before, strict=True)
+        ]
+        if named:
+            raise SettingError(
+                f"This run has no evaluator {next(iter(named))!r}. Add one with a new ek.evaluate."
+            )
+    given = {setting: value for setting, value in given.items() if value is not None}
+    spec = replace(live, **given) if live else stored_spec(folder, info, **given)
+    if generator is not None:
+        spec = replace(spec, data=generated_by(spec.data, generator))
+    if repeat_calls:
+        spec = replace(spec, target=tuple(replace(target, idempotent=True) for target in spec.target))
+    before, now = judge_model(read_model(info.spec["judge"])), judge_model(spec.judge)
+    goes_live = bool(info.spec.get("batch")) and not spec.batch
+    if goes_live and before and now:
+        # On Azure, the same model is one deployment for batches and another for live calls.
+        now = replace(now, name=before.name)
+    _check_same(spec, folder, record, same_judge=(before and before.identity) == (now and now.identity))
+    rows = (
+        read_part(datasets.parts(folder.home, info.data_version)[0]) if info.data_version else peek(spec)[0]
+    )
+    setup = set_up(spec, rows)[0]
+    return replace(setup, withdrawn=replace(setup.plan.judging, model=now)) if goes_live else setup
+
+
+def generated_by(source: Source, model: Any) -> Source:
+    """The source, with another model writing its rows or playing its user."""
+    if isinstance(source, Simulation):
+        return replace(source, user=model, scenarios=generated_by(source.scenarios, model))
+    return replace(source, model=model) if isinstance(source, Synthetic) else source
+
+
+def _check_same(spec: Spec, folder: RunFolder, record: Record, *, same_judge: bool) -> None:
+    """One run never mixes the work of two judges, two targets or two forms of an evaluator."""
+    info, advice = record.info, "Start a new run with ek.evaluate; it pays only for what is not cached."
+    scored = {row["evaluator"] for row in record.summary if row["scored"]}
+    for evaluator, measure, before in zip(
+        spec.evaluators or (), info.measures, info.spec["evaluators"], strict=True
+    ):
+        changed = evaluator.version != measure.version or _essence(to_spec(evaluator)) != _essence(before)
+        if changed and measure.name in scored:
+            raise SettingError(f"{measure.name} has changed since this run began. {advice}")
+    if not same_judge and any(info.judges[name] != CODE for name in scored):
+        raise SettingError(
+            f"This run has scores from another judge, or from one with other settings. {advice}"
+        )
+    changed = any(_essence(target.to_spec()) != _essence(info.spec["target"]) for target in spec.target)
+    if changed and folder.has_work_kept():
+        raise SettingError(
+            f"This run has answers from another target, or from one with other prompts. {advice}"
+        )
+
+
+def _essence(written: Any) -> Any:
+    """A written target or evaluator, less what cannot change its results, such as its function's module."""
+    if not isinstance(written, dict):
+        return written
+    kept = {key: _essence(value) for key, value in written.items() if key not in _ONLY_HOW}
+    return kept | {"function": kept["function"].rpartition(":")[2]} if "function" in kept else kept

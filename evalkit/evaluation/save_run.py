@@ -1,0 +1,70 @@
+"""Storing a frame that `score` has already scored as a run."""
+
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from evalkit.criteria.evaluator import Evaluator, Prompted
+from evalkit.errors import SettingError
+from evalkit.evaluation.evaluate import start
+from evalkit.evaluation.execution import close
+from evalkit.evaluation.run import Run
+from evalkit.evaluation.sources import read_part
+from evalkit.evaluation.spec import Spec
+from evalkit.scoring.cells import as_cells
+from evalkit.store import datasets
+
+# A frame that was exported and loaded again has its flags as text.
+_FLAGS = {"true": True, "false": False}
+_NOTE = "These rows were scored before they were stored, so the judge's usage is not recorded."
+
+
+def save_run(scored: Any, evaluators: Any, *, judge: Any = None, **settings: Any) -> Run:
+    """Store a scored frame, of any kind or from Dask, as a run. No judge is called.
+
+    Give the `evaluators`, `judge` ("embedded" for that one), `scope` and `mapping` that `score` was given.
+    `name` and `key` are those of `evaluate`.
+    """
+    spec = Spec(scored, evaluators, judge=judge, **settings)
+    if not spec.evaluators or spec.target or spec.repeats > 1:
+        raise SettingError("save_run takes the evaluators that scored the frame, and no target or repeats.")
+    if judge is None and any(isinstance(evaluator.method, Prompted) for evaluator in spec.evaluators):
+        raise SettingError('Say which judge gave these scores: judge=ek.Model(...), or judge="embedded".')
+    (work,) = start(spec)
+    folder, info = work.folder, work.folder.read().info
+    try:
+        for number, part in enumerate(datasets.parts(folder.home, info.data_version)):
+            rows = read_part(part)
+            folder.write("cells", number, pl.DataFrame({e.name: _cells(rows, e) for e in spec.evaluators}))
+        folder.save(replace(info, notes=(_NOTE,)), [])
+        close(folder, None)
+    except BaseException:
+        work.lock.release()
+        folder.remove(info.data_version)
+        raise
+    work.lock.release()
+    return Run(folder)
+
+
+def _cells(rows: pl.DataFrame, evaluator: Evaluator) -> pl.Series:
+    if missing := [column for column in evaluator.columns if column not in rows.columns]:
+        raise SettingError(
+            f"The frame has no column {missing[0]!r}. Score it with ek.score, or use ek.evaluate."
+        )
+    score, passed, reason, status = (rows[column] for column in evaluator.columns)
+    score = score.cast(pl.Float64, strict=False)
+    if not all(value in evaluator.scale for value in (score.min(), score.max()) if isinstance(value, float)):
+        raise SettingError(f"{score.name} has scores that are not on its scale, {evaluator.scale}.")
+    expected = evaluator.passes(score)
+    if (
+        expected is not None
+        and expected.ne_missing(
+            passed.cast(pl.String).str.to_lowercase().replace_strict(_FLAGS, default=None)
+        ).any()
+    ):
+        raise SettingError(
+            f"{passed.name} does not follow from a threshold of {evaluator.threshold:g}. "
+            "Pass the evaluator that scored the frame, with its threshold."
+        )
+    return as_cells(pl.DataFrame({"score": score, "reason": reason, "status": status}))

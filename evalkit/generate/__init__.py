@@ -1,1 +1,0 @@
-"""Making rows: targets, simulated conversations and synthetic data."""

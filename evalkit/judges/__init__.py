@@ -1,0 +1,1 @@
+"""What gives a rubric's verdict: an LLM, a provider batch or the embedded models."""

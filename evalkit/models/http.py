@@ -1,0 +1,164 @@
+"""One HTTP exchange with a model's endpoint, with no retries and no deadline of its own.
+
+Requests go straight through aiohttp, at a third of the openai SDK's CPU. A client that the user passed is
+used as it is, since it may carry a proxy, certificates or a way to sign in.
+"""
+
+import asyncio
+import inspect
+import os
+import urllib.request
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import aiohttp
+from yarl import URL
+
+from evalkit.concurrency.event_loop import at_exit
+from evalkit.errors import StopError, described
+from evalkit.models.credentials import Credentials
+from evalkit.models.model import Model
+
+_CONNECT_SECONDS = 10
+_CLIENT_THREADS = 64
+
+
+class Response(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    content: bytes
+    # Whether the server closes the connection after each answer.
+    closes: bool = False
+
+
+class Broken(Exception):
+    """No answer came. `connected` tells a dropped connection from an endpoint that cannot be reached."""
+
+    def __init__(self, reason: str, connected: bool) -> None:
+        super().__init__(reason)
+        self.connected = connected
+
+
+class Transport:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.credentials = Credentials(model)
+        self._urls: dict[str, URL] = {}
+        self._route = route(URL(model.address.root))
+
+    async def send(self, operation: str, content: bytes | None) -> Response:
+        """POST the content, or GET if there is none."""
+        headers = await self.credentials.headers()
+        headers["content-type"] = "application/json"
+        if operation not in self._urls:
+            self._urls[operation] = URL(self._model.address.url(operation, self._model.name))
+        try:
+            async with http_session().request(
+                "GET" if content is None else "POST",
+                self._urls[operation],
+                data=content,
+                headers=headers,
+                allow_redirects=False,  # rows and keys go only where the user said
+                **self._route,
+            ) as response:
+                closes = response.version == (1, 0) or response.headers.get("connection") == "close"
+                return Response(response.status, response.headers, await response.read(), closes)
+        except aiohttp.ClientSSLError as error:
+            raise StopError(
+                f"The secure connection to {self._model.address.root} failed: {error.os_error}. "
+                "Check http or https in base_url; for a private authority, set SSL_CERT_FILE."
+            ) from None
+        except aiohttp.ClientConnectorError as error:
+            cause = error.os_error
+            refused = isinstance(cause, ConnectionRefusedError)
+            raise Broken("connection refused" if refused else str(cause), connected=False) from None
+        except aiohttp.ConnectionTimeoutError:
+            raise Broken(f"no connection within {_CONNECT_SECONDS} s", connected=False) from None
+        except aiohttp.ClientHttpProxyError as error:
+            raise Broken(f"the proxy answered {error.status}", connected=False) from None
+        except (aiohttp.ClientError, OSError) as error:
+            # Only the type is told: some of these quote the URL, with its query.
+            raise Broken(f"the connection was dropped ({type(error).__name__})", connected=True) from None
+
+
+class ClientTransport:
+    def __init__(self, model: Model) -> None:
+        import openai
+
+        self.credentials = Credentials(model)
+        client: Any = model.client
+        # The engine retries and keeps the deadline. The SDK's limit only frees a thread that was given up on.
+        options: dict[str, Any] = {"max_retries": 0, "timeout": 3 * model.timeout}
+        if type(getattr(client, "_client", None)).__name__ == "AsyncHttpxClientWrapper":
+            # Connections belong to the loop that opened them, so the default pool cannot be shared with ours.
+            options["http_client"] = openai.DefaultAioHttpClient()
+            at_exit(options["http_client"].aclose)
+        self._client = client.with_options(**options, default_headers=model.headers)
+
+    async def send(self, operation: str, content: bytes | None) -> Response:
+        import httpx2
+        import openai
+        import orjson
+
+        method = (
+            self._client.get if content is None else partial(self._client.post, body=orjson.loads(content))
+        )
+        call = partial(method, f"/{operation}", cast_to=httpx2.Response, options={"follow_redirects": False})
+        try:
+            if inspect.iscoroutinefunction(self._client.post):
+                response = await call()
+            else:
+                response = await asyncio.get_running_loop().run_in_executor(_threads(os.getpid()), call)
+        except openai.APIStatusError as error:
+            response = error.response
+        except openai.APIConnectionError as error:
+            unreachable = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
+            raise Broken(type(error.__cause__ or error).__name__, connected=not unreachable) from None
+        except Exception as error:
+            raise StopError(self.credentials.scrub(f"The openai client failed: {described(error)}")) from None
+        return Response(response.status_code, response.headers, response.content)
+
+
+def route(url: URL) -> dict[str, Any]:
+    """The `proxy` and `ssl` arguments for requests to this URL. Look them up once, and keep them.
+
+    aiohttp's own look-up runs at every request, and would also send logins from .netrc.
+    """
+    direct = url.host in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(url.host or "")
+    proxy = None if direct else urllib.request.getproxies().get(url.scheme)
+    return {
+        "proxy": proxy if not proxy or "://" in proxy else f"http://{proxy}",
+        "ssl": _tls() if url.scheme == "https" else True,
+    }
+
+
+def http_session() -> aiohttp.ClientSession:
+    """The engine's pool of connections, for use on its thread. It keeps no cookies."""
+    return _session(os.getpid())
+
+
+@cache
+def _session(process: int) -> aiohttp.ClientSession:
+    session = aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        headers={"user-agent": "evalkit"},
+    )
+    at_exit(session.close)
+    return session
+
+
+@cache
+def _threads(process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_CLIENT_THREADS, thread_name_prefix="evalkit-client")
+
+
+@cache
+def _tls() -> Any:
+    """Trusts what the openai SDK trusts: SSL_CERT_FILE, or else the system's store."""
+    import httpx2
+
+    return httpx2.create_ssl_context()

@@ -1,0 +1,1 @@
+"""The APIs that a model can be called through."""

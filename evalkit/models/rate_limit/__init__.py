@@ -1,0 +1,1 @@
+"""Sending requests as fast as an endpoint allows."""

@@ -1,0 +1,86 @@
+"""Running the evaluators that are code: exact metrics, expressions and users' functions."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+
+from evalkit.criteria.arguments import typed_call
+from evalkit.criteria.custom import verdict_of
+from evalkit.criteria.evaluator import Evaluator, PerColumn, PerRow, Verdict
+from evalkit.data.messages.schema import TOOL_CALLS
+from evalkit.errors import RowError, described
+from evalkit.jobs import Job
+from evalkit.models import client as engine
+from evalkit.scoring.cells import as_cells
+
+# An async evaluator usually calls a service whose limits evalkit cannot see.
+_ASYNC_AT_ONCE = 16
+
+
+def inputs_of(evaluator: Evaluator, fields: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+    """The fields that an evaluator names. No answer is "" and no calls are [], so that silence gets scored."""
+    nothing = {"response": pl.lit(""), "tool_calls": pl.lit([], TOOL_CALLS)}
+    columns = {}
+    for name in evaluator.fields:
+        if name in fields.columns:
+            columns[name] = pl.col(name).fill_null(nothing[name]) if name in nothing else pl.col(name)
+        elif name in nothing and name not in evaluator.optional:
+            columns[name] = nothing[name]
+    inputs = fields.with_columns(**columns).select(list(columns))
+    # Gathering can copy the text, so it is left out when every row is wanted.
+    return inputs if len(rows) == fields.height else inputs[rows]
+
+
+def compute_cells(evaluator: Evaluator, method: PerColumn, inputs: pl.DataFrame) -> pl.Series:
+    computed = method.compute(inputs)
+    given = {
+        name: pl.col(name) if name in computed.columns else pl.lit(None, pl.String)
+        for name in ("reason", "status")
+    }
+    unscored = pl.col("score").is_null()
+    return as_cells(
+        computed.with_columns(
+            reason=given["reason"].fill_null(
+                pl.when(unscored).then(pl.lit(f"{evaluator.name} gave no score."))
+            ),
+            status=given["status"].fill_null(
+                pl.when(unscored).then(pl.lit("skipped")).otherwise(pl.lit("scored"))
+            ),
+        )
+    )
+
+
+def call_function(
+    evaluator: Evaluator, method: PerRow, inputs: pl.DataFrame, job: Job, keep: Callable[[int, Verdict], None]
+) -> None:
+    """Call a user's function on each row. Its exception is that row's error."""
+    rows = enumerate(inputs.iter_rows(named=True) if inputs.width else [{}] * inputs.height)
+    call = typed_call(method.function)
+
+    def failure(error: Exception) -> Verdict:
+        reason = str(error) if isinstance(error, RowError) else f"{evaluator.name} raised {described(error)}"
+        return Verdict(None, reason, "error")
+
+    async def await_one(numbered: tuple[int, dict[str, Any]]) -> None:
+        try:
+            verdict = verdict_of(evaluator, await call(numbered[1]))
+        except Exception as error:
+            verdict = failure(error)
+        keep(numbered[0], verdict)
+
+    if any(map(inspect.iscoroutinefunction, (method.function, type(method.function).__call__))):
+        engine.run_each(job, rows, await_one, _ASYNC_AT_ONCE)
+        return
+    for index, row in rows:
+        if job.stopped:
+            return
+        try:
+            returned = call(row)
+            verdict = verdict_of(
+                evaluator, engine.run(returned) if inspect.iscoroutine(returned) else returned
+            )
+        except Exception as error:
+            verdict = failure(error)
+        keep(index, verdict)

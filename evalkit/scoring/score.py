@@ -1,0 +1,62 @@
+"""`score`: a frame in, and the same frame out with four columns for each evaluator."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from evalkit.data.frames import Frame, to_polars, with_columns
+from evalkit.data.messages.schema import Scope
+from evalkit.errors import SettingError
+from evalkit.jobs import Job, showing
+from evalkit.models.budget import require_price
+from evalkit.scoring import dask as cluster
+from evalkit.scoring.plan import (
+    Judging,
+    judge_model,
+    make_plan,
+    resolve_all,
+)
+from evalkit.scoring.scorer import score_rows
+from evalkit.store.verdict_cache import Cache
+from evalkit.store.workspace import workspace
+
+
+def score(
+    frame: Frame,
+    evaluators: Any = None,
+    *,
+    judge: Any = None,
+    scope: Scope | None = None,
+    mapping: Mapping[str, str] | None = None,
+    repeats: int = 1,
+    separate: bool = False,
+    batch: bool = False,
+    cache: bool = True,
+    budget: float | None = None,
+    progress: bool = True,
+) -> Frame:
+    """Add `NAME`, `NAME_passed`, `NAME_reason` and `NAME_status` for each evaluator.
+
+    Without `evaluators`, those of the preset that can run are used. Without a `judge` (a `Model` or a model's
+    name), EVALKIT_JUDGE or else the embedded judge scores. `repeats` asks the judge several times, and adds
+    `NAME_spread` and `NAME_unstable`. `separate` gives each evaluator a request of its own, `batch` uses the
+    provider's Batch API, and `budget` is in US dollars. If the work stops early this raises, and calling it
+    again asks only for what is not cached. A Dask dataframe gives a lazy one.
+
+    >>> import polars as pl
+    >>> rows = pl.DataFrame({"answer": ["Paris", "Lyon"], "ground_truth": ["Paris", "Paris"]})
+    >>> score(rows, ["exact_match"])["exact_match_passed"].to_list()
+    [True, False]
+    """
+    rows = cluster.sample_of(frame) if cluster.is_dask(frame) else to_polars(frame)
+    chosen = None if evaluators is None else resolve_all(evaluators)
+    judging = Judging(model=judge_model(judge), repeats=repeats, separate=separate, batch=batch)
+    plan = make_plan(rows, mapping, chosen, judging, scope)
+    if cluster.is_dask(frame):
+        if batch or budget is not None:
+            raise SettingError("A budget and batch=True need one process to keep count. Use ek.evaluate.")
+        lazy: Frame = cluster.score_partitions(frame, plan, cache)
+        return lazy
+    if budget is not None and judging.model and plan.judged:
+        require_price(judging.model)
+    with showing(Job(budget=budget), progress) as job:
+        return with_columns(frame, score_rows(plan, rows, job, Cache(workspace(), enabled=cache)))

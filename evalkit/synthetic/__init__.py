@@ -1,0 +1,1 @@
+"""Test data that a model writes: questions, scenarios and simulated conversations."""

@@ -1,0 +1,180 @@
+"""Simulated conversations between a target and a model that plays its user."""
+
+import reprlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, overload
+
+import polars as pl
+
+from evalkit.data.columns import column_of
+from evalkit.data.fields.aliases import MEANINGS, normal
+from evalkit.data.fields.map_fields import match_fields
+from evalkit.data.frames import Frame, keeping_originals, like, set_aside, to_polars
+from evalkit.data.messages.schema import MESSAGES
+from evalkit.errors import SettingError
+from evalkit.jobs import Job, showing
+from evalkit.models.model import Model, as_model
+from evalkit.store.journal import Journal
+from evalkit.synthetic.dialogue import Talk
+from evalkit.synthetic.scenarios import Scenario, private_columns, read_scenarios
+from evalkit.targets.answer_columns import measures, not_finished, report_failures, returned_columns
+from evalkit.targets.target import Answering, Target, as_target
+
+MAX_REPEATS = 5
+MAX_TURNS = 50
+
+
+@overload
+def simulate(
+    scenarios: Sequence[str],
+    target: Target | Answering,
+    *,
+    user: Model | str,
+    repeats: int = 1,
+    max_turns: int = 20,
+    progress: bool = True,
+    **settings: Any,
+) -> pl.DataFrame: ...
+@overload
+def simulate(
+    scenarios: Frame,
+    target: Target | Answering,
+    *,
+    user: Model | str,
+    repeats: int = 1,
+    max_turns: int = 20,
+    progress: bool = True,
+    **settings: Any,
+) -> Frame: ...
+def simulate(
+    scenarios: Any,
+    target: Target | Answering,
+    *,
+    user: Model | str,
+    repeats: int = 1,
+    max_turns: int = 20,
+    progress: bool = True,
+    **settings: Any,
+) -> Any:
+    """`repeats` conversations for each scenario, one a row, each of at most `max_turns` user messages.
+
+    `scenarios` is a frame with a `scenario` column and an optional `persona`, or a list of texts. The rows
+    gain `messages`, and a `stop_reason`: done, gave_up, max_turns, target_error, simulator_error or stopped.
+    `settings` are those of `Target`, such as instructions=.
+    """
+    if isinstance(scenarios, str):
+        raise SettingError(
+            "The scenarios are one text. Put a single scenario in a list, or read a file with ek.load(path)."
+        )
+    if isinstance(scenarios, list | tuple):
+        for number, text in enumerate(scenarios, 1):
+            if not isinstance(text, str):
+                raise SettingError(
+                    f"Scenario {number} is {reprlib.repr(text)}, not text. Give a list of texts, or a frame "
+                    "with a scenario column."
+                )
+        scenarios = pl.DataFrame({"scenario": scenarios}, schema={"scenario": pl.String})
+    rows, chosen = to_polars(scenarios), as_target(target, **settings)
+    with showing(Job(), progress) as job:
+        made = simulate_rows(
+            rows,
+            chosen,
+            user=as_model(user),
+            repeats=repeats,
+            max_turns=max_turns,
+            job=job,
+            journal=Journal(),
+        )
+    report_failures(made, job)
+    return like(scenarios, made)
+
+
+def check_simulation(
+    scenarios: pl.DataFrame, target: Target, *, repeats: int, max_turns: int
+) -> list[Scenario]:
+    """The scenarios, or the error that would keep them from being simulated. Nothing is called."""
+    for name, value, most in (("repeats", repeats, MAX_REPEATS), ("max_turns", max_turns, MAX_TURNS)):
+        if not isinstance(value, int) or not 1 <= value <= most:
+            raise SettingError(f"{name} is {value!r}. Give a whole number from 1 to {most}.")
+    if target.offer_tools:
+        raise SettingError(
+            "A conversation cannot go on after calls that nobody runs. Use an ek.Agent with tools."
+        )
+    target.check_credentials()
+    target.asker.check_conversation(scenarios.columns, private_columns(scenarios))
+    return read_scenarios(scenarios)
+
+
+def simulate_rows(
+    scenarios: pl.DataFrame,
+    target: Target,
+    *,
+    user: Model,
+    repeats: int,
+    max_turns: int,
+    job: Job,
+    journal: Journal,
+) -> pl.DataFrame:
+    """The conversations. Each step is journalled, so after a stop the same call goes on from there."""
+    read = check_simulation(scenarios, target, repeats=repeats, max_turns=max_turns)
+    session = target.session(job, journal)
+    prefix = session.run_id()
+    items = [{name: row[name] for name in target.asker.columns} for row in scenarios.iter_rows(named=True)]
+    talks = [
+        Talk(
+            f"{prefix}-{place + 1}-{repeat}",
+            scenario,
+            repeat,
+            item,
+            min(scenario.max_turns or max_turns, max_turns),
+        )
+        for place, (scenario, item) in enumerate(zip(read, items, strict=True))
+        for repeat in range(1, repeats + 1)
+    ]
+    job.begin("Simulating conversations", len(talks))
+
+    async def work(talk: Talk) -> None:
+        await talk.hold(target, user, session)
+        job.advance()
+
+    for talk in talks:
+        talk.replay(session)
+    waiting = [talk for talk in talks if talk.stop_reason == "stopped"]
+    job.advance(len(talks) - len(waiting))
+    session.run_each(waiting, work)
+    return _rows(
+        scenarios.select(pl.all().gather([place // repeats for place in range(len(talks))])), talks, job
+    )
+
+
+def _rows(scenarios: pl.DataFrame, talks: list[Talk], job: Job) -> pl.DataFrame:
+    answers = [
+        replace(
+            talk.total,
+            seconds=talk.total.seconds and talk.total.seconds / talk.turns,
+            error=not_finished(job) if talk.stop_reason == "stopped" else talk.total.error,
+        )
+        for talk in talks
+    ]
+    fields = match_fields(scenarios)
+    made = pl.DataFrame(
+        [
+            pl.Series("scenario", [talk.scenario.text for talk in talks], pl.String),
+            pl.Series("repeat", [talk.repeat for talk in talks], pl.Int64),
+            pl.Series("conversation_id", [talk.id for talk in talks], pl.String),
+            column_of("messages", [answer.messages for answer in answers], MESSAGES),
+            pl.Series("turns", [talk.turns for talk in talks], pl.Int64),
+            pl.Series("stop_reason", [talk.stop_reason for talk in talks], pl.String),
+            *returned_columns(answers, scenarios, fields),
+            *measures(answers),
+        ]
+    )
+    # Left under their names, they would be judged in place of the conversation.
+    stale = [
+        column
+        for column in scenarios.columns
+        if MEANINGS.get(normal(column), ("",))[0] in ("query", "response", "history", "tool_calls")
+    ]
+    scenarios = set_aside(scenarios, stale)
+    return scenarios.with_columns(keeping_originals(scenarios, made))

@@ -1,0 +1,204 @@
+"""Synthetic test data: questions or scenarios, written by a model from a description and documents."""
+
+import hashlib
+import math
+import warnings
+from dataclasses import dataclass, field
+from itertools import cycle, islice
+from typing import Any, Literal
+
+import polars as pl
+
+from evalkit.errors import RowError, SettingError
+from evalkit.jobs import Job, showing
+from evalkit.models.client import complete, run_each
+from evalkit.models.json_replies import json_object
+from evalkit.models.model import Model, as_model
+from evalkit.models.requests import Request, strict_object
+from evalkit.store.journal import Journal
+from evalkit.synthetic.documents import Files, Passage, read_passages
+from evalkit.synthetic.duplicates import Distinct
+from evalkit.synthetic.prompting import prompt
+
+Kind = Literal["questions", "scenarios"]
+
+MAX_ROWS = 10_000
+_LEVELS = ("easy", "medium", "hard")
+_PER_REQUEST = 10
+_PER_TOPIC = 4
+_MAX_TOPICS = 60
+_TOP_UPS = 4
+_TEXT = {"type": "string"}
+
+
+def synthesize(
+    description: str,
+    rows: int = 50,
+    *,
+    files: Files | None = None,
+    model: Model | str,
+    kind: Kind = "questions",
+    progress: bool = True,
+) -> pl.DataFrame:
+    """Distinct rows that fit the description, varied in topic and difficulty.
+
+    Questions have a `query`; scenarios, for `simulate`, have a `scenario` and a `persona`. With `files`
+    (text, Markdown, PDF, Word, or folders of them), each row has its passage as `context`, and each question
+    a `ground_truth`. If the model runs out of new rows, fewer come back, with a warning.
+    """
+    with showing(Job(), progress) as job:
+        made = synthesize_rows(
+            description, rows=rows, files=files, model=as_model(model), kind=kind, job=job, journal=Journal()
+        )
+    if job.stopped and made.is_empty():
+        raise job.stopped
+    if job.stopped:
+        warnings.warn(f"Stopped after {made.height} of {rows} rows. {job.stopped}", stacklevel=2)
+    elif note := shortfall(made.height, rows):
+        warnings.warn(note, stacklevel=2)
+    return made
+
+
+def shortfall(made: int, wanted: int) -> str | None:
+    """What to tell the user when fewer rows were made than they asked for."""
+    if made >= wanted:
+        return None
+    return (
+        f"Only {made} of {wanted} rows were made: the model's other rows were duplicates or unusable. "
+        "Widen the description, add files, or use a stronger model."
+    )
+
+
+def synthesize_rows(
+    description: str, *, rows: int, files: Files | None, model: Model, kind: Kind, job: Job, journal: Journal
+) -> pl.DataFrame:
+    """Up to `rows` rows. If the job stops, the rows so far; the same call with the same journal continues."""
+    if not isinstance(description, str) or not (description.strip() or files):
+        raise SettingError('Describe the rows to write, such as "Questions about refunds".')
+    if not isinstance(rows, int) or not 1 <= rows <= MAX_ROWS:
+        raise SettingError(f"rows is {rows!r}. Give a whole number from 1 to {MAX_ROWS:,}.")
+    if kind not in ("questions", "scenarios"):
+        raise SettingError(f'kind is {kind!r}. Give "questions" or "scenarios".')
+    writer = _Writer(description, kind, model, job, journal, read_passages(files) if files else [])
+    job.begin("Writing rows", rows)
+    made = writer.write(rows)
+    if not made and not job.stopped:
+        cause = writer.failure or "Its replies did not follow the JSON schema. Use a stronger model."
+        raise RowError(f"{model.name} wrote no usable row. {cause}")
+    about = ("context", "source") if writer.passages else ("topic",)
+    return pl.DataFrame(made, schema=dict.fromkeys((*writer.texts, *about, "difficulty"), pl.String))
+
+
+@dataclass
+class _Writer:
+    description: str
+    kind: Kind
+    model: Model
+    job: Job
+    journal: Journal
+    passages: list[Passage]
+    failure: str = ""
+    seen: Distinct = field(default_factory=Distinct)
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        """The columns that the model writes. The first must be distinct."""
+        if self.kind == "scenarios":
+            return ("scenario", "persona")
+        return ("query", "ground_truth") if self.passages else ("query",)
+
+    def write(self, wanted: int) -> list[dict[str, str]]:
+        subjects: list[Passage | str] = [*(self.passages or self._topics(wanted))]
+        written: dict[Passage | str, list[str]] = {subject: [] for subject in subjects}
+        turns, levels = cycle(subjects), cycle(_LEVELS)
+        made: list[dict[str, str]] = []
+        size, idle = _PER_REQUEST, 0
+        for attempt in range(1 + _TOP_UPS):
+            missing = wanted - len(made)
+            # Asking each subject before any twice spreads the rows. Top-ups go on to subjects not yet asked.
+            count = max(min(len(subjects), missing), math.ceil(missing / size))
+            shares = [missing // count + (place < missing % count) for place in range(count)]
+            plan = [(next(turns), list(islice(levels, share))) for share in shares]
+            # A top-up asks for spares, since some will be duplicates again.
+            spare = list(_LEVELS[:2]) if attempt else []
+            requests = [self._request(subject, asked + spare, written[subject]) for subject, asked in plan]
+            replies = [_listed(reply, "rows") for reply in self._ask(f"{attempt}", requests, shares)]
+            for (subject, asked), items in zip(plan, replies, strict=True):
+                for row in islice(filter(None, map(self._row, items)), len(asked)):
+                    written[subject].append(row[self.texts[0]])
+                    made.append({"difficulty": asked[0], **row, **_about(subject)})
+            self.job.done = len(made)
+            idle = idle + 1 if wanted - len(made) == missing else 0
+            if len(made) == wanted or self.job.stopped or idle == 2:
+                break
+            # Small models write fewer rows than they are asked for.
+            size = min(_PER_REQUEST, max(map(len, replies))) or size
+        return made
+
+    def _topics(self, wanted: int) -> list[str]:
+        count = min(max(math.ceil(wanted / _PER_TOPIC), min(wanted, 3)), _MAX_TOPICS)
+        text = prompt("topics", description=self.description, count=count)
+        schema = strict_object(topics={"type": "array", "items": _TEXT})
+        request = Request([{"role": "user", "content": text}], schema, expected_output_tokens=15 * count)
+        topics, distinct = _listed(self._ask("topics", [request], [0])[0], "topics"), Distinct()
+        named = [topic.strip() for topic in topics if isinstance(topic, str) and distinct.add(topic)]
+        return named[:count] or [""]
+
+    def _request(self, subject: Passage | str, levels: list[str], written: list[str]) -> Request:
+        text = prompt(
+            "rows",
+            description=self.description,
+            kind=self.kind,
+            passage=subject.text if isinstance(subject, Passage) else None,
+            topic=subject,
+            levels=levels,
+            written=written[-40:],
+        )
+        row = strict_object(difficulty={**_TEXT, "enum": list(_LEVELS)}, **dict.fromkeys(self.texts, _TEXT))
+        return Request(
+            [{"role": "user", "content": text}],
+            strict_object(rows={"type": "array", "items": row}),
+            temperature=1.0,
+            expected_output_tokens=60 * len(self.texts) * len(levels),
+        )
+
+    def _ask(self, step: str, requests: list[Request], shares: list[int]) -> list[str]:
+        """The replies in order, so that a resume picks the same rows. A failed request gives no text."""
+        # With the prompt in the key, a reply is never paired with a passage that has since changed.
+        digests = [hashlib.sha256(each.messages[0]["content"].encode()).hexdigest()[:16] for each in requests]
+        keys = [f"synthesize:{step}:{place}:{digest}" for place, digest in enumerate(digests)]
+        replies: list[str | None] = [self.journal.get(key) for key in keys]
+
+        async def work(place: int) -> None:
+            try:
+                replies[place] = (await complete(self.model, requests[place], self.job, "generator")).text
+            except RowError as error:
+                self.failure = str(error)
+            else:
+                self.journal.put(keys[place], replies[place])
+                self.job.advance(shares[place])
+
+        if not self.job.stopped:
+            run_each(self.job, [place for place, reply in enumerate(replies) if reply is None], work)
+        return [reply or "" for reply in replies]
+
+    def _row(self, item: Any) -> dict[str, str] | None:
+        """The item as a row, if it is complete and new."""
+        if not isinstance(item, dict):
+            return None
+        row = {name: item[name].strip() for name in self.texts if isinstance(item.get(name), str)}
+        if not all(row.get(name) for name in self.texts if name != "persona"):
+            return None
+        level = {"difficulty": item["difficulty"]} if item.get("difficulty") in _LEVELS else {}
+        return row | level if self.seen.add(row[self.texts[0]]) else None
+
+
+def _listed(reply: str, key: str) -> list[Any]:
+    items = json_object(reply).get(key)
+    return items if isinstance(items, list) else []
+
+
+def _about(subject: Passage | str) -> dict[str, str]:
+    if isinstance(subject, Passage):
+        return {"context": subject.text, "source": subject.source}
+    return {"topic": subject} if subject else {}

@@ -1,0 +1,1 @@
+"""What is evaluated: models, agents and functions that answer rows."""

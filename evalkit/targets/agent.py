@@ -1,0 +1,157 @@
+"""Prompt agents: a model, instructions and Python tools. A bare model is an agent with neither."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from evalkit.criteria.function_names import find_function, name_of
+from evalkit.data.messages.normalize import message, read_messages
+from evalkit.data.messages.schema import Call, Message, ToolDefinition
+from evalkit.errors import RowError, SettingError
+from evalkit.models.client import complete
+from evalkit.models.model import Model, as_model
+from evalkit.models.requests import Request
+from evalkit.targets.python_tools import Tool
+from evalkit.targets.responder import Answer, Question, as_chat
+from evalkit.targets.session import Session
+
+
+@dataclass(frozen=True)
+class Agent:
+    """A model with instructions and tools, which may take `max_steps` model replies to answer one message.
+
+    A tool is a plain or async function. The model learns of it from its name, annotations and docstring.
+    """
+
+    model: Model | str
+    instructions: str | None = None
+    tools: Sequence[Callable[..., Any]] = ()
+    _: KW_ONLY
+    name: str | None = None
+    max_steps: int = 10
+    _tools: dict[str, Tool] = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        functions = (self.tools,) if callable(self.tools) else tuple(self.tools or ())
+        tools = {tool.name: tool for tool in map(Tool, functions)}
+        if len(tools) < len(functions):
+            raise SettingError("Two of the agent's tools have the same name. Rename one.")
+        if not isinstance(self.instructions, str | None):
+            raise SettingError("An agent's instructions are text. Pass its tools as tools=[...].")
+        if not isinstance(self.max_steps, int) or self.max_steps < 1:
+            raise SettingError(f"max_steps is {self.max_steps!r}. Give a whole number from 1 up.")
+        for name, value in {"model": as_model(self.model), "tools": functions, "_tools": tools}.items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def label(self) -> str:
+        return self.name or as_model(self.model).name
+
+    @property
+    def reads(self) -> set[str]:
+        return {"item.messages", "instructions"}
+
+    @property
+    def tool_definitions(self) -> list[ToolDefinition]:
+        return [tool.definition for tool in self._tools.values()]
+
+    async def answer(self, question: Question, session: Session, key: str) -> Answer:
+        if kept := session.kept(key):
+            return Answer(**kept)
+        answer = Answer(tool_definitions=self.tool_definitions or question.tools)
+        try:
+            await self._loop(question, answer, session, key)
+        except RowError as error:
+            answer.error = str(error)
+        else:
+            session.keep(key, vars(answer))
+        return answer
+
+    async def _loop(self, question: Question, answer: Answer, session: Session, key: str) -> None:
+        offered = [_as_chat_tool(definition) for definition in answer.tool_definitions or []]
+        chat = await as_chat(_paired(question.messages))
+        for step in range(self.max_steps):
+            reply = session.kept(f"{key}:{step}") or await self._reply(chat, offered, session)
+            answer.add(reply["seconds"], reply["input_tokens"], reply["output_tokens"])
+            calls: list[Call] = reply["tool_calls"]
+            added: list[Message] = [{**message("assistant", reply["text"]), "tool_calls": calls}]
+            # Only the Responses API's own items have the calls that the provider ran.
+            answer.messages += reply["messages"] or added
+            if reply["finish_reason"] == "length":
+                answer.columns["finish_reason"] = "length"
+            if not self._tools or not calls:
+                return
+            # Kept before any tool runs, so that a resume replays this step and does not act twice.
+            session.keep(f"{key}:{step}", reply)
+            if step + 1 < self.max_steps:
+                for place, call in enumerate(calls):
+                    added.append(await self._result(call, answer, session, f"{key}:{step}:{place}"))
+                    answer.messages.append(added[-1])
+                chat = chat + await as_chat(added)
+        answer.error = f"The agent was still calling tools after {self.max_steps} replies (its max_steps)."
+
+    async def _reply(self, chat: list[Any], tools: list[Any], session: Session) -> dict[str, Any]:
+        reply = await complete(
+            as_model(self.model), Request(chat, tools=tools or None), session.job, "target"
+        )
+        return {
+            "text": reply.text,
+            "tool_calls": reply.tool_calls,
+            "messages": read_messages(reply.output),
+            "finish_reason": reply.finish_reason,
+            "seconds": reply.seconds,
+            "input_tokens": reply.usage.input_tokens,
+            "output_tokens": reply.usage.output_tokens,
+        }
+
+    async def _result(self, call: Call, answer: Answer, session: Session, key: str) -> Message:
+        if tool := self._tools.get(call["name"]):
+            result, seconds = await tool.run(call, session, key)
+            answer.add(seconds)
+        else:
+            result = f"Error: there is no tool named {call['name']}. The tools are: {', '.join(self._tools)}."
+        return {**message("tool", result), "tool_call_id": call["id"]}
+
+    def to_spec(self) -> dict[str, Any]:
+        spec = {
+            "model": as_model(self.model).to_spec(),
+            "instructions": self.instructions,
+            "tools": [name_of(function) for function in self.tools],
+            "name": self.name,
+            "max_steps": self.max_steps,
+        }
+        return {"agent": {key: value for key, value in spec.items() if value}}
+
+    @classmethod
+    def from_spec(cls, spec: dict[str, Any], folder: Path | None = None) -> "Agent":
+        tools = list(map(partial(find_function, folder=folder), spec.get("tools") or ()))
+        return cls(**{**spec, "model": Model.from_spec(spec["model"]), "tools": tools})
+
+
+def _paired(messages: list[Message]) -> list[Message]:
+    """The history without calls that lack a result, or results that lack a call: APIs refuse both."""
+    answered = {each["tool_call_id"] for each in messages if each["role"] == "tool"}
+    if not answered and not any(each["tool_calls"] for each in messages):
+        return messages
+    paired = answered & {call["id"] for each in messages for call in each["tool_calls"]}
+    kept: list[Message] = []
+    for each in messages:
+        calls = [call for call in each["tool_calls"] if call["id"] in paired]
+        if (
+            each["tool_call_id"] in paired
+            if each["role"] == "tool"
+            else calls or each["content"] or each["media"]
+        ):
+            kept.append({**each, "tool_calls": calls})
+    return kept
+
+
+def _as_chat_tool(definition: ToolDefinition) -> dict[str, Any]:
+    try:
+        parameters = json.loads(definition["parameters"] or "{}") or {"type": "object", "properties": {}}
+    except json.JSONDecodeError:
+        raise RowError(f"The parameters of the tool {definition['name']} are not a JSON schema.") from None
+    return {"type": "function", "function": {**definition, "parameters": parameters}}

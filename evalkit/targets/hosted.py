@@ -1,0 +1,173 @@
+"""Agents that run elsewhere: behind any HTTP endpoint, or in a Microsoft Foundry project."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from evalkit.data.messages.normalize import read_tool_definitions
+from evalkit.errors import RowError, SettingError
+from evalkit.models.providers import responses as responses_api
+from evalkit.models.requests import Request
+from evalkit.targets.posting import Posted
+from evalkit.targets.remote import Key, Remote
+from evalkit.targets.responder import Answer, Question, as_chat
+from evalkit.targets.return_values import read_answer
+from evalkit.targets.templates import Template, fill, placeholders, read_template
+
+
+class HostedAgent(Remote):
+    """An agent behind an HTTP endpoint that takes a JSON POST.
+
+    `body` is a JSON template. `answer` is the path to the text or messages in the reply, such as
+    "choices[0].message"; `context` and `tool_calls` are paths too. `api_key` is sent as a bearer token, and
+    may be a function that gives one. ${NAME} in the address, a header or the body is an environment variable.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        body: Template = '{"query": "{{item.query}}"}',
+        answer: str | None = None,
+        *,
+        context: str | None = None,
+        tool_calls: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        api_key: Key = None,
+        api_key_env: str | None = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(url, name, headers, api_key, api_key_env)
+        self._body = read_template(body)
+        if not isinstance(self._body, dict | list):
+            raise SettingError('The body must be a JSON object, such as {"question": "{{item.query}}"}.')
+        self.reads = placeholders(self._body)
+        self._paths = {"response": answer, "context": context, "tool_calls": tool_calls}
+        self._shown |= {"body": self.shown(), "answer": answer, "context": context}
+        self._shown |= {"tool_calls": tool_calls, "name": name}
+
+    def shown(self, body: Template | None = None) -> Any:
+        """A body, by default the agent's own, without its credentials."""
+        return self._credentials.body(body or self._body)
+
+    def settings(self) -> dict[str, Any]:
+        return {"url": self._shown_url, **{key: value for key, value in self._shown.items() if value}}
+
+    def to_spec(self) -> dict[str, Any]:
+        return {"hosted": self.settings()}
+
+    def check(self, body: Template | None = None) -> None:
+        super().check(body or self._body)
+
+    async def _request(self, question: Question) -> Any:
+        # Variables first: a ${NAME} in a row is the row's text.
+        body = self._credentials.expand(question.body or self._body)
+        chat = await as_chat(question.messages) if "item.messages" in placeholders(body) else None
+        return fill(body, {**question.values, "item.messages": chat})
+
+    def _read(self, reply: Posted) -> Answer:
+        kind = reply.headers.get("content-type", "")
+        if "event-stream" in kind or "html" in kind:
+            raise RowError(f"It sent {kind}. Give the address, and the body, that get one JSON reply.")
+        try:
+            value = json.loads(reply.text)
+        except json.JSONDecodeError:
+            if any(self._paths.values()) or "json" in kind:
+                raise RowError(
+                    f"Its reply is not JSON: {self._credentials.scrub(reply.text)[:200]!r}"
+                ) from None
+            value = reply.text
+        found = {name: _follow(value, path) for name, path in self._paths.items() if path}
+        has = f"has: {', '.join(value)}" if isinstance(value, dict) else f"is a {type(value).__name__}"
+        if found.get("response") is _ABSENT:
+            raise RowError(f"Nothing is at {self._paths['response']!r}. The reply {has}. Correct answer=.")
+        found = {name: None if part is _ABSENT else part for name, part in found.items()}
+        try:
+            answer = read_answer(found if "response" in found else (value | found) if found else value)
+        except (RowError, TypeError):
+            raise RowError(f"The reply {has}. Give the path to its answer, as answer=.") from None
+        # Any other part of the reply may be an echo of what was sent, credentials included.
+        answer.columns = {name: part for name, part in answer.columns.items() if name == "context"}
+        return answer
+
+
+class FoundryAgent(Remote):
+    """An agent of a Microsoft Foundry project, called by name through the Responses API.
+
+    `endpoint` is the project's, https://RESOURCE.services.ai.azure.com/api/projects/PROJECT. `api_key` is an
+    Entra token or a function that gives one. Nothing is stored in the project.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        endpoint: str,
+        *,
+        version: str | int | None = None,
+        api_key: Key = None,
+        api_key_env: str | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        base, mark, query = str(endpoint).strip().partition("?")
+        base = base.rstrip("/").removesuffix("/responses").removesuffix("/openai/v1")
+        label = name if version is None else f"{name}:{version}"
+        super().__init__(f"{base}/openai/v1/responses{mark}{query}", label, headers, api_key, api_key_env)
+        self._reference = {"name": name} | ({} if version is None else {"version": str(version)})
+        self.reads = {"item.messages"}
+
+    def settings(self) -> dict[str, Any]:
+        endpoint = self._shown_url.replace("/openai/v1/responses", "")
+        return (
+            self._reference
+            | {"endpoint": endpoint}
+            | {key: value for key, value in self._shown.items() if value}
+        )
+
+    def to_spec(self) -> dict[str, Any]:
+        return {"foundry": self.settings()}
+
+    async def _request(self, question: Question) -> Any:
+        # Earlier tool calls were the agent's own business, and the service takes none that it did not make.
+        spoken = [
+            each | {"tool_calls": []}
+            for each in question.messages
+            if each["role"] != "tool" and (each["content"] or each["media"])
+        ]
+        return {
+            "agent_reference": {"type": "agent_reference", **self._reference},
+            "input": responses_api.body(Request(await as_chat(spoken)), {"model": None})["input"],
+            "store": False,
+        }
+
+    def _read(self, reply: Posted) -> Answer:
+        try:
+            value = json.loads(reply.text)
+            output, usage = value["output"], value.get("usage") or {}
+        except (ValueError, KeyError, TypeError):
+            raise RowError("Its reply is not in the form of the Responses API. Check the endpoint.") from None
+        if value.get("status", "completed") != "completed":
+            cause = value.get("error") or value.get("incomplete_details")
+            raise RowError(f"Its response is {value['status']}: {json.dumps(cause, ensure_ascii=False)}")
+        counts = {name: usage.get(name) for name in ("input_tokens", "output_tokens")}
+        answer = read_answer({"response": output, **counts})
+        functions = [tool for tool in value.get("tools") or [] if tool.get("type") == "function"]
+        answer.tool_definitions = read_tool_definitions(functions) if functions else None
+        return answer
+
+
+_ABSENT = object()
+
+
+def _follow(value: Any, path: str) -> Any:
+    """
+    >>> _follow({"choices": [{"text": "a"}, {"text": "b"}]}, "$.choices[-1].text")
+    'b'
+    """
+    if isinstance(value, dict) and path in value:
+        return value[path]
+    for step in re.findall(r"[^.\[\]'\"]+", path.removeprefix("$")):
+        try:
+            value = value[int(step)] if isinstance(value, list) else value[step]
+        except (LookupError, TypeError, ValueError):
+            return _ABSENT
+    return value

@@ -1,0 +1,82 @@
+"""What a target is asked, what it answers, and the interface that every kind of target has."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from evalkit.data.messages.openai_chat import to_chat
+from evalkit.data.messages.schema import Message, ToolDefinition
+from evalkit.data.messages.turns import said
+from evalkit.targets.session import Session
+from evalkit.targets.templates import Template
+
+
+@dataclass(frozen=True)
+class Question:
+    """`messages` ends in the user's message. `values` fills a template, by placeholder."""
+
+    messages: list[Message]
+    # The conversation as the row records it: the instructions, all its history, and the query as asked.
+    record: list[Message]
+    values: Mapping[str, Any]
+    instructions: str | None
+    conversation_id: str
+    # A JSON prompt, which takes the place of a hosted agent's body.
+    body: Template | None = None
+    tools: list[ToolDefinition] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return self.messages[-1]["content"]
+
+
+@dataclass
+class Answer:
+    """What a target added to the conversation. The fields are JSON values, so the journal can keep them."""
+
+    messages: list[Message] = field(default_factory=list)
+    # Further columns, such as the context that a RAG function used.
+    columns: dict[str, Any] = field(default_factory=dict)
+    tool_definitions: list[ToolDefinition] | None = None
+    seconds: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    error: str | None = None
+
+    @property
+    def text(self) -> str:
+        """All that the user would have read."""
+        return said(self.messages, "assistant") or ""
+
+    def add(
+        self, seconds: float | None, input_tokens: int | None = None, output_tokens: int | None = None
+    ) -> None:
+        """Count one more call. What no call has reported stays unknown."""
+        used = {"seconds": seconds, "input_tokens": input_tokens, "output_tokens": output_tokens}
+        for name, amount in used.items():
+            if amount is not None:
+                setattr(self, name, (getattr(self, name) or 0) + amount)
+
+
+class Responder(Protocol):
+    """A kind of target."""
+
+    @property
+    def label(self) -> str: ...
+
+    @property
+    def reads(self) -> set[str]:
+        """What it can be given, as placeholders: "item.query", "item.messages", "instructions" and so on."""
+
+    async def answer(self, question: Question, session: Session, key: str) -> Answer:
+        """Answer, and leave a final answer in the session under `key`. Raises RowError or StopError."""
+
+    def to_spec(self) -> dict[str, Any]: ...
+
+
+async def as_chat(messages: list[Message]) -> list[dict[str, Any]]:
+    """OpenAI chat dicts. Media may have to be downloaded, which must not hold up the engine's loop."""
+    if any(each["media"] for each in messages):
+        return await asyncio.to_thread(to_chat, messages)
+    return to_chat(messages)

@@ -1,0 +1,173 @@
+"""A target: something that answers, with the prompts and limits that one evaluation gives it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from evalkit.criteria.function_names import find_function
+from evalkit.data.fields.map_fields import FieldMap
+from evalkit.errors import SettingError, did_you_mean
+from evalkit.jobs import Job
+from evalkit.models.model import Model
+from evalkit.store.journal import Journal
+from evalkit.targets.agent import Agent
+from evalkit.targets.function import Function
+from evalkit.targets.hosted import FoundryAgent, HostedAgent
+from evalkit.targets.remote import Remote
+from evalkit.targets.responder import Responder
+from evalkit.targets.row_prompt import Asker
+from evalkit.targets.session import Session
+from evalkit.targets.templates import Template, read_template
+
+Answering = Model | str | Agent | HostedAgent | FoundryAgent | Callable[..., Any]
+
+_KINDS: dict[str, Callable[[Any, Path | None], Answering]] = {
+    "model": lambda spec, _: Model.from_spec(spec),
+    "agent": Agent.from_spec,
+    "function": find_function,
+    "hosted": lambda spec, _: HostedAgent(**spec),
+    "foundry": lambda spec, _: FoundryAgent(**spec),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Target:
+    """A model, agent or function, and how rows are sent to it.
+
+    `prompt` is the user's message or a JSON body, with placeholders such as {{item.query}}; without one, a
+    row's history and query are sent as they are. `instructions` replaces the system prompt.
+
+    Functions, tools and hosted agents may have side effects. `concurrency` is how many of their calls may run
+    at once (by default 1 for plain functions, otherwise 16), `timeout` is the seconds that one may take, and
+    `idempotent` allows a call to be repeated when its outcome is unknown.
+
+    `offer_tools` gives a bare model each row's tool_definitions. Its calls are recorded, and not run.
+    """
+
+    target: Answering
+    _: KW_ONLY
+    prompt: Template | None = None
+    instructions: str | None = None
+    name: str | None = None
+    concurrency: int | None = None
+    timeout: float = 600.0
+    idempotent: bool = False
+    offer_tools: bool = False
+    responder: Responder = field(init=False, compare=False)
+    asker: Asker = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.concurrency is not None and (not isinstance(self.concurrency, int) or self.concurrency < 1):
+            raise SettingError(f"concurrency is {self.concurrency!r}. Give a whole number from 1 up.")
+        if not isinstance(self.timeout, int | float) or not self.timeout > 0:
+            raise SettingError(f"timeout is {self.timeout!r}. Give a number of seconds above 0.")
+        if not isinstance(self.prompt, str | dict | list | None) or not isinstance(
+            self.instructions, str | None
+        ):
+            raise SettingError("prompt must be text or a JSON body, and instructions must be text.")
+        responder = _responder(self.target)
+        if self.offer_tools and not (isinstance(responder, Agent) and not responder.tools):
+            raise SettingError(
+                f"offer_tools is for a model without tools of its own, and {responder.label} is not one."
+            )
+        prompt = read_template(self.prompt) if self.prompt else None
+        object.__setattr__(self, "responder", responder)
+        object.__setattr__(self, "asker", Asker(responder, prompt, self.instructions, self.offer_tools))
+
+    def __repr__(self) -> str:
+        return f"Target({', '.join(f'{key}={value!r}' for key, value in self.to_spec().items())})"
+
+    @property
+    def label(self) -> str:
+        return self.name or self.responder.label
+
+    @property
+    def provides(self) -> frozenset[str]:
+        """The fields that it is sure to add."""
+        has_tools = self.offer_tools or (isinstance(self.responder, Agent) and self.responder.tools)
+        return frozenset(
+            {"query", "response", "messages", *(("tool_calls", "tool_definitions") if has_tools else ())}
+        )
+
+    @property
+    def may_provide(self) -> frozenset[str]:
+        """The fields that only its answers can show it to add."""
+        returned = ("context", "tool_calls", "tool_definitions", "retrieved_documents")
+        return frozenset(() if isinstance(self.responder, Agent) else returned)
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that its prompt, instructions or body read, besides the query and the history."""
+        return self.asker.columns
+
+    def check(self, fields: FieldMap, rows: pl.DataFrame) -> None:
+        """Raise what would keep these rows from being sent. Nothing is called."""
+        self.check_credentials()
+        self.asker.check(rows, fields)
+
+    def check_credentials(self) -> None:
+        if isinstance(self.responder, Remote):
+            self.responder.check(self.asker.body)
+
+    def preview(self, rows: pl.DataFrame, mapping: Mapping[str, str] | None = None) -> str:
+        """What the first row sends, as text."""
+        return self.asker.preview(rows, mapping)
+
+    def session(self, job: Job, journal: Journal) -> Session:
+        return Session(
+            job, journal, concurrency=self.concurrency, timeout=self.timeout, idempotent=self.idempotent
+        )
+
+    def to_spec(self) -> dict[str, Any]:
+        """JSON values with no credentials: one key for its kind, and the settings that were changed."""
+        spec = self.responder.to_spec()
+        if isinstance(self.target, Model | str):
+            spec = {"model": spec["agent"]["model"]}
+        for setting in fields(self):
+            if setting.kw_only and setting.init and getattr(self, setting.name) != setting.default:
+                spec[setting.name] = getattr(self, setting.name)
+        if isinstance(self.responder, HostedAgent) and self.asker.body:
+            spec["prompt"] = self.responder.shown(self.asker.body)
+        return spec
+
+    @classmethod
+    def from_spec(cls, spec: Mapping[str, Any] | str, folder: Path | None = None) -> "Target":
+        """The target that `to_spec` describes. Functions are looked for in `folder`."""
+        settings = dict(spec) if isinstance(spec, Mapping) else {}
+        kinds = [kind for kind in _KINDS if kind in settings]
+        if len(kinds) != 1:
+            raise SettingError(f"A target needs exactly one of: {', '.join(_KINDS)}.")
+        try:
+            target = _KINDS[kinds[0]](settings.pop(kinds[0]), folder)
+        except (TypeError, KeyError, AttributeError) as error:
+            raise SettingError(f"The target's {kinds[0]} has a missing or wrong setting: {error}.") from None
+        return as_target(target, **settings)
+
+
+def as_target(target: Target | Answering, **settings: Any) -> Target:
+    known = [setting.name for setting in fields(Target) if setting.kw_only and setting.init]
+    for key in settings.keys() - known:
+        raise SettingError(f"A target has no setting {key!r}.{did_you_mean(str(key), [*known, *_KINDS])}")
+    if not isinstance(target, Target):
+        return Target(target, **settings)
+    return replace(target, **settings) if settings else target
+
+
+def _responder(target: object) -> Responder:
+    if isinstance(target, Agent | HostedAgent | FoundryAgent):
+        return target
+    if isinstance(target, str) and target.lower().startswith(("http://", "https://")):
+        raise SettingError(
+            "The target is an address. Use ek.HostedAgent(url, body, answer), or ek.Model(name, base_url=)."
+        )
+    if isinstance(target, Model | str):
+        return Agent(target)
+    if callable(target):
+        return Function(target)
+    raise SettingError(
+        f"A {type(target).__name__} cannot be a target. Give an ek.Model, an ek.Agent, an ek.HostedAgent, "
+        "an ek.FoundryAgent, or a function that takes the query and returns the answer."
+    )

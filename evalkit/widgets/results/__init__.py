@@ -1,0 +1,1 @@
+"""The pages that list runs and show their results."""

@@ -1,0 +1,218 @@
+"""A finished run's results: the verdict, charts, rows, clusters of failures, and a check of the judge."""
+
+from collections.abc import Callable
+from typing import Any
+
+import ipywidgets as w
+import polars as pl
+from markupsafe import Markup
+
+from evalkit.analysis.failure_clusters import clusters
+from evalkit.analysis.results import Results
+from evalkit.evaluation.history import trends
+from evalkit.evaluation.run import Run
+from evalkit.report import figures, sections
+from evalkit.report.formatting import counted, percent
+from evalkit.report.overview import overview
+from evalkit.report.rendering import macros
+from evalkit.report.rows import detail_html
+from evalkit.report.selection import find_rows
+from evalkit.widgets import controls as kit
+from evalkit.widgets import markup as looks
+from evalkit.widgets.controls import Box
+from evalkit.widgets.previews import listed_rows
+from evalkit.widgets.state.labelling import Labelling
+
+_PAGE = 10
+_FEWEST_LABELS = 10
+_OUTCOMES = [
+    ("All rows", ""),
+    ("Failed", "failed"),
+    ("Errors", "error"),
+    ("Passed", "passed"),
+    ("Skipped", "skipped"),
+]
+_SORTS = [
+    ("Failures first", "failures"),
+    ("As in the data", "order"),
+    ("Lowest score", "lowest"),
+    ("Highest score", "highest"),
+]
+
+
+def explorer(run: Run) -> Box:
+    body = Box()
+    pages: dict[str, Callable[[Run, Box], None]] = {
+        "Overview": _overview,
+        "Charts": _charts,
+        "Rows": _rows,
+        "Failures": _failures,
+        "Check the judge": _labels,
+    }
+    _overview(run, body)
+    tabs = kit.switch({name: name for name in pages}, "Overview", lambda name: pages[name](run, body), "tabs")
+    return Box(Box(tabs, look="across ruled"), body)
+
+
+def _overview(run: Run, body: Box) -> None:
+    def parts() -> list[str]:
+        view, show = overview(run.results), macros("overview")
+        figures = [show.cards(view.cards), show.legend(view.cards), show.facts(view.facts)]
+        shown = [view.outcome, *figures, show.left_out(view.info), show.judge_notes(view.info)]
+        return [part for part in shown if part.strip()]
+
+    body.load(parts, lambda shown: shown, "Reading the results")
+
+
+def _plot(title: str, figure: dict[str, Any]) -> Box:
+    # An Output is given its content, since a worker's `display` would land in whichever cell is running.
+    output = {
+        "output_type": "display_data",
+        "metadata": {},
+        "data": {"application/vnd.plotly.v1+json": figure},
+    }
+    return Box(looks.label(title), kit.make(w.Output, outputs=(output,)), look="column group tight")
+
+
+def _charts(run: Run, body: Box) -> None:
+    def drawn() -> list[tuple[str, dict[str, Any]]]:
+        results, history = run.results, trends(run.name)
+        scored = [
+            m for m in results.info.measures if results.rows.select(pl.col(m.name).count()).collect().item()
+        ]
+        repeated = [m.name for m in scored if history.filter(evaluator=m.name)["mean"].count() > 1]
+        spreads = [(measure.name, figures.distribution(results, measure)) for measure in scored]
+        return spreads + [(f"{name}, run by run", figures.trend(history, name)) for name in repeated]
+
+    def draw(plots: list[tuple[str, dict[str, Any]]]) -> Any:
+        return (
+            Box(*(_plot(*plot) for plot in plots), look="plots")
+            if plots
+            else looks.blank("Nothing was scored.")
+        )
+
+    body.load(drawn, draw, "Drawing")
+
+
+def _pages(results: Results, positions: Any) -> Any:
+    if not len(positions):
+        return looks.blank("No row matches.")
+    return kit.paged(
+        len(positions), _PAGE, lambda at: listed_rows(results, list(positions[at.start : at.stop]))
+    )
+
+
+def _rows(run: Run, body: Box) -> None:
+    results, shown = run.results, Box(look="column tight")
+    names = [measure.name for measure in results.info.measures]
+    form: dict[str, Any] = {"search": "", "evaluator": "", "outcome": "", "sort": "failures"}
+
+    def find() -> None:
+        if form["sort"] in ("lowest", "highest") and not form["evaluator"]:
+            evaluator.value = names[0]
+            return
+        asked = {name: value for name, value in form.items() if value}
+        shown.load(
+            lambda: find_rows(results, **asked),
+            lambda found: [looks.small(counted(len(found), "row")), _pages(results, found)],
+        )
+
+    evaluator = kit.bound(
+        w.Dropdown,
+        "Evaluator",
+        form,
+        "evaluator",
+        find,
+        options=[("Any", ""), *zip(names, names, strict=True)],
+    )
+    filters = kit.row(
+        kit.bound(w.Text, "Search", form, "search", find, "wide", placeholder="Words in a row or a reason"),
+        evaluator,
+        kit.bound(w.Dropdown, "Outcome", form, "outcome", find, "narrow", options=_OUTCOMES),
+        kit.bound(w.Dropdown, "Order", form, "sort", find, "narrow", options=_SORTS),
+    )
+    body.show(filters, shown)
+    find()
+
+
+def _failures(run: Run, body: Box) -> None:
+    results = run.results
+
+    def draw(table: pl.DataFrame) -> Any:
+        if table.is_empty():
+            return looks.blank("No row failed.")
+        found, shown = table.to_dicts(), Box(_pages(results, table["rows"][0]))
+        names = {
+            at: f"{c['cluster']}. {c['name']}\n{counted(c['size'], 'row')}, {percent(c['share'])}"
+            for at, c in enumerate(found)
+        }
+        menu = kit.switch(names, 0, lambda at: shown.show(_pages(results, found[at]["rows"])), "menu")
+        notes = map(looks.small, table["note"].drop_nulls().unique(maintain_order=True))
+        return [
+            Box(_plot("Failing rows, by their words", figures.cluster_map(table)), menu, look="halves"),
+            *notes,
+            shown,
+        ]
+
+    # By words, as in the report: embeddings may need a download.
+    body.load(lambda: clusters(results, method="words"), draw, "Grouping the failures")
+
+
+def _labels(run: Run, body: Box) -> None:
+    measures = {measure.name: measure for measure in run.info.measures if measure.threshold is not None}
+    if not measures:
+        return body.show(looks.blank("No evaluator of this run has a pass mark to check."))
+    shown = Box()
+
+    def begin(name: str) -> None:
+        harm = " A row passes if it is free of that." * (not measures[name].higher_is_better)
+        question = f"Should this row pass {name}?", measures[name].description + harm
+        shown.load(
+            lambda: Labelling(run, name),
+            lambda found: _labeller(found, looks.label(*question)),
+            "Drawing a sample",
+        )
+
+    first = next(iter(measures))
+    hint = "Rows come in random order, without scores. Your labels test the judge, and correct its pass rate."
+    menu = kit.control(w.Dropdown, "Evaluator", first, begin, options=list(measures))
+    body.show(kit.row(menu, kit.html(looks.small(hint), "grow")), shown)
+    return begin(first)
+
+
+def _labeller(labelling: Labelling, question: Markup) -> list[Any]:
+    shown, figures_box, count, blind = Box(), Box(), kit.html(""), labelling.blind()
+
+    def advance(step: Callable[[], None] = lambda: None) -> None:
+        # Until the next row is on show, a second click would label it unseen.
+        passes.disabled = fails.disabled = True
+        step()
+        figures_box.show()
+        done, row = labelling.done, labelling.row
+        count.value = looks.small(f"{done:,} of {len(labelling.order):,} labelled. Aim for 30 or more.")
+        undo.disabled, agree.disabled = not done, done < min(_FEWEST_LABELS, len(labelling.order) or 1)
+        shown.load(lambda: None if row is None else detail_html(blind, row), draw)
+
+    def draw(detail: Markup | None) -> Markup:
+        passes.disabled = fails.disabled = detail is None
+        return detail or looks.blank("No scored row is left to label.")
+
+    def marker(label: str, passed: bool) -> kit.Widget:
+        def mark() -> None:
+            if not passes.disabled:
+                advance(lambda: labelling.mark(passed))
+
+        return kit.button(label, mark, "passes" if passed else "fails", icon="check" if passed else "times")
+
+    def agreement() -> str:
+        section = sections.trust(labelling.sample(), {}, None)
+        return section.html if section else ""
+
+    passes, fails = marker("Pass", True), marker("Fail", False)
+    undo = kit.button("Undo", lambda: advance(labelling.undo), "quiet")
+    agree = kit.task(
+        "Show agreement", figures_box, agreement, lambda made: kit.html(made, "agreement"), "Comparing"
+    )
+    advance()
+    ask = Box(kit.html(question, "grow"), undo, fails, passes, look="across middle")
+    return [kit.panel(ask, shown), Box(count, agree, look="across spread"), figures_box]

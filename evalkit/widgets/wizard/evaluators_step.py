@@ -1,0 +1,173 @@
+"""What to measure, and who judges."""
+
+import json
+from typing import Any
+
+import ipywidgets as w
+from markupsafe import Markup
+
+from evalkit.criteria.presets import CONVERSATIONS, SYNTHETIC_OR_TRACES, TURNS
+from evalkit.criteria.saved_rubrics import save_rubric
+from evalkit.errors import SettingError
+from evalkit.report.formatting import counted, words
+from evalkit.widgets import controls as kit
+from evalkit.widgets import markup as looks
+from evalkit.widgets.controls import Action, Box
+from evalkit.widgets.models import model_picker
+from evalkit.widgets.previews import trial
+from evalkit.widgets.state.criteria import Offer, RubricForm
+from evalkit.widgets.state.draft import Draft
+from evalkit.widgets.state.trials import tried
+
+_FAMILIES = ("quality", "agent", "safety", "risk", "exact", "custom")
+_PRESETS: list[tuple[str, Any]] = [
+    ("Recommended", "usual"),
+    ("Answer quality", SYNTHETIC_OR_TRACES),
+    ("Conversation quality", CONVERSATIONS),
+    ("Agent and tools", TURNS[:7]),
+    ("Safety", TURNS[-4:]),
+    ("Text overlap (no judge)", ("exact_match", "f1", "bleu", "rouge_l")),
+    ("Nothing", ()),
+]
+
+
+def judge_panel(draft: Draft, changed: Action) -> Box:
+    def form() -> Any:
+        if draft.uses_llm:
+            return model_picker(draft.judge, draft.notebook, "judge")
+        return looks.small(
+            "Free, and no row leaves this machine. It serves few evaluators, and is downloaded once."
+        )
+
+    def pick(uses_llm: bool) -> None:
+        draft.uses_llm = uses_llm
+        body.show(form())
+        changed()
+
+    body, kinds = Box(form()), kit.switch({False: "Embedded judge", True: "LLM judge"}, draft.uses_llm, pick)
+    return kit.panel(Box(looks.label("Judge"), kinds, look="across spread"), body)
+
+
+def evaluators_page(draft: Draft, changed: Action) -> list[Any]:
+    family, listing, chosen = _FAMILIES[0], Box(), kit.html("")
+
+    def recount() -> list[Offer]:
+        offers = draft.offers()
+        ticked = [offer.evaluator for offer in offers if offer.chosen]
+        for name, tab in zip(_FAMILIES, tabs.children, strict=True):
+            count = sum(each.family == name for each in ticked)
+            tab.description = words(name) + f" · {count}" * bool(count)
+        names = [looks.tag(each.name, "passed") for each in ticked]
+        chosen.value = looks.line([looks.small(f"{counted(len(ticked), 'evaluator')} chosen"), *names])
+        return offers
+
+    def draw(shown: str | None = None) -> None:
+        nonlocal family
+        family = shown or family
+        offers = sorted(
+            (o for o in recount() if o.evaluator.family == family), key=lambda o: bool(o.obstacle)
+        )
+        entries = [_entry(draft, offer, recount, draw) for offer in offers]
+        listing.show(
+            entries and Box(*entries, look="entries"), family == "custom" and _rubric_form(draft, draw)
+        )
+
+    def use(preset: Any) -> None:
+        draft.criteria.use(None if preset == "usual" else preset)
+        draw()
+
+    tabs = kit.switch({name: words(name) for name in _FAMILIES}, family, draw, "tabs")
+    preset = "usual" if draft.criteria.preset is None else draft.criteria.preset
+    presets = kit.control(w.Dropdown, "Preset", preset, use, "beside short", options=_PRESETS)
+    draw()
+    heading = looks.heading("What should be measured?", "Those that suit your data are ticked.")
+    return [
+        heading,
+        judge_panel(draft, draw),
+        Box(tabs, presets, look="across spread ruled"),
+        listing,
+        chosen,
+    ]
+
+
+def _entry(draft: Draft, offer: Offer, recount: Action, redraw: Action) -> Box:
+    evaluator, criteria = offer.evaluator, draft.criteria
+    name = evaluator.name
+
+    def tick(on: bool) -> None:
+        criteria.ticks[name] = on
+        recount()
+
+    def mark(value: float | None) -> None:
+        try:
+            criteria.adjust(evaluator, "threshold", value)
+        except SettingError:
+            redraw()
+            raise
+
+    def configure(text: str) -> None:
+        criteria.adjust(evaluator, str(offer.setting), text)
+        criteria.ticks[name] = bool(text)
+        redraw()
+
+    about = Markup('<p class="ek-small">{} <b>{}</b></p>').format(
+        evaluator.description[:300], offer.obstacle or ""
+    )
+    parts = [
+        kit.control(w.Checkbox, name, offer.chosen, tick, "named", disabled=bool(offer.obstacle)),
+        kit.html(about, "grow"),
+    ]
+    if offer.setting:
+        given = criteria.settings.get(name, {}).get(offer.setting, "")
+        text = given if isinstance(given, str) else json.dumps(given)
+        parts.append(kit.control(w.Text, words(offer.setting), text, configure, "beside short"))
+    elif not offer.obstacle and evaluator.scale.kind != "boolean":
+        label = f"{evaluator.scale}, passes {'≥' if evaluator.higher_is_better else '≤'}"
+        step = 1 if evaluator.scale.kind == "ordinal" else 0.05
+        parts.append(
+            kit.control(w.FloatText, label, evaluator.threshold or 0, mark, "beside mark", step=step)
+        )
+        if evaluator.threshold is None:
+            parts[-1].description = "No pass mark yet"
+    elif not offer.obstacle:
+        parts.append(looks.small("Pass or fail"))
+    return Box(*parts, look="entry" + " off" * bool(offer.obstacle))
+
+
+def _rubric_form(draft: Draft, redraw: Action) -> Box:
+    form, shown = draft.rubric, Box()
+
+    def attempt() -> Any:
+        if not draft.uses_llm:
+            raise SettingError("A rubric needs an LLM judge. Choose one above.")
+        return tried(draft.written([form.rubric()]).value, 1, form.row - 1)
+
+    def save() -> None:
+        draft.criteria.ticks[save_rubric(form.rubric()).name] = True
+        draft.criteria.settings.pop(form.name, None)
+        draft.rubric = RubricForm()
+        redraw()
+
+    question = "Is {{response}} polite to the customer who asked {{query}}?"
+    levels = "1: rude\n2: curt\n3: polite\nOr leave empty for yes or no"
+    return kit.panel(
+        looks.label(
+            "Write a rubric",
+            "It is saved in the workspace. The notebook's own evaluators are listed here too.",
+        ),
+        kit.row(
+            kit.bound(w.Text, "Rubric name", form, "name", placeholder="polite"),
+            kit.bound(w.Checkbox, "A higher score is better", form, "higher_is_better"),
+        ),
+        Box(
+            kit.bound(w.Textarea, "Question", form, "question", look="full", placeholder=question, rows=4),
+            kit.bound(w.Textarea, "Levels", form, "levels", look="full", placeholder=levels, rows=4),
+            look="halves",
+        ),
+        kit.row(
+            kit.button("Save and add", save),
+            kit.task("Try it", shown, attempt, trial, "Judging"),
+            kit.bound(w.BoundedIntText, "on row", form, "row", look="beside mark", min=1, max=10**9),
+        ),
+        shown,
+    )
