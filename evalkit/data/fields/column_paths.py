@@ -8,9 +8,11 @@ import polars as pl
 
 from evalkit.data.columns import MIXED, cells_of, column_of, shape_of
 from evalkit.data.fields.aliases import normal
+from evalkit.data.fields.placeholders import sole_name
 from evalkit.data.json_values import structure
 
-_TEMPLATE = re.compile(r"\s*(?:\{\{\s*(.+?)\s*\}\}|\$\{\s*(.+?)\s*\})\s*")
+# Azure's SDK writes ${data.x} where Foundry writes {{item.x}}.
+_AZURE_REFERENCE = re.compile(r"\$(\{.+\})")
 _PREFIX = re.compile(r"^(item|sample|data|target|run\.outputs)\.")
 
 
@@ -72,8 +74,7 @@ class Table:
     def find(self, written: str) -> str | None:
         """The name or path that a mapping means, also as `{{item.x}}` or `${data.x}`, or in another case."""
         tries = [written]
-        if template := _TEMPLATE.fullmatch(written):
-            inner = template[1] or template[2]
+        if inner := sole_name(_AZURE_REFERENCE.sub(r"{\1}", written.strip())):
             tries += [inner, _PREFIX.sub("", inner), f"item.{_PREFIX.sub('', inner)}"]
         for path in tries:
             if self.get(path) is not None:

@@ -1,10 +1,10 @@
-"""Finding the turns of a conversation, by roles alone."""
+"""The turns of a conversation, and which tool result answers which call."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from evalkit.data.messages.schema import Media, Message, ToolCall
+from evalkit.data.messages.schema import Call, Media, Message, ToolCall
 
 
 class Turn(NamedTuple):
@@ -73,22 +73,37 @@ def last_turn(conversation: list[Message], *, unanswered: bool = False) -> Turn:
     return last if unanswered or last.reply < last.end or len(turns) == 1 else turns[-2]
 
 
-def calls_in(messages: Iterable[Message]) -> list[ToolCall]:
-    """The calls, each with its own result, also where an id is used again."""
-    calls: list[ToolCall] = []
-    waiting: dict[str | None, deque[ToolCall]] = defaultdict(deque)
-    for each in messages:
+class PairedCall(NamedTuple):
+    """A tool call, with the indexes of the message that made it and of the one that holds its result."""
+
+    call: Call
+    made_at: int
+    result_at: int | None
+
+
+def pair_calls(messages: Sequence[Message]) -> list[PairedCall]:
+    """Every tool call in order, each paired with its own result, also where an id is used again."""
+    pairs: list[PairedCall] = []
+    waiting: dict[str | None, deque[int]] = {}
+    for index, each in enumerate(messages):
         if each["tool_calls"]:
-            made: list[ToolCall] = [{**call, "result": None} for call in each["tool_calls"]]
             # A later result belongs to the new call of that id, not to an old one that never got its own.
-            for call in made:
-                waiting.pop(call["id"], None)
-            for call in made:
-                waiting[call["id"]].append(call)
-            calls += made
+            waiting |= {call["id"]: deque() for call in each["tool_calls"]}
+            for call in each["tool_calls"]:
+                waiting[call["id"]].append(len(pairs))
+                pairs.append(PairedCall(call, index, None))
         elif each["role"] == "tool" and (queue := waiting.get(each["tool_call_id"])):
-            queue.popleft()["result"] = each["content"]
-    return calls
+            call, made_at, _ = pairs[number := queue.popleft()]
+            pairs[number] = PairedCall(call, made_at, index)
+    return pairs
+
+
+def calls_in(messages: Sequence[Message]) -> list[ToolCall]:
+    """The tool calls, each with the text of its result, or None if it has none."""
+    return [
+        {**call, "result": None if result_at is None else messages[result_at]["content"]}
+        for call, _, result_at in pair_calls(messages)
+    ]
 
 
 def is_pending(answer: list[Message]) -> bool:
