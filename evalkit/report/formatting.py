@@ -35,10 +35,15 @@ def number(value: float | None) -> str:
 
 
 def decimal(value: float | None) -> str:
-    """A mean or a difference, with two decimals so that a column of them lines up."""
+    """A mean or a difference with two decimals, or more where rounding would make it 0 or 1.
+
+    >>> [decimal(value) for value in (4, 0.5, 299 / 300, 0.99999, 0.001, 0)]
+    ['4.00', '0.50', '0.997', '0.99999', '0.001', '0.00']
+    """
     if value is None or not (abs(value) < 1e-12 or 0.005 <= abs(value) < 100):
         return number(value)
-    return f"{value:z.2f}".replace("-", "−")
+    places = next((n for n in range(2, 7) if not round(value, n) == 1 > value), 2)
+    return f"{value:z.{places}f}".replace("-", "−")
 
 
 def signed(value: float | None) -> str:
