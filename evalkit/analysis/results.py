@@ -10,6 +10,8 @@ from evalkit.criteria.evaluator import Measure
 from evalkit.data.messages.schema import Scope
 from evalkit.jobs import Role, Usage
 
+# Stands in `RunInfo.judges` for an evaluator that needs no judge.
+CODE = "code"
 RunStatus = Literal["in_progress", "completed", "partial", "failed"]
 
 

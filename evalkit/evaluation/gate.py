@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from evalkit.analysis.comparison import compare
 from evalkit.errors import SettingError, did_you_mean
 from evalkit.evaluation.run import Run
+from evalkit.report.formatting import percent
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,17 +41,14 @@ class Gate:
                 found.append(f"{name} has errors in {row['errors']:,} of {total:,} rows")
             floor = self.coverage.get(name, self.coverage.get(None))
             if floor is not None and row["scored"] / total < floor:
-                found.append(f"{name} scored {row['scored']:,} of {total:,} rows, under {floor:.1%}")
+                found.append(f"{name} scored {row['scored']:,} of {total:,} rows, under {percent(floor)}")
             floor = self.pass_rate.get(name, None if measure.threshold is None else self.pass_rate.get(None))
             if floor is not None and row["pass_rate"] is None:
                 found.append(f"{name} has no pass rate to check, since it scored no row or has no threshold")
             elif floor is not None and row["pass_rate"] < floor:
-                found.append(
-                    f"{name} passed {row['pass_rate']:.1%} of {row['scored']:,} scored rows, under {floor:.1%}"
-                )
+                rate = percent(row["pass_rate"])
+                found.append(f"{name} passed {rate} of {row['scored']:,} scored rows, under {percent(floor)}")
         if self.no_worse_than is not None:
-            from evalkit.analysis.comparison import compare
-
             measured = self.no_worse_than.summary().filter(pl.col("scored") > 0)["evaluator"].to_list()
             for name, verdict in compare(self.no_worse_than, run).select("evaluator", "verdict").rows():
                 if verdict == "degraded":

@@ -18,7 +18,7 @@ import polars as pl
 from filelock import BaseFileLock, FileLock
 from pydantic import TypeAdapter
 
-from evalkit.analysis.results import RunInfo
+from evalkit.analysis.results import CODE, RunInfo
 from evalkit.data.identity import IDENTITY
 from evalkit.errors import WorkspaceError, did_you_mean
 from evalkit.scoring.cells import CELL, UNFINISHED, replay, score_columns
@@ -27,7 +27,6 @@ from evalkit.store.journal import Journal
 from evalkit.store.verdict_cache import KEY_BYTES
 from evalkit.store.workspace import Workspace, remove_file
 
-CODE = "code"
 Kind = Literal["added", "cells"]
 _KINDS: tuple[Kind, ...] = ("added", "cells")
 

@@ -1,14 +1,13 @@
 """A run in plain text, for terminals and logs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from evalkit.analysis.results import Results, RunInfo
+from evalkit.analysis.results import CODE, Results, RunInfo
 from evalkit.analysis.summaries import summary
-from evalkit.evaluation.execution import NO_ROWS, NOTHING_APPLIES
-from evalkit.evaluation.run_folder import CODE, RunFolder
+from evalkit.report.formatting import MISSING, decimal, dollars, p_value, percent, signed
 
 
 def describe(results: Results) -> str:
@@ -22,8 +21,8 @@ def describe(results: Results) -> str:
         total = row["scored"] + row["skipped"] + row["errors"]
         counts = [f"{row['scored']:,} of {total:,} scored"]
         counts += [f"{row[kind]:,} {kind}" for kind in ("skipped", "errors") if row[kind]]
-        mean = _estimate("{:.2f}", row["mean"], row["low"], row["high"])
-        passed = _estimate("{:.0%}", row["pass_rate"], row["pass_low"], row["pass_high"])
+        mean = _estimate(decimal, row["mean"], row["low"], row["high"])
+        passed = _estimate(percent, row["pass_rate"], row["pass_low"], row["pass_high"])
         rows.append(
             (row["evaluator"], mean, passed, ", ".join(counts), info.judges.get(row["evaluator"], CODE))
         )
@@ -31,9 +30,8 @@ def describe(results: Results) -> str:
     lines += [f"Embedded judge, {name}: {note}" for name, note in info.judge_notes.items()]
     lines += _left_out(info)
     for role, used in info.usage.items():
-        cost = "price unknown" if used.cost is None else f"${used.cost:,.4f}"
         tokens = f"{used.input_tokens:,} tokens in, {used.output_tokens:,} out"
-        lines.append(f"{role.capitalize()}: {used.requests:,} requests, {tokens}, {cost}")
+        lines.append(f"{role.capitalize()}: {used.requests:,} requests, {tokens}, {dollars(used.cost)}")
     return printable("\n".join([*lines, *info.notes, info.error or ""]).rstrip())
 
 
@@ -41,36 +39,13 @@ def describe_comparison(comparison: pl.DataFrame) -> str:
     rows = [("candidate", "evaluator", "change (95% interval)", "p", "n", "verdict")]
     notes: dict[str | None, list[str]] = {}
     for row in comparison.iter_rows(named=True):
-        change = _estimate("{:+.2f}", row["delta"], row["low"], row["high"])
-        p_value = "-" if row["p_value"] is None else f"{row['p_value']:.2g}"
+        change = _estimate(signed, row["delta"], row["low"], row["high"])
+        p = _ascii(p_value(row["p_value"]))
         verdict = row["verdict"].replace("_", " ")
-        rows.append((str(row["candidate"]), row["evaluator"], change, p_value, f"{row['n']:,}", verdict))
+        rows.append((str(row["candidate"]), row["evaluator"], change, p, f"{row['n']:,}", verdict))
         notes[row["note"]] = [*notes.get(row["note"], ()), row["evaluator"]]
     lines = [f"{', '.join(dict.fromkeys(names))}: {note}" for note, names in notes.items() if note]
     return printable("\n".join([table(rows), *lines]))
-
-
-def trouble(folder: RunFolder, info: RunInfo) -> str:
-    """What went wrong in a run that has just ended, and what to do; nothing if all is well."""
-    if info.status == "completed":
-        return printable("\n".join(info.notes))
-    cause = info.error or _commonest_error(folder.rows(info), info)
-    outcome = "scored nothing" if info.status == "failed" else "is partial"
-    advice = (
-        ""
-        if cause in (NO_ROWS, NOTHING_APPLIES)
-        else f"\nTo finish it: run.resume(), or evalkit resume {info.id}"
-    )
-    return printable(f"The run {outcome}. {cause}{advice}")
-
-
-def _commonest_error(rows: pl.LazyFrame, info: RunInfo) -> str:
-    reasons = pl.concat(
-        rows.filter(pl.col(status) == "error").select(reason=reason)
-        for _, _, reason, status in (measure.columns for measure in info.measures)
-    )
-    counts = reasons.group_by("reason").len().sort("len", "reason", descending=True).collect()
-    return f"Cells with an error: {counts['len'].sum():,}. The commonest: {counts['reason'][0][:300]}"
 
 
 def _left_out(info: RunInfo) -> list[str]:
@@ -80,11 +55,18 @@ def _left_out(info: RunInfo) -> list[str]:
     return [f"Left out ({reason.rstrip('.')}): {', '.join(names)}" for reason, names in by_reason.items()]
 
 
-def _estimate(form: str, value: float | None, low: float | None, high: float | None) -> str:
+def _estimate(
+    show: Callable[[float], str], value: float | None, low: float | None, high: float | None
+) -> str:
     if value is None:
         return "-"
-    interval = "no interval" if low is None or high is None else f"{form.format(low)} to {form.format(high)}"
-    return f"{form.format(value)} ({interval})"
+    interval = "no interval" if low is None or high is None else f"{show(low)} to {show(high)}"
+    return _ascii(f"{show(value)} ({interval})")
+
+
+def _ascii(figure: str) -> str:
+    """A figure with plain hyphens, which every console can show."""
+    return figure.replace("−", "-").replace(MISSING, "-")
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
