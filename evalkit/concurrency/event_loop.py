@@ -11,8 +11,9 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
-from evalkit.errors import SettingError, StopError, described
+from evalkit.errors import SettingError, StopError
 from evalkit.jobs import Job
+from evalkit.secrets import described
 
 T = TypeVar("T")
 

@@ -12,7 +12,8 @@ from evalkit.criteria.evaluator import Scale, Verdict
 from evalkit.criteria.exact.cells import cells
 from evalkit.criteria.returns import ANY_NUMBER, BOOLEAN
 from evalkit.data.messages.schema import MEDIA, MESSAGES, TOOL_CALLS, TOOL_DEFINITIONS
-from evalkit.errors import SettingError, described
+from evalkit.errors import SettingError
+from evalkit.secrets import described
 
 _FIELD_TYPES = {
     **dict.fromkeys(("query", "response", "context", "ground_truth"), pl.String()),

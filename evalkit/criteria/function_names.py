@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from evalkit.criteria.evaluator import Evaluator, PerRow
-from evalkit.errors import SettingError, described, did_you_mean
+from evalkit.errors import SettingError, did_you_mean
+from evalkit.secrets import described
 
 
 def name_of(function: Callable[..., Any]) -> str:

@@ -141,7 +141,7 @@ class BatchApi:
                     yield client
         except openai.APIStatusError as error:
             found = read_complaint(error.status_code, error.body)
-            complaint = replace(found, message=credentials.scrub(found.message))
+            complaint = replace(found, message=credentials.secrets.scrub(found.message))
             fatal = None if error.status_code in (404, 405) else final_error(model, None, complaint)
             raise StopError(
                 str(

@@ -1,32 +1,30 @@
 """Which key a model's endpoint is given, and keeping it out of messages."""
 
-import asyncio
 import base64
-import inspect
 import os
-import time
-from collections.abc import Awaitable, Callable
 
-from evalkit.errors import SettingError, StopError, described
+from evalkit.errors import SettingError, StopError
 from evalkit.models.addresses import OPENAI, address, default_url
 from evalkit.models.model import Model
-
-# Providers renew a token some minutes before it expires, and some start a process at every call.
-_TOKEN_SECONDS = 60.0
+from evalkit.secrets import Secrets, TokenFetcher
 
 
 class Credentials:
     def __init__(self, model: Model) -> None:
-        self._model = model
-        self._key = ""
-        self._asked = -_TOKEN_SECONDS
-        self._asking = asyncio.Lock()
+        self._model, key = model, model.api_key
+        self.secrets = secrets = Secrets()
+        self.tokens = TokenFetcher(key, repr(model.name), secrets) if callable(key) else None
+        secrets.url(str(model.base_url))
+        secrets.hide(str(getattr(model.client, "api_key", "")))
+        for name, value in (model.headers or {}).items():
+            secrets.named(name, value)
 
     async def headers(self) -> dict[str, str]:
         model, where = self._model, self._model.address
-        key = self._key = await self._token(model.api_key) if callable(model.api_key) else _key_of(model)
+        key = await self.tokens.token() if self.tokens else _key_of(model)
+        self.secrets.hide(key)
         headers = {}
-        if key and where.is_deployment_form and not callable(model.api_key):
+        if key and where.is_deployment_form and not self.tokens:
             headers["api-key"] = key
         elif key:
             headers["authorization"] = f"Bearer {key}"
@@ -39,39 +37,6 @@ class Credentials:
                 "Copy it again."
             )
         return headers
-
-    def scrub(self, text: str) -> str:
-        """Servers quote the key that they refuse, and their words end up in stored runs."""
-        model, where = self._model, self._model.address
-        secrets = [self._key, getattr(model.client, "api_key", ""), where.login.partition(":")[2]]
-        secrets += [value.rpartition(" ")[2] for _, value in (*where.query, *(model.headers or {}).items())]
-        for secret in secrets:
-            if isinstance(secret, str) and len(secret) >= 6:
-                text = text.replace(secret, "***")
-        return text
-
-    async def _token(self, provider: Callable[[], str | Awaitable[str]]) -> str:
-        async with self._asking:
-            if time.monotonic() - self._asked > _TOKEN_SECONDS or not self._key:
-                try:
-                    token = await asyncio.to_thread(provider)
-                    token = await token if inspect.isawaitable(token) else token
-                except Exception as error:
-                    problem = self.scrub(described(error))
-                    raise StopError(
-                        f"The token provider of {self._model.name!r} failed: {problem}"
-                    ) from error
-                if not isinstance(token, str) or not token:
-                    raise StopError(
-                        f"The token provider of {self._model.name!r} must return the token as text."
-                    )
-                self._key, self._asked = token.strip(), time.monotonic()
-            return self._key
-
-    def renew(self) -> bool:
-        """After a 401: forget the token, and say whether asking for another could help."""
-        self._asked = -_TOKEN_SECONDS
-        return callable(self._model.api_key)
 
 
 def _key_of(model: Model) -> str:

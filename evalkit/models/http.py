@@ -17,9 +17,10 @@ import aiohttp
 from yarl import URL
 
 from evalkit.concurrency.event_loop import at_exit
-from evalkit.errors import StopError, described
+from evalkit.errors import StopError
 from evalkit.models.credentials import Credentials
 from evalkit.models.model import Model
+from evalkit.secrets import described
 
 _CONNECT_SECONDS = 10
 _CLIENT_THREADS = 64
@@ -117,7 +118,9 @@ class ClientTransport:
             unreachable = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
             raise Broken(type(error.__cause__ or error).__name__, connected=not unreachable) from None
         except Exception as error:
-            raise StopError(self.credentials.scrub(f"The openai client failed: {described(error)}")) from None
+            raise StopError(
+                self.credentials.secrets.scrub(f"The openai client failed: {described(error)}")
+            ) from None
         return Response(response.status_code, response.headers, response.content)
 
 

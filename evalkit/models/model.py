@@ -12,6 +12,7 @@ from evalkit.jobs import Job
 from evalkit.models.addresses import Address, address, default_url
 from evalkit.models.pricing import listed_rates, listed_window
 from evalkit.models.requests import GREETING, Json, Reply
+from evalkit.secrets import CREDENTIAL_FIELD
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI, OpenAI
@@ -28,9 +29,6 @@ _CHANGE_ANSWERS = (
 )
 _WHOLE = ("max_output_tokens", "max_input_tokens", "max_concurrency")
 _POSITIVE = (*_WHOLE, "requests_per_minute", "tokens_per_minute", "timeout", "quota_share")
-_CREDENTIAL = re.compile(
-    r"api[_-]?key|secret|password|authori[sz]ation|authentication|^(access_|auth_)?token$", re.I
-)
 
 
 @dataclass(frozen=True, repr=False)
@@ -166,7 +164,7 @@ def _storable(value: Any) -> Any:
         return {
             name: _storable(part)
             for name, part in value.items()
-            if not (_CREDENTIAL.search(name) and isinstance(part, str | Mapping))
+            if not (CREDENTIAL_FIELD.search(name) and isinstance(part, str | Mapping))
         }
     return [_storable(part) for part in value] if isinstance(value, list | tuple) else value
 

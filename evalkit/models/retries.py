@@ -74,7 +74,7 @@ def read_response(model: Model, response: Response, holds: str) -> Json | Compla
     if ok and isinstance(payload.get(holds), list) and not payload.get("error"):
         return dict(payload)
     found = read_complaint(response.status, payload)
-    scrub = transport_of(model).credentials.scrub
+    scrub = transport_of(model).credentials.secrets.scrub
     if found.status == 200 or (ok and not found.message):
         return Complaint(502, "the answer is not in the form of OpenAI's API; check base_url")
     return Complaint(found.status, scrub(found.message), found.labels)
@@ -155,7 +155,12 @@ class Call:
     ) -> None:
         """Prepare for another attempt, or raise."""
         model, server = self.model, self.server
-        if complaint.status == 401 and not self._renewed and transport_of(model).credentials.renew():
+        if (
+            complaint.status == 401
+            and not self._renewed
+            and (tokens := transport_of(model).credentials.tokens)
+        ):
+            tokens.expire()
             self._renewed = True
         elif error := final_error(model, self.request, complaint):
             raise error

@@ -10,10 +10,11 @@ from evalkit.criteria.arguments import typed_call
 from evalkit.criteria.custom import verdict_of
 from evalkit.criteria.evaluator import Evaluator, PerColumn, PerRow, Verdict
 from evalkit.data.messages.schema import TOOL_CALLS
-from evalkit.errors import RowError, described
+from evalkit.errors import RowError
 from evalkit.jobs import Job
 from evalkit.models import client as engine
 from evalkit.scoring.cells import as_cells
+from evalkit.secrets import described
 
 # An async evaluator usually calls a service whose limits evalkit cannot see.
 _ASYNC_AT_ONCE = 16

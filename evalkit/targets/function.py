@@ -9,7 +9,8 @@ from typing import Any
 
 from evalkit.concurrency.user_code import is_async
 from evalkit.criteria.function_names import name_of
-from evalkit.errors import RowError, SettingError, described
+from evalkit.errors import RowError, SettingError
+from evalkit.secrets import described
 from evalkit.targets.responder import Answer, Question, as_chat
 from evalkit.targets.return_values import read_answer
 from evalkit.targets.session import Session

@@ -21,7 +21,8 @@ class HostedAgent(Remote):
 
     `body` is a JSON template. `answer` is the path to the text or messages in the reply, such as
     "choices[0].message"; `context` and `tool_calls` are paths too. `api_key` is sent as a bearer token, and
-    may be a function that gives one. ${NAME} in the address, a header or the body is an environment variable.
+    may be a plain or async function that gives one. ${NAME} in the address, a header or the body is an
+    environment variable.
     """
 
     def __init__(
@@ -48,7 +49,7 @@ class HostedAgent(Remote):
 
     def shown(self, body: Template | None = None) -> Any:
         """A body, by default the agent's own, without its credentials."""
-        return self._credentials.body(body or self._body)
+        return self._secrets.body(body or self._body)
 
     def settings(self) -> dict[str, Any]:
         return {"url": self._shown_url, **{key: value for key, value in self._shown.items() if value}}
@@ -61,7 +62,7 @@ class HostedAgent(Remote):
 
     async def _request(self, question: Question) -> Any:
         # Variables first: a ${NAME} in a row is the row's text.
-        body = self._credentials.expand(question.body or self._body)
+        body = self._secrets.expand(question.body or self._body, self.label)
         chat = await as_chat(question.messages) if "item.messages" in placeholders(body) else None
         return fill(body, {**question.values, "item.messages": chat})
 
@@ -73,9 +74,7 @@ class HostedAgent(Remote):
             value = json.loads(reply.text)
         except json.JSONDecodeError:
             if any(self._paths.values()) or "json" in kind:
-                raise RowError(
-                    f"Its reply is not JSON: {self._credentials.scrub(reply.text)[:200]!r}"
-                ) from None
+                raise RowError(f"Its reply is not JSON: {self._secrets.scrub(reply.text)[:200]!r}") from None
             value = reply.text
         found = {name: _follow(value, path) for name, path in self._paths.items() if path}
         has = f"has: {', '.join(value)}" if isinstance(value, dict) else f"is a {type(value).__name__}"

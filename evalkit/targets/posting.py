@@ -30,6 +30,10 @@ class Posted:
     seconds: float
 
 
+class Unauthorized(StopError):
+    """A 401. The agent did not act, so the call can be repeated with a new token."""
+
+
 class _Unreached(Exception):
     pass
 
@@ -81,7 +85,9 @@ def _fault(status: int, problem: str, session: Session) -> Exception:
         return UnknownOutcome(problem)
     if 300 <= status < 400:
         return StopError(f"{problem} A redirect could carry credentials elsewhere: give the final address.")
-    if status == 401 or (status in _ADVICE and not session.usable):
+    if status == 401:
+        return Unauthorized(f"{problem} Check {_ADVICE[status]}.")
+    if status in _ADVICE and not session.usable:
         return StopError(f"{problem} Check {_ADVICE[status]}.")
     return RowError(problem)
 

@@ -14,7 +14,8 @@ from pydantic.json_schema import GenerateJsonSchema
 from evalkit.concurrency.user_code import is_async
 from evalkit.data.json_values import to_text
 from evalkit.data.messages.schema import Call, ToolDefinition
-from evalkit.errors import SettingError, described
+from evalkit.errors import SettingError
+from evalkit.secrets import described
 from evalkit.targets.session import Session
 
 

@@ -1,21 +1,20 @@
 """What hosted agents share: an address, credentials that are never shown, and one POST an answer."""
 
-import asyncio
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from evalkit.errors import RowError, SettingError, StopError, described
+from evalkit.errors import RowError, SettingError, StopError
 from evalkit.jobs import Usage
-from evalkit.targets.hosted_credentials import WITHHELD, Credentials
-from evalkit.targets.posting import Posted, post
+from evalkit.secrets import HIDDEN, KeyFunction, Secrets, TokenFetcher
+from evalkit.targets.posting import Posted, Unauthorized, post
 from evalkit.targets.responder import Answer, Question
 from evalkit.targets.session import Session
 from evalkit.targets.templates import Template, map_text
 
-Key = str | Callable[[], str] | None
+Key = str | KeyFunction | None
 
 _BAD_START = 10
 
@@ -33,15 +32,16 @@ class Remote(ABC):
     ) -> None:
         if not re.match(r"https?://[^/\s\[]|https?://\[[\d:a-f]+\]|\$\{", str(url).strip(), re.I):
             raise SettingError("A hosted agent's address must start with http:// or https://.")
-        self._credentials = credentials = Credentials()
+        self._secrets = secrets = Secrets()
         self._url, self._api_key = url.strip(), api_key or (api_key_env and f"${{{api_key_env}}}")
         self._headers = {header: str(value).strip() for header, value in (headers or {}).items()}
-        self._shown_url = credentials.url(self._url)
+        self._shown_url = secrets.url(self._url)
         self._shown: dict[str, Any] = {
-            "headers": {header: credentials.named(header, value) for header, value in self._headers.items()},
-            "api_key": WITHHELD if callable(self._api_key) else credentials.hide(self._api_key or ""),
+            "headers": {header: secrets.named(header, value) for header, value in self._headers.items()},
+            "api_key": HIDDEN if callable(self._api_key) else secrets.hide(self._api_key or ""),
         }
         self.label = name or urlsplit(self._shown_url).netloc.rpartition("@")[2] or "hosted agent"
+        self._tokens = TokenFetcher(api_key, self.label, secrets) if callable(api_key) else None
 
     def __repr__(self) -> str:
         settings = ", ".join(f"{key}={value!r}" for key, value in self.settings().items())
@@ -62,28 +62,29 @@ class Remote(ABC):
         given = [self._url, self._headers, self._api_key, body]
         texts: list[str] = []
         map_text(given, texts.append)
-        if WITHHELD in texts or WITHHELD in self._url:
+        if HIDDEN in texts or HIDDEN in self._url:
             raise SettingError(
                 f"The credentials of {self.label} were not stored. Pass the agent again as target=, "
                 'or write each secret as an environment variable, such as api_key="${AGENT_KEY}".'
             )
-        self._credentials.expand(given)
+        self._secrets.expand(given, self.label)
 
     async def answer(self, question: Question, session: Session, key: str) -> Answer:
-        body, credentials = await self._request(question), self._credentials
+        body = await self._request(question)
 
         async def work() -> dict[str, Any]:
-            headers = credentials.expand(self._headers)
-            if token := await self._token():
-                headers["Authorization"] = f"Bearer {token}"
-            reply = await post(
-                session, self.label, credentials.expand(self._url), headers, body, credentials.scrub
-            )
+            try:
+                reply = await self._post(body, session)
+            except Unauthorized:
+                if not self._tokens:
+                    raise
+                self._tokens.expire()
+                reply = await self._post(body, session)
             try:
                 answer = self._read(reply)
                 session.usable += 1
             except RowError as error:
-                answer = Answer(error=credentials.scrub(f"{self.label} gave no usable answer. {error}"))
+                answer = Answer(error=self._secrets.scrub(f"{self.label} gave no usable answer. {error}"))
                 session.unusable += 1
                 if session.unusable >= _BAD_START and not session.usable:
                     session.job.stop(StopError(answer.error))
@@ -95,12 +96,8 @@ class Remote(ABC):
 
         return Answer(**await session.effect(key, work))
 
-    async def _token(self) -> str:
-        if not callable(self._api_key):
-            return str(self._credentials.expand(self._api_key or "")).strip()
-        try:
-            token = await asyncio.to_thread(self._api_key)
-        except Exception as error:
-            raise StopError(f"The api_key function of {self.label} raised {described(error)}") from error
-        self._credentials.hide(token)
-        return token
+    async def _post(self, body: Any, session: Session) -> Posted:
+        url, headers, key = self._secrets.expand([self._url, self._headers, self._api_key], self.label)
+        if token := await self._tokens.token() if self._tokens else key:
+            headers["Authorization"] = f"Bearer {token.strip()}"
+        return await post(session, self.label, url, headers, body, self._secrets.scrub)

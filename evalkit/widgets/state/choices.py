@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from evalkit.errors import SettingError
 from evalkit.models.addresses import OPENAI, default_url
+from evalkit.secrets import SECRET_IN_TEXT, SECRET_VARIABLE
 from evalkit.targets.target import Target
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.state.written import Written, call
@@ -16,14 +17,13 @@ from evalkit.widgets.state.written import Written, call
 QUERY, MESSAGES, CUSTOM = "{{item.query}}", "{{item.messages}}", "custom"
 TYPED = "EVALKIT_KEY_"
 TargetKind = Literal["notebook", "model", "prompt", "hosted", "foundry"]
-_SECRET_IN_URL = re.compile(r"//[^/]*@|[?&][^=&]*(key|token|sig|code|secret|password)[^=&]*=(?!\$\{)", re.I)
 
 
 def check_address(url: str) -> None:
     """What is typed into an ordinary field is saved with the notebook."""
     if url and not re.match(r"https?://[^/\s\[]|https?://\[[\d:a-f]+\]", url, re.I):
         raise SettingError("An address starts with http:// or https://. Type it again.")
-    if _SECRET_IN_URL.search(url):
+    if SECRET_IN_TEXT.search(url):
         raise SettingError(
             "That address holds a credential, which would be saved with the notebook. Type it without, "
             "and put the key in the key field."
@@ -32,7 +32,7 @@ def check_address(url: str) -> None:
 
 def key_variables() -> list[str]:
     """The names of the environment variables that may hold a key."""
-    named = (name for name in os.environ if re.search("KEY|TOKEN|SECRET", name, re.I))
+    named = (name for name in os.environ if SECRET_VARIABLE.search(name))
     return sorted(name for name in named if not name.startswith(("JPY_", "JUPYTER")))
 
 

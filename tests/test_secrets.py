@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 import evalkit as ek
-from evalkit.errors import described
+from evalkit.secrets import described
 from tests.support.scripts import calls_then_answers
 
 KEY = "made-up/key-123456"
@@ -41,3 +41,17 @@ def test_no_exception_of_a_target_tool_or_evaluator_stores_a_key(monkeypatch, en
     ):
         assert "401 for ***" in made.write_json()
         assert "123456" not in made.write_json()
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_hosted_agents_key_function_is_called_once_and_again_after_a_401(endpoint, is_async):
+    tokens = iter(["first", "second"])
+
+    async def fetch():
+        return next(tokens)
+
+    agent = ek.HostedAgent(endpoint.url, api_key=fetch if is_async else lambda: next(tokens))
+    ek.respond(pl.DataFrame({"query": ["Q"] * 5}), agent)
+    endpoint.refuse("invalid_api_key", times=1)
+    assert ek.respond(pl.DataFrame({"query": ["Q"]}), agent)["target_error"][0] is None
+    assert [sent["authorization"] for sent in endpoint.headers] == ["Bearer first"] * 6 + ["Bearer second"]
