@@ -17,6 +17,7 @@ from evalkit.criteria.expressions import Expression, expression_scale, fields_of
 from evalkit.criteria.returns import BOOLEAN, scale_of
 from evalkit.criteria.returns import verdict_of as verdict_of
 from evalkit.data.fields.aliases import MEANINGS, normal
+from evalkit.data.fields.placeholders import ITEM, PLACEHOLDER, names_in, substitute
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import SettingError, did_you_mean
 
@@ -25,7 +26,6 @@ Source = Callable[..., Any] | pl.Expr | Evaluator | str
 
 # None is a threshold of its own (no pass or fail), so "not given" needs another mark.
 _USUAL: Any = ...
-_PLACEHOLDER = re.compile(r"\{\{\s*(?:item\.)?([^{}]+?)\s*\}\}")
 
 
 @overload
@@ -118,20 +118,21 @@ def Rubric(
     if span is None or span.low is None or span.high is None:
         raise SettingError(f"{name} needs a scale with both ends, such as scale=(0, 10).")
     wording = " ".join([question, *steps.values(), not_applicable or ""])
-    for word in re.findall(r"\{\s*(?:item\.|data\.)?(\w+)\s*\}", _PLACEHOLDER.sub("", wording)):
+    for word in re.findall(r"\{\s*(?:item\.|data\.)?(\w+)\s*\}", PLACEHOLDER.sub("", wording)):
         if known := MEANINGS.get(normal(word)):
             raise SettingError(
                 f"{name} has {{{word}}} in single braces, so the judge would not be given that field. "
                 f"Write {{{{{known[0]}}}}}. In an f-string, double the braces again."
             )
-    named = tuple(dict.fromkeys(_PLACEHOLDER.findall(wording)))
+    named = tuple(dict.fromkeys(name.removeprefix(ITEM) for name in names_in(wording)))
     scopes = _scopes(scopes, named)
     needs = named or (("response",) if scopes == ("turn",) else ("messages",))
+    question = substitute(question, lambda field: "{{" + field.removeprefix(ITEM) + "}}")
     made = Evaluator(
         name=_text("name", name),
         scale=span,
         threshold=1 if span == BOOLEAN else (span.low + span.high) / 2,
-        method=Prompted(_PLACEHOLDER.sub(r"{{\1}}", question), steps, not_applicable=not_applicable),
+        method=Prompted(question, steps, not_applicable=not_applicable),
         needs=needs,
         optional=("query",) if not named and scopes == ("turn",) else (),
         scopes=scopes,

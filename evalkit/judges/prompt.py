@@ -1,8 +1,6 @@
 """A judge's request: the rubrics first, so that providers can cache them, and the row last."""
 
 import hashlib
-import re
-from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, groupby
 from pathlib import Path
@@ -11,8 +9,10 @@ from typing import Any
 import orjson
 
 from evalkit.criteria.evaluator import Evaluator, Prompted
+from evalkit.data.fields.placeholders import substitute
 from evalkit.data.media import content_part
 from evalkit.data.messages.schema import Media, Message, Scope
+from evalkit.data.messages.turns import pair_calls
 from evalkit.models.requests import Request, strict_object
 
 _INSTRUCTIONS = Path(__file__).with_name("instructions.txt").read_text(encoding="utf-8").strip()
@@ -71,7 +71,7 @@ def rubric_text(evaluator: Evaluator, scope: Scope) -> str:
     ]
     if rubric.not_applicable:
         lines.append(f"null if {rubric.not_applicable}")
-    return re.sub(r"\{\{(.+?)\}\}", r"[\1]", "\n".join(lines))
+    return substitute("\n".join(lines), lambda name: f"[{name}]")
 
 
 def _score_schema(evaluator: Evaluator, scope: Scope) -> dict[str, Any]:
@@ -108,19 +108,17 @@ def sections_of(content: bytes) -> list[Section]:
 
 def _messages(messages: Sequence[Message], when: str, numbers: Iterator[int]) -> Iterator[Section]:
     # Numbers pair a result with its call: ids are long, and some agents reuse them.
-    waiting: dict[str | None, deque[int]] = defaultdict(deque)
-    for message in messages:
+    numbered = list(zip(pair_calls(messages), numbers, strict=False))
+    results = {pair.result_at: f" {number}" for pair, number in numbered}
+    calls = (number for _, number in numbered)
+    for index, message in enumerate(messages):
         if message["role"] == "tool":
-            calls = waiting[message["tool_call_id"]]
-            yield f"{when}tool result {calls.popleft() if calls else ''}".strip(), message["content"]
+            yield f"{when}tool result{results.get(index, '')}", message["content"]
         elif message["content"] or not message["tool_calls"]:
             yield when + message["role"], message["content"]
         yield from message["media"]
-        if message["role"] == "user":
-            waiting.clear()
-        for call, number in zip(message["tool_calls"], numbers, strict=False):
-            waiting[call["id"]].append(number)
-            yield _call(call, when, number)
+        for call in message["tool_calls"]:
+            yield _call(call, when, next(calls))
 
 
 def _call(call: Mapping[str, Any], when: str, number: int) -> Section:

@@ -14,6 +14,7 @@ from evalkit.data.fields.map_fields import FIELDS, match_fields
 from evalkit.data.fields.reading import read_fields
 from evalkit.data.identity import IDENTITY
 from evalkit.data.messages.schema import Media, Message, Scope
+from evalkit.data.messages.turns import pair_calls
 from evalkit.report.formatting import counted, duration, words
 from evalkit.report.rendering import macros
 from evalkit.report.selection import POSITION, batches_at
@@ -50,17 +51,19 @@ class _Row(NamedTuple):
 
 def _turns(messages: Sequence[Message]) -> list[_Turn]:
     """The conversation, with each tool's result moved to the call that asked for it."""
-    turns: list[_Turn] = []
-    waiting: list[dict[str, Any]] = []
-    for message in messages:
-        asked = [call for call in waiting if call["id"] == message["tool_call_id"] and call["result"] is None]
-        if message["role"] == "tool" and asked and not message["media"]:
-            asked[0]["result"] = message["content"]
-            continue
-        calls = [{**call, "result": None} for call in message["tool_calls"] or ()]
-        waiting = calls or waiting
-        turns.append(_Turn(message["role"], message["content"] or "", message["media"], calls))
-    return turns
+    calls: list[list[dict[str, Any]]] = [[] for _ in messages]
+    moved = set()
+    for call, made_at, result_at in pair_calls(messages):
+        # A result with an image stays a message, where the image can be shown.
+        result = None if result_at is None or messages[result_at]["media"] else messages[result_at]["content"]
+        calls[made_at].append({**call, "result": result})
+        if result is not None:
+            moved.add(result_at)
+    return [
+        _Turn(message["role"], message["content"] or "", message["media"], calls[index])
+        for index, message in enumerate(messages)
+        if index not in moved
+    ]
 
 
 def _parts(fields: dict[str, Any], turns: list[_Turn]) -> Iterator[tuple[str, str | None, Any, Any]]:

@@ -10,6 +10,7 @@ from typing import Any
 from evalkit.criteria.function_names import find_function, name_of
 from evalkit.data.messages.normalize import message, read_messages
 from evalkit.data.messages.schema import Call, Message, ToolDefinition
+from evalkit.data.messages.turns import pair_calls
 from evalkit.errors import RowError, SettingError
 from evalkit.models.client import complete
 from evalkit.models.model import Model, as_model
@@ -133,18 +134,14 @@ class Agent:
 
 def _paired(messages: list[Message]) -> list[Message]:
     """The history without calls that lack a result, or results that lack a call: APIs refuse both."""
-    answered = {each["tool_call_id"] for each in messages if each["role"] == "tool"}
-    if not answered and not any(each["tool_calls"] for each in messages):
+    if not any(each["tool_calls"] or each["role"] == "tool" for each in messages):
         return messages
-    paired = answered & {call["id"] for each in messages for call in each["tool_calls"]}
+    pairs = [pair for pair in pair_calls(messages) if pair.result_at is not None]
+    results = {pair.result_at for pair in pairs}
     kept: list[Message] = []
-    for each in messages:
-        calls = [call for call in each["tool_calls"] if call["id"] in paired]
-        if (
-            each["tool_call_id"] in paired
-            if each["role"] == "tool"
-            else calls or each["content"] or each["media"]
-        ):
+    for index, each in enumerate(messages):
+        calls = [pair.call for pair in pairs if pair.made_at == index]
+        if index in results if each["role"] == "tool" else calls or each["content"] or each["media"]:
             kept.append({**each, "tool_calls": calls})
     return kept
 

@@ -9,13 +9,13 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from evalkit.data.fields.placeholders import ITEM, PLACEHOLDER, names_in, sole_name, substitute
 from evalkit.data.json_values import to_text
 from evalkit.errors import SettingError
 
 Template = str | dict[str, Any] | list[Any]
 
-_PLACEHOLDER = re.compile(r"\{\{\s*(item\.[^{}]+?|instructions|conversation_id)\s*\}\}")
-_STRING_OR_PLACEHOLDER = re.compile(rf'"(?:[^"\\]|\\.)*"|{_PLACEHOLDER.pattern}')
+_STRING_OR_PLACEHOLDER = re.compile(rf'"(?:[^"\\]|\\.)*"|{PLACEHOLDER.pattern}')
 _LIKE_JSON = re.compile(r'\s*(\{\s*".*\}|\[\s*["{].*\])\s*', re.DOTALL)
 
 
@@ -28,7 +28,7 @@ def read_template(template: Template) -> Template:
     if not isinstance(template, str) or not _LIKE_JSON.fullmatch(template):
         return template
     quoted = _STRING_OR_PLACEHOLDER.sub(
-        lambda found: json.dumps(found[0]) if found[1] else found[0], template
+        lambda found: json.dumps(found[0]) if _is_filled(found[1] or "") else found[0], template
     )
     try:
         values: Template = json.loads(quoted, strict=False)
@@ -57,18 +57,22 @@ def placeholders(template: Template | None) -> set[str]:
     >>> sorted(placeholders({"q": "{{ item.query }}", "system": "{{instructions}}"}))
     ['instructions', 'item.query']
     """
-    names: set[str] = set()
-    map_text(template, lambda text: names.update(_PLACEHOLDER.findall(text)))
-    return names
+    return set(filter(_is_filled, _names(template)))
 
 
 def stray_placeholders(template: Template) -> list[str]:
     """Names in double braces that lack their "item." and would be sent as they are."""
+    return [name for name in _names(template) if re.fullmatch(r"\w+", name) and not _is_filled(name)]
+
+
+def _names(template: Template | None) -> list[str]:
     names: list[str] = []
-    map_text(
-        template, lambda text: names.extend(re.findall(r"\{\{\s*(\w+)\s*\}\}", _PLACEHOLDER.sub("", text)))
-    )
+    map_text(template, lambda text: names.extend(names_in(text)))
     return names
+
+
+def _is_filled(name: str) -> bool:
+    return name.startswith(ITEM) or name in ("instructions", "conversation_id")
 
 
 def fill(template: Template, values: Mapping[str, Any]) -> Any:
@@ -79,11 +83,11 @@ def fill(template: Template, values: Mapping[str, Any]) -> Any:
     """
 
     def in_text(text: str) -> str:
-        return _PLACEHOLDER.sub(lambda found: as_text(values.get(found[1])), text)
+        return substitute(text, lambda name: as_text(values.get(name)) if _is_filled(name) else None)
 
     def in_json(text: str) -> Any:
-        whole = _PLACEHOLDER.fullmatch(text)
-        return values.get(whole[1]) if whole else in_text(text)
+        name = sole_name(text)
+        return values.get(name) if name and _is_filled(name) else in_text(text)
 
     return in_text(template) if isinstance(template, str) else map_text(template, in_json)
 

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 from evalkit.criteria.evaluator import Verdict
-from evalkit.data.messages.schema import Scope
+from evalkit.data.messages.schema import Message, Scope
+from evalkit.data.messages.turns import pair_calls
 from evalkit.judges.embedded.claims import claims, is_question, yes_or_no
 from evalkit.judges.embedded.conflicts import conflict
 from evalkit.judges.embedded.evidence import Evidence
@@ -82,18 +83,16 @@ def _answers(row: Row, messages: Sequence[Row], scope: Scope) -> Iterator[tuple[
     """Each response to judge, with its query and the evidence that there was at that point."""
     evidence, query = Evidence(), ""
     evidence.add(row.get("context") or "")
-    calls: dict[str, Row] = {}
-    for message in messages:
+    calls = {pair.result_at: pair.call for pair in pair_calls(cast("Sequence[Message]", messages))}
+    for index, message in enumerate(messages):
         if message["role"] == "system":
             evidence.add(message["content"])
         elif message["role"] == "user":
             evidence.add_user(query := message["content"])
         elif message["role"] == "tool":
-            evidence.add_call(calls.get(message["tool_call_id"], _UNNAMED_CALL), message["content"])
-        else:
-            calls |= {call["id"]: call for call in message["tool_calls"]}
-            if scope == "conversation":
-                yield query, message["content"], evidence
+            evidence.add_call(calls.get(index, _UNNAMED_CALL), message["content"])
+        elif scope == "conversation":
+            yield query, message["content"], evidence
     if scope == "turn":
         for call in row.get("tool_calls") or []:
             if call["result"] is not None:
