@@ -12,13 +12,12 @@ from evalkit.evaluation.evaluate import as_spec
 from evalkit.evaluation.setup import Setup, peek, set_up
 from evalkit.evaluation.sources import Simulation, Synthetic, rows_source
 from evalkit.jobs import Role, Usage
-from evalkit.judges.llm import Requests
-from evalkit.judges.prompt import sections_of
+from evalkit.judges.judge import Judge
 from evalkit.models.model import Model, as_model
 from evalkit.models.requests import Request
 from evalkit.models.tokens import count_tokens
-from evalkit.scoring.pending import Docket
-from evalkit.scoring.plan import BATCH_PRICE, fields_for
+from evalkit.scoring.pending import PendingCells
+from evalkit.scoring.plan import fields_for
 from evalkit.scoring.scorer import fields_to_score, start_sheet
 from evalkit.store.verdict_cache import Cache
 from evalkit.store.workspace import workspace
@@ -78,13 +77,11 @@ class Estimate:
             )
         return "\n".join([*lines, *self.assumptions])
 
-    def add(
-        self, role: Role, model: Model | None, requests: int, read: int, written: int, share: float = 1
-    ) -> None:
+    def add(self, role: Role, model: Model | Judge | None, requests: int, read: int, written: int) -> None:
         if requests:
             # Some prices rise with the length of a request, so the price is that of an average one.
             each = model.cost(read // requests, written // requests) if model else None
-            used = Usage(requests, read, written, cost=None if each is None else each * requests * share)
+            used = Usage(requests, read, written, cost=None if each is None else each * requests)
             self.usage[role] = self.usage.get(role, Usage()) + used
 
     def assume(self, sentence: str) -> None:
@@ -117,23 +114,24 @@ def estimate(data: Any, evaluators: Any = None, **settings: Any) -> Estimate:
 
 
 def _judge(setup: Setup, fields: pl.DataFrame, cache: Cache, found: Estimate) -> None:
-    plan, model = setup.plan, setup.plan.judging.model
-    docket = Docket(plan, fields, start_sheet(plan, fields), cache)
-    found.cached_cells += docket.cached
-    if model is None or not docket.questions:
-        return
-    requests, window, read, written = Requests(plan.scope), model.context_window, 0, 0
-    for question in docket.questions:
-        sections = sections_of(question.case.content)
-        texts = [section for section in sections if isinstance(section, tuple)]
-        if len(texts) < len(sections):
+    sheet = start_sheet(setup.plan, fields)
+    for judge in setup.plan.distinct_judges:
+        _add_requests(PendingCells(setup.plan, judge, fields, sheet, cache), found)
+
+
+def _add_requests(pending: PendingCells, found: Estimate) -> None:
+    found.cached_cells += pending.cached
+    window, requests, read, written = pending.judge.context_window, 0, 0, 0
+    for size in pending.judge.request_sizes(pending.assignment()):
+        if size.media:
             found.assume(f"An image or a sound is counted as {_MEDIA} tokens.")
-        request = requests.build(question.evaluators, texts)
-        tokens = count_tokens(request) + _MEDIA * (len(sections) - len(texts))
-        if window and tokens + request.expected_output_tokens > window:
-            found.too_long += (found.rows + row for rows in question.case.rows.values() for row in rows)
-        read, written = read + tokens, written + request.expected_output_tokens
-    found.add("judge", model, len(docket.questions), read, written, BATCH_PRICE if plan.judging.batch else 1)
+        tokens = size.input_tokens + _MEDIA * size.media
+        if window and tokens + size.output_tokens > window:
+            found.too_long += (found.rows + row for row in pending.rows_of(size.question))
+        requests, read, written = requests + 1, read + tokens, written + size.output_tokens
+    if not requests:
+        return
+    found.add("judge", pending.judge, requests, read, written)
     found.assume("A reasoning model also charges for its reasoning, which cannot be known in advance.")
     if window is None:
         found.assume(

@@ -14,15 +14,13 @@ from filelock import BaseFileLock, Timeout
 
 from evalkit.analysis.results import Results, RunInfo, RunStatus
 from evalkit.analysis.summaries import summary
-from evalkit.criteria.evaluator import Evaluator, Measure, Prompted
+from evalkit.criteria.evaluator import Evaluator, Measure
 from evalkit.errors import EvalkitError, StopError, WorkspaceError
 from evalkit.evaluation.pipeline import Part, lay_out
 from evalkit.evaluation.run_folder import CODE, Record, RunFolder
 from evalkit.evaluation.setup import Setup
 from evalkit.evaluation.sources import Simulation, Synthetic, name_of, rows_source
 from evalkit.jobs import Job, Role, Usage
-from evalkit.judges.embedded.judge import SERVED
-from evalkit.scoring.plan import EMBEDDED, served_as
 from evalkit.store import datasets
 from evalkit.store.journal import Journal
 from evalkit.store.verdict_cache import Cache
@@ -122,14 +120,14 @@ def _take(folder: RunFolder, setup: Setup) -> Work:
 
 def _described(info: RunInfo, setup: Setup, home: Workspace) -> RunInfo:
     """The run's facts, with those that its setup decides."""
-    plan, model = setup.plan, setup.plan.judging.model
-    judge = model.name if model else EMBEDDED
+    plan = setup.plan
+    notes = {e.name: plan.judges[e.name].note(e) for e in plan.evaluators if e.name in plan.judges}
     return replace(
         info,
         scope=plan.scope,
         measures=tuple(map(measure_of, plan.evaluators)),
-        judges={e.name: judge if isinstance(e.method, Prompted) else CODE for e in plan.evaluators},
-        judge_notes={} if model else {e.name: SERVED[str(served_as(e))].note for e in plan.judged},
+        judges={e.name: plan.judges[e.name].name if e.name in plan.judges else CODE for e in plan.evaluators},
+        judge_notes={name: note for name, note in notes.items() if note},
         target=setup.target.label + " (recorded)" * (setup.step == "nothing") if setup.spec.target else None,
         mapping={}
         if setup.step == "simulate"
@@ -194,7 +192,7 @@ def _work_through(work: Work, data_version: str, cache: Cache) -> None:
     if setup.withdrawn:
         for part in unfinished():
             if part.is_produced():
-                part.score("withdraw")
+                part.withdraw(setup.withdrawn)
         if not job.stopped:
             work.folder.save(_described(work.folder.read().info, setup, work.folder.home), [])
     for part in unfinished():
@@ -204,15 +202,15 @@ def _work_through(work: Work, data_version: str, cache: Cache) -> None:
             # A stopped job calls nothing, so this only stores the answers that there are.
             job.stop(StopError("The run was interrupted."))
             part.produce()
-            part.score("live")
+            part.score()
             raise
         # Every provider batch is sent before any is waited for, since each may take a day.
-        if setup.plan.judging.batch and not job.stopped:
+        if setup.plan.is_deferred and not job.stopped:
             part.submit()
         else:
-            part.score("live")
-    for part in unfinished() if setup.plan.judging.batch else ():
-        part.score("collect")
+            part.score()
+    for part in unfinished() if setup.plan.is_deferred else ():
+        part.score()
 
 
 def _synthesize(work: Work, siblings: Sequence[Work]) -> None:

@@ -1,6 +1,6 @@
 """What is done to one batch of a run: laying it out, calling the target, and scoring it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,8 +17,9 @@ from evalkit.evaluation.setup import Setup
 from evalkit.evaluation.sources import Simulation, read_part
 from evalkit.jobs import Job
 from evalkit.scoring.plan import Plan, fields_for
-from evalkit.scoring.scorer import Batch, Way, fields_to_score, with_target_error
+from evalkit.scoring.scorer import Scorer, fields_to_score, with_target_error
 from evalkit.store import datasets
+from evalkit.store.journal import Journal
 from evalkit.store.verdict_cache import Cache
 from evalkit.synthetic.simulate import simulate_rows
 from evalkit.targets.respond import respond_rows, stale_columns
@@ -94,30 +95,35 @@ class Part:
 
     def submit(self) -> None:
         """Hand the judge's questions to the provider's Batch API."""
-        batch = self._batch(self.setup.plan)
-        if batch.docket.questions and not self.job.stopped:
-            self.job.begin(self._stage("Sending batches"), 1)
-            batch.deferred(self.job).submit()
+        scorer = self._scorer(self.setup.plan)
+        self.job.begin(self._stage("Sending batches"), 1)
+        if scorer.submit(self.job):
             self.folder.note_submitted()
 
-    def score(self, way: Way) -> None:
-        plan, withdrawn = self.setup.plan, self.setup.withdrawn
-        batch = self._batch(replace(plan, judging=withdrawn) if withdrawn and way == "withdraw" else plan)
-        if way != "withdraw":
-            batch.count(self.job)
-        self.folder.note_cached(self.number, batch.docket.keys)
-        self.folder.write("cells", self.number, batch.sheet.cells())
-        if batch.steps and not self.job.stopped:
-            self.job.begin(self._stage("Scoring"), batch.steps)
-            batch.finish(self.job, self.folder.journal("cells", self.number), way)
-            self.folder.write("cells", self.number, batch.sheet.cells())
+    def withdraw(self, plan: Plan) -> None:
+        """Cancel the provider batches of an earlier plan, and keep the verdicts that they have given."""
+        scorer = self._scorer(plan)
+        self._fill(scorer, scorer.withdraw)
+
+    def score(self) -> None:
+        scorer = self._scorer(self.setup.plan)
+        scorer.count(self.job)
+        self._fill(scorer, scorer.finish)
+
+    def _fill(self, scorer: Scorer, work: Callable[[Job, Journal], None]) -> None:
+        self.folder.note_cached(self.number, scorer.row_keys)
+        self.folder.write("cells", self.number, scorer.sheet.cells())
+        if scorer.steps and not self.job.stopped:
+            self.job.begin(self._stage("Scoring"), scorer.steps)
+            work(self.job, self.folder.journal("cells", self.number))
+            self.folder.write("cells", self.number, scorer.sheet.cells())
 
     def _stage(self, doing: str) -> str:
         return f"{doing} from row {self.start + 1:,}" if self.start else doing
 
-    def _batch(self, plan: Plan) -> Batch:
+    def _scorer(self, plan: Plan) -> Scorer:
         fields = self._read_fields(plan) if self.fields is None else self.fields
-        return Batch(plan, fields, self.cache, self.folder.cells(self.number))
+        return Scorer(plan, fields, self.cache, self.folder.cells(self.number))
 
     def _read_fields(self, plan: Plan) -> pl.DataFrame:
         if self.setup.step == "nothing":

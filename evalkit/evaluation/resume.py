@@ -10,7 +10,9 @@ from evalkit.evaluation.run_folder import CODE, Record, RunFolder
 from evalkit.evaluation.setup import Setup, peek, set_up
 from evalkit.evaluation.sources import Simulation, Source, Synthetic, read_model, read_part
 from evalkit.evaluation.spec import Spec
-from evalkit.scoring.plan import judge_model, resolve_all
+from evalkit.judges.choice import make_judge, named_judge
+from evalkit.models.model import Model
+from evalkit.scoring.plan import resolve_all
 from evalkit.store import datasets
 from evalkit.targets.target import Target
 
@@ -64,17 +66,21 @@ def setup_again(
         spec = replace(spec, data=generated_by(spec.data, generator))
     if repeat_calls:
         spec = replace(spec, target=tuple(replace(target, idempotent=True) for target in spec.target))
-    before, now = judge_model(read_model(info.spec["judge"])), judge_model(spec.judge)
+    before, now = named_judge(read_model(info.spec["judge"])), named_judge(spec.judge)
     goes_live = bool(info.spec.get("batch")) and not spec.batch
-    if goes_live and before and now:
+    if goes_live and isinstance(before, Model) and isinstance(now, Model):
         # On Azure, the same model is one deployment for batches and another for live calls.
         now = replace(now, name=before.name)
-    _check_same(spec, folder, record, same_judge=(before and before.identity) == (now and now.identity))
+    same_judge = getattr(before, "identity", before) == getattr(now, "identity", now)
+    _check_same(spec, folder, record, same_judge=same_judge)
     rows = (
         read_part(datasets.parts(folder.home, info.data_version)[0]) if info.data_version else peek(spec)[0]
     )
     setup = set_up(spec, rows)[0]
-    return replace(setup, withdrawn=replace(setup.plan.judging, model=now)) if goes_live else setup
+    if not goes_live:
+        return setup
+    earlier = make_judge(now, repeats=spec.repeats, separate=spec.separate, batch=isinstance(now, Model))
+    return replace(setup, withdrawn=replace(setup.plan, judges=dict.fromkeys(setup.plan.judges, earlier)))
 
 
 def generated_by(source: Source, model: Any) -> Source:

@@ -12,8 +12,8 @@ from evalkit.data.messages.schema import MESSAGES, TOOL_DEFINITIONS
 from evalkit.errors import SettingError
 from evalkit.evaluation.sources import Simulation, Synthetic, Traces, batches, rows_source
 from evalkit.evaluation.spec import Spec
-from evalkit.models.budget import require_price
-from evalkit.scoring.plan import EMBEDDED, Judging, Plan, judge_model, make_plan
+from evalkit.judges.choice import make_judge, named_judge
+from evalkit.scoring.plan import Plan, make_plan
 from evalkit.synthetic.simulate import check_simulation
 from evalkit.targets.target import Target
 
@@ -28,8 +28,8 @@ class Setup:
     spec: Spec
     plan: Plan
     step: Step
-    # When a run of provider batches is finished live: the judging that may still have batches running.
-    withdrawn: Judging | None = None
+    # When a run of provider batches is finished live: the plan whose batches may still be running.
+    withdrawn: Plan | None = None
 
     @property
     def target(self) -> Target:
@@ -87,14 +87,13 @@ def _set_up(spec: Spec, rows: pl.DataFrame) -> Setup:
         target.check(target.asker.match(rows, mapping), rows)
     if step != "nothing":
         coming = coming_from(spec.target[0], spec.evaluators or ())
-    judging = Judging(
-        model=judge_model(spec.judge), repeats=spec.repeats, separate=spec.separate, batch=spec.batch
-    )
+    named = named_judge(spec.judge)
+    judge = make_judge(named, repeats=spec.repeats, separate=spec.separate, batch=spec.batch)
     new = traced or isinstance(spec.data, Synthetic | Simulation)
-    plan = make_plan(rows, mapping, spec.evaluators, judging, scope, coming=coming, synthetic_or_traces=new)
-    if spec.budget is not None and judging.model and plan.judged:
-        require_price(judging.model)
-    explicit = replace(spec, evaluators=plan.evaluators, scope=plan.scope, judge=judging.model or EMBEDDED)
+    plan = make_plan(rows, mapping, spec.evaluators, judge, scope, coming=coming, synthetic_or_traces=new)
+    if spec.budget is not None:
+        plan.require_prices()
+    explicit = replace(spec, evaluators=plan.evaluators, scope=plan.scope, judge=named)
     return Setup(explicit, plan, step)
 
 

@@ -22,8 +22,9 @@ from evalkit.evaluation.sources import (
     write_source,
 )
 from evalkit.jobs import check_budget
+from evalkit.judges.embedded.judge import EMBEDDED
 from evalkit.models.model import Model, as_model
-from evalkit.scoring.plan import EMBEDDED, resolve_all
+from evalkit.scoring.plan import resolve_all
 from evalkit.store.workspace import replacing
 from evalkit.targets.target import Target, as_target
 

@@ -1,105 +1,97 @@
-"""Putting questions to the two judges: an LLM behind an endpoint, or the embedded models."""
+"""An LLM behind an endpoint as the judge."""
 
 import asyncio
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-import polars as pl
-
-from evalkit.criteria.evaluator import Evaluator, Verdict
+from evalkit.criteria.evaluator import Evaluator
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import RowError
 from evalkit.jobs import Job
-from evalkit.judges.embedded.judge import judge_rows
+from evalkit.judges.judge import Assignment, Judge, Question, RequestSize
 from evalkit.judges.parsing import read_verdicts
-from evalkit.judges.prompt import Prompt, Section, sections_of
-from evalkit.models.client import complete, run_each
+from evalkit.judges.prompt import Prompts, prompt_identity, sections_of
+from evalkit.models.client import complete, require_price, run_each
 from evalkit.models.model import Model
-from evalkit.models.requests import Request
-from evalkit.scoring.pending import Question
-from evalkit.scoring.plan import fields_read, served_as
+from evalkit.models.tokens import count_tokens
 
-Answer = Callable[[Question, Mapping[str, Verdict]], None]
-
-ATTEMPTS = 3
-_HOPELESS = 100
-_EMBEDDED_ROWS = 64
+_ATTEMPTS = 3
+# After this many invalid verdicts and no valid one, asking again is not worth paying for.
+_INVALID_BEFORE_GIVING_UP = 100
 
 
-class Requests:
-    """Builds judges' requests, writing out each set of rubrics once."""
+@dataclass(frozen=True)
+class LlmJudge(Judge):
+    """Makes one call for each question. Valid verdicts are kept at once, and the others asked for again."""
 
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
-        self._prompts: dict[tuple[str, ...], Prompt] = {}
+    model: Model
+    repeats: int = 1
+    separate: bool = False
 
-    def build(
-        self, evaluators: Sequence[Evaluator], sections: Sequence[Section], correction: str = ""
-    ) -> Request:
-        names = tuple(evaluator.name for evaluator in evaluators)
-        if names not in self._prompts:
-            self._prompts[names] = Prompt(evaluators, self._scope)
-        return self._prompts[names].request(sections, correction)
+    @property
+    def name(self) -> str:
+        return self.model.name
 
+    @property
+    def context_window(self) -> int | None:
+        return self.model.context_window
 
-def ask_model(model: Model, questions: Sequence[Question], scope: Scope, job: Job, answer: Answer) -> None:
-    """Ask an LLM. The valid verdicts of a reply are kept at once, and only the others are asked for again."""
-    requests = Requests(scope)
-    outcomes: Counter[str] = Counter()
+    def identity(self, evaluator: Evaluator, scope: Scope, repeat: int) -> Sequence[str]:
+        return *prompt_identity(evaluator, scope), self.model.identity, str(self.separate), str(repeat)
 
-    async def ask(question: Question) -> None:
-        sections = sections_of(question.case.content)
-        has_media = not all(isinstance(section, tuple) for section in sections)
-        waiting, correction = question.evaluators, ""
-        for attempt in range(1, ATTEMPTS + 1):
-            try:
-                if has_media:
-                    request = await asyncio.to_thread(requests.build, waiting, sections, correction)
-                else:
-                    request = requests.build(waiting, sections, correction)
-                verdicts = read_verdicts(await complete(model, request, job, "judge"), waiting, scope)
-            except RowError as error:
-                answer(
-                    question, {evaluator.name: Verdict(None, str(error), "error") for evaluator in waiting}
+    def require_price(self) -> None:
+        require_price(self.model)
+
+    def cost(self, input_tokens: int, output_tokens: int) -> float | None:
+        return self.model.cost(input_tokens, output_tokens)
+
+    def shared_by(self, processes: int) -> Judge:
+        return replace(self, model=replace(self.model, quota_share=self.model.quota_share / processes))
+
+    def request_sizes(self, assignment: Assignment) -> Iterator[RequestSize]:
+        prompts = Prompts(assignment.scope)
+        for question in assignment.questions:
+            sections = sections_of(question.content)
+            texts = [section for section in sections if isinstance(section, tuple)]
+            request = prompts.request(question.evaluators, texts)
+            media = len(sections) - len(texts)
+            yield RequestSize(question, count_tokens(request), request.expected_output_tokens, media)
+
+    def ask(self, assignment: Assignment, job: Job) -> None:
+        prompts = Prompts(assignment.scope)
+        statuses: Counter[str] = Counter()
+
+        async def ask_one(question: Question) -> None:
+            sections = sections_of(question.content)
+            has_media = not all(isinstance(section, tuple) for section in sections)
+            waiting, correction = question.evaluators, ""
+            for attempt in range(1, _ATTEMPTS + 1):
+                try:
+                    if has_media:
+                        request = await asyncio.to_thread(prompts.request, waiting, sections, correction)
+                    else:
+                        request = prompts.request(waiting, sections, correction)
+                    reply = await complete(self.model, request, job, "judge")
+                except RowError as error:
+                    assignment.answer(question, replace(question, evaluators=waiting).errors(str(error)))
+                    break
+                verdicts = read_verdicts(reply, waiting, assignment.scope)
+                statuses.update(verdict.status for verdict in verdicts.values())
+                never_valid = statuses["error"] > _INVALID_BEFORE_GIVING_UP and len(statuses) == 1
+                is_last = attempt == _ATTEMPTS or never_valid
+                final = {
+                    name: found for name, found in verdicts.items() if found.status != "error" or is_last
+                }
+                assignment.answer(question, final)
+                waiting = tuple(evaluator for evaluator in waiting if evaluator.name not in final)
+                if not waiting:
+                    break
+                # At temperature 0 the same request would only get the same reply.
+                correction = (
+                    f"This is attempt {attempt + 1}. {verdicts[waiting[0].name].reason} "
+                    "Reply with the JSON object alone, keep each reason short, and use only the scores listed."
                 )
-                break
-            outcomes.update(verdict.status for verdict in verdicts.values())
-            # A judge that has never followed the format is not worth paying three times for every row.
-            is_last = attempt == ATTEMPTS or (outcomes["error"] > _HOPELESS and len(outcomes) == 1)
-            final = {
-                name: verdict for name, verdict in verdicts.items() if verdict.status != "error" or is_last
-            }
-            answer(question, final)
-            waiting = tuple(evaluator for evaluator in waiting if evaluator.name not in final)
-            if not waiting:
-                break
-            # At temperature 0 the same request would only get the same reply.
-            correction = (
-                f"This is attempt {attempt + 1}. {verdicts[waiting[0].name].reason} "
-                "Reply with the JSON object alone, keep each reason short, and use only the scores listed."
-            )
-        job.advance()
+            job.advance()
 
-    run_each(job, questions, ask)
-
-
-def ask_embedded(
-    fields: pl.DataFrame, questions: Sequence[Question], scope: Scope, job: Job, answer: Answer
-) -> None:
-    """Ask the embedded judge, a few rows at a time, so that it can be stopped and keeps what it has done."""
-    alike: dict[tuple[str, ...], list[Question]] = defaultdict(list)
-    for question in questions:
-        alike[tuple(evaluator.name for evaluator in question.evaluators)].append(question)
-    for names, group in alike.items():
-        evaluators = group[0].evaluators
-        served = {evaluator.name: str(served_as(evaluator)) for evaluator in evaluators}
-        read = fields.select(name for name in fields_read(evaluators[0], scope) if name in fields.columns)
-        for start in range(0, len(group), _EMBEDDED_ROWS):
-            if job.stopped:
-                return
-            some = group[start : start + _EMBEDDED_ROWS]
-            rows = [question.case.rows[names[0]][0] for question in some]
-            verdicts = judge_rows(sorted(set(served.values())), read[rows], scope)
-            for index, question in enumerate(some):
-                answer(question, {name: verdicts[served[name]][index] for name in names})
-            job.advance(len(some))
+        run_each(job, assignment.questions, ask_one)

@@ -13,28 +13,49 @@ from filelock import FileLock
 from evalkit.criteria.evaluator import Verdict
 from evalkit.errors import RowError, StopError
 from evalkit.jobs import Job, Usage
-from evalkit.judges.llm import Answer, Requests
+from evalkit.judges.judge import Assignment, Question
+from evalkit.judges.llm import LlmJudge
 from evalkit.judges.parsing import read_verdicts
-from evalkit.judges.prompt import sections_of
+from evalkit.judges.prompt import Prompts, sections_of
 from evalkit.models import batch_api
 from evalkit.models.batch_api import BatchApi, Rephrase
-from evalkit.models.model import Model
 from evalkit.models.requests import Request
 from evalkit.models.tokens import count_tokens
-from evalkit.scoring.pending import Docket, Question
-from evalkit.scoring.plan import BATCH_PRICE
 from evalkit.store.batch_ledger import Ledger, Upload
+from evalkit.store.verdict_cache import cache_key
 
+# The share of the listed price that OpenAI and Azure charge for a batch.
+_PRICE_SHARE = 0.5
 _FIRST_POLL, _LONGEST_POLL = 0.1, 60.0
 
 
-class Deferred:
-    """Questions by id, on their way through the Batch API. Every step can be repeated after a kill."""
+class BatchJudge(LlmJudge):
+    """An LLM that is asked through its provider's Batch API. It shares cached verdicts with live calls."""
 
-    def __init__(self, model: Model, docket: Docket, ledger: Ledger, job: Job) -> None:
-        self._model, self._docket, self._ledger, self._job = model, docket, ledger, job
-        self._questions, self._scope = docket.by_id(), docket.plan.scope
-        self._api, self._requests = BatchApi(model), Requests(self._scope)
+    is_deferred = True
+
+    def cost(self, input_tokens: int, output_tokens: int) -> float | None:
+        listed = super().cost(input_tokens, output_tokens)
+        return listed and listed * _PRICE_SHARE
+
+    def submit(self, assignment: Assignment, job: Job) -> None:
+        _Batches(self, assignment, job).submit()
+
+    def ask(self, assignment: Assignment, job: Job) -> None:
+        _Batches(self, assignment, job).collect()
+
+    def withdraw(self, assignment: Assignment, job: Job) -> None:
+        _Batches(self, assignment, job).wait(cancel=True)
+
+
+class _Batches:
+    """Questions on their way through the Batch API. Every step can be repeated after the process is killed."""
+
+    def __init__(self, judge: BatchJudge, assignment: Assignment, job: Job) -> None:
+        self._judge, self._assignment, self._job = judge, assignment, job
+        self._questions = {_item_id(question): question for question in assignment.questions}
+        self._ledger = Ledger(assignment.cache.home)
+        self._api, self._prompts = BatchApi(judge.model), Prompts(assignment.scope)
         self._refused: dict[str, str] = {}
 
     def submit(self) -> None:
@@ -100,35 +121,31 @@ class Deferred:
             yield item, self._api.line(item, request)
 
     def _pledge(self, request: Request) -> None:
-        price = self._model.cost(count_tokens(request), request.expected_output_tokens) or 0.0
-        self._job.pledged += price * BATCH_PRICE
+        self._job.pledged += self._judge.cost(count_tokens(request), request.expected_output_tokens) or 0.0
 
     def _request(self, item: str) -> Request:
         question = self._questions[item]
-        return self._requests.build(question.evaluators, sections_of(question.case.content))
+        return self._prompts.request(question.evaluators, sections_of(question.content))
 
-    def collect(self, answer: Answer) -> None:
+    def collect(self) -> None:
         """Wait for every verdict. A request with a parameter that the model refuses is sent again without it."""
         while self._questions and not self._job.stopped:
-            self._api = BatchApi(self._model)
+            self._api = BatchApi(self._judge.model)
             self.submit()
             self._job.pledged = 0.0
             for item, problem in self._refused.items():
                 if question := self._questions.pop(item, None):
-                    answer(question, _errors(question, problem))
-            self._wait(answer, cancel=False)
-            self._take_cached(answer)
+                    self._assignment.answer(question, question.errors(problem))
+            self.wait(cancel=False)
+            self._take_cached()
 
-    def withdraw(self, answer: Answer) -> None:
-        """Cancel what is pending, and keep the verdicts that were paid for."""
-        self._wait(answer, cancel=True)
-
-    def _wait(self, answer: Answer, *, cancel: bool) -> None:
+    def wait(self, *, cancel: bool) -> None:
+        """Poll the batches until they have ended, and take the verdicts that they gave."""
         uploads, pause = self._ledger.uploads(self._questions), _FIRST_POLL
         while True:
             states = {upload: self._poll(upload, cancel) for upload in uploads}
             if not states or None in states.values():
-                self._take_results(answer)
+                self._take_results()
             uploads = [upload for upload, state in states.items() if state]
             self._job.note = "; ".join(filter(None, states.values()))
             until, pause = time.monotonic() + pause, min(_LONGEST_POLL, 1.5 * pause)
@@ -156,28 +173,34 @@ class Deferred:
         return None
 
     def _spend(self, listed: Usage) -> None:
-        self._job.spend("judge", replace(listed, cost=listed.cost and listed.cost * BATCH_PRICE))
+        self._job.spend("judge", replace(listed, cost=listed.cost and listed.cost * _PRICE_SHARE))
 
-    def _take_results(self, answer: Answer) -> None:
+    def _take_results(self) -> None:
         results = self._ledger.results(self._questions)
         for item, line in results.items():
             question = self._questions[item]
             with suppress(Rephrase):
                 try:
                     reply = self._api.reply(item, line, self._request(item), self._spend)
-                    verdicts = read_verdicts(reply, question.evaluators, self._scope)
+                    verdicts = read_verdicts(reply, question.evaluators, self._assignment.scope)
                 except RowError as error:
-                    verdicts = _errors(question, str(error))
-                answer(self._questions.pop(item), verdicts)
-                self._job.advance()
+                    verdicts = question.errors(str(error))
+                self._answer(item, verdicts)
         self._ledger.remove(results)
 
-    def _take_cached(self, answer: Answer) -> None:
+    def _take_cached(self) -> None:
         """Another run that waited for the same batch may have moved its results from the ledger to the cache."""
-        for item, verdicts in self._docket.cached_since(self._questions).items():
-            answer(self._questions.pop(item), verdicts)
-            self._job.advance()
+        cached = self._assignment.cache.get({question.row_key for question in self._questions.values()})
+        for item, question in list(self._questions.items()):
+            keys = {name: question.row_key + key for name, key in question.verdict_keys.items()}
+            if all(key in cached for key in keys.values()):
+                self._answer(item, {name: Verdict(*cached[key]) for name, key in keys.items()})
+
+    def _answer(self, item: str, verdicts: dict[str, Verdict]) -> None:
+        self._assignment.answer(self._questions.pop(item), verdicts)
+        self._job.advance()
 
 
-def _errors(question: Question, problem: str) -> dict[str, Verdict]:
-    return {evaluator.name: Verdict(None, problem, "error") for evaluator in question.evaluators}
+def _item_id(question: Question) -> str:
+    """A question's id in a batch. Every process gives it the same one."""
+    return cache_key(b"".join([question.row_key, *sorted(question.verdict_keys.values())])).hex()

@@ -17,7 +17,7 @@ from evalkit.models.requests import Request, strict_object
 
 _INSTRUCTIONS = Path(__file__).with_name("instructions.txt").read_text(encoding="utf-8").strip()
 # Part of every cache key. Raise the number when the layout of a row changes.
-PROMPT_VERSION = f"1 {_INSTRUCTIONS}"
+_PROMPT_VERSION = f"1 {_INSTRUCTIONS}"
 _TOKENS_A_VERDICT = 50
 # What rows have in common goes first, where a provider's prefix cache covers it.
 _ORDER = ("tool_definitions", "history", "messages", "context", "query", "media", "tool_calls", "response")
@@ -25,28 +25,40 @@ _ORDER = ("tool_definitions", "history", "messages", "context", "query", "media"
 Section = tuple[str, str] | Media
 
 
-class Prompt:
-    """The part of a request that is the same for every row."""
+class Prompts:
+    """Builds a judge's requests. The system message and the schema are written once for each set of rubrics."""
 
-    def __init__(self, evaluators: Sequence[Evaluator], scope: Scope) -> None:
-        self._system = "\n\n".join([_INSTRUCTIONS, *(rubric_text(e, scope) for e in evaluators)])
-        self._schema = strict_object(
-            **{
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._written: dict[tuple[str, ...], tuple[str, dict[str, Any]]] = {}
+
+    def request(
+        self, evaluators: Sequence[Evaluator], sections: Sequence[Section], correction: str = ""
+    ) -> Request:
+        """The request for one row. With media in it, this may wait for a download."""
+        names, scope = tuple(evaluator.name for evaluator in evaluators), self._scope
+        if names not in self._written:
+            verdicts = {
                 e.name: strict_object(reason={"type": "string"}, score=_score_schema(e, scope))
                 for e in evaluators
             }
-        )
-        self._output_tokens = _TOKENS_A_VERDICT * len(evaluators)
-
-    def request(self, sections: Sequence[Section], correction: str = "") -> Request:
-        """The request for one row. With media in it, this may wait for a download."""
-        system = f"{self._system}\n\n{correction}" if correction else self._system
+            rubrics = [rubric_text(evaluator, scope) for evaluator in evaluators]
+            self._written[names] = "\n\n".join([_INSTRUCTIONS, *rubrics]), strict_object(**verdicts)
+        system, schema = self._written[names]
         return Request(
-            messages=[{"role": "system", "content": system}, {"role": "user", "content": _content(sections)}],
-            schema=self._schema,
+            messages=[
+                {"role": "system", "content": f"{system}\n\n{correction}" if correction else system},
+                {"role": "user", "content": _content(sections)},
+            ],
+            schema=schema,
             temperature=0,
-            expected_output_tokens=self._output_tokens,
+            expected_output_tokens=_TOKENS_A_VERDICT * len(evaluators),
         )
+
+
+def prompt_identity(evaluator: Evaluator, scope: Scope) -> tuple[str, str]:
+    """What a prompt adds to a cache key. Thresholds and the other evaluators in the request are no part of it."""
+    return rubric_text(evaluator, scope).removeprefix(evaluator.name), _PROMPT_VERSION
 
 
 def rubric_of(evaluator: Evaluator, scope: Scope) -> Prompted:

@@ -53,9 +53,11 @@ class _Scorer:
 
     def __call__(self, partition: Any) -> Any:
         plan, is_here = self.plan, self.host == socket.gethostname()
-        if (model := plan.judging.model) and len(partition):
-            share = model.quota_share / _processes(is_here and self.process == os.getpid())
-            plan = replace(plan, judging=replace(plan.judging, model=replace(model, quota_share=share)))
+        if plan.judges and len(partition):
+            processes = _processes(is_here and self.process == os.getpid())
+            plan = replace(
+                plan, judges={name: judge.shared_by(processes) for name, judge in plan.judges.items()}
+            )
         rows = to_polars(partition)
         cache = Cache(self.home if is_here else workspace(), enabled=self.cache)
         scores = score_rows(replace(plan, fields=plan.fields_of(rows)), rows, Job(), cache)

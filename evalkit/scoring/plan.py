@@ -1,53 +1,22 @@
 """What will be scored, at which scope and by which judge. Every gap is found here, before a call is paid for."""
 
-import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, Final, get_args
+from typing import Any, get_args
 
 import polars as pl
 
-from evalkit.criteria.catalogue import builtins, resolve
+from evalkit.criteria.catalogue import resolve
 from evalkit.criteria.evaluator import Evaluator, Prompted
 from evalkit.criteria.exact.settings import setting_for
 from evalkit.criteria.presets import preset
 from evalkit.data.fields.map_fields import FIELDS, FieldMap, match_fields
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import MappingError, SettingError
-from evalkit.judges.embedded.judge import SERVED
-from evalkit.models.model import Model, as_model
+from evalkit.judges.judge import Judge
 from evalkit.scoring.cells import noise_columns
-
-EMBEDDED: Final = "embedded"
-MOST_REPEATS = 100
-# The share of the listed price that OpenAI and Azure charge for a batch.
-BATCH_PRICE = 0.5
-_NAME_A_JUDGE = (
-    'Name a judge: judge=ek.Model("gpt-4.1-mini"), or --judge gpt-4.1-mini on the command line, '
-    "or set EVALKIT_JUDGE. A local server works too: ek.Model(name, base_url=...)."
-)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Judging:
-    """How judged evaluators are asked. Without a model, the embedded judge answers."""
-
-    model: Model | None = None
-    repeats: int = 1
-    separate: bool = False
-    batch: bool = False
-
-    def __post_init__(self) -> None:
-        if type(self.repeats) is not int or not 1 <= self.repeats <= MOST_REPEATS:
-            raise SettingError(f"repeats is a whole number from 1 to {MOST_REPEATS}, not {self.repeats!r}.")
-        if self.batch and self.model is None:
-            raise SettingError(f"batch=True is for a provider's Batch API. {_NAME_A_JUDGE}")
-        if self.repeats > 1 and self.model is None:
-            raise SettingError(
-                f"The embedded judge always gives the same score, so it has no repeats. {_NAME_A_JUDGE}"
-            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,13 +25,28 @@ class Plan:
     scope: Scope
     fields: FieldMap
     mapping: Mapping[str, str]
-    judging: Judging
+    # The judge of each evaluator that has a rubric, by the evaluator's name.
+    judges: Mapping[str, Judge]
     # Evaluators of the preset that cannot run, each with the reason.
     left_out: Mapping[str, str] = field(default_factory=dict)
 
     @property
-    def judged(self) -> list[Evaluator]:
-        return [evaluator for evaluator in self.evaluators if isinstance(evaluator.method, Prompted)]
+    def distinct_judges(self) -> list[Judge]:
+        judges = list(self.judges.values())
+        return [judge for index, judge in enumerate(judges) if judge not in judges[:index]]
+
+    @property
+    def is_deferred(self) -> bool:
+        """Whether any verdicts are to come from provider batches."""
+        return any(judge.is_deferred for judge in self.judges.values())
+
+    def is_repeated(self, name: str) -> bool:
+        return name in self.judges and self.judges[name].repeats > 1
+
+    def require_prices(self) -> None:
+        """Raise if a budget could not be kept, because a judge's price is unknown."""
+        for judge in self.distinct_judges:
+            judge.require_price()
 
     @property
     def read(self) -> set[str]:
@@ -82,12 +66,6 @@ class Plan:
         return self.fields
 
 
-def judge_model(judge: Any) -> Model | None:
-    """The model that the user named, in code or in EVALKIT_JUDGE. A key in the environment names none."""
-    judge = os.environ.get("EVALKIT_JUDGE", "").strip() or EMBEDDED if judge is None else judge
-    return None if judge == EMBEDDED else as_model(judge)
-
-
 def resolve_all(evaluators: Any) -> tuple[Evaluator, ...]:
     """Evaluators from one name or object, or from several. One that is given twice counts once."""
     several = isinstance(evaluators, Iterable) and not isinstance(evaluators, str)
@@ -102,11 +80,6 @@ def resolve_all(evaluators: Any) -> tuple[Evaluator, ...]:
     return tuple(found.values())
 
 
-def served_as(evaluator: Evaluator) -> str | None:
-    """The embedded judge's name for an evaluator. A rubric that only borrows a built-in's name has none."""
-    return next((name for name in SERVED if builtins()[name].method == evaluator.method), None)
-
-
 def fields_for(
     rows: pl.DataFrame, mapping: Mapping[str, str] | None, evaluators: Sequence[Evaluator] | None
 ) -> FieldMap:
@@ -115,7 +88,7 @@ def fields_for(
     return match_fields(rows, mapping, extra=sorted(read - set(FIELDS)))
 
 
-def check_runs(evaluator: Evaluator, fields: FieldMap, scope: Scope, judge: Model | None) -> None:
+def check_runs(evaluator: Evaluator, fields: FieldMap, scope: Scope, judge: Judge) -> None:
     """Raise the reason why an evaluator cannot run, if there is one."""
     name = evaluator.name
     if scope not in evaluator.scopes:
@@ -129,20 +102,15 @@ def check_runs(evaluator: Evaluator, fields: FieldMap, scope: Scope, judge: Mode
                 instead = f'Or give one value for all rows: ek.evaluator("{name}", {setting}=...).'
                 raise MappingError(f"{error}\n{instead}") from None
             raise
-    if isinstance(evaluator.method, Prompted) and judge is None:
-        served = served_as(evaluator)
-        if served is None or scope not in SERVED[served].scopes:
-            able = ", ".join(name for name in SERVED if scope in SERVED[name].scopes)
-            raise SettingError(
-                f"{name} needs an LLM judge; the embedded judge scores {able}. {_NAME_A_JUDGE}"
-            )
+    if isinstance(evaluator.method, Prompted):
+        judge.check(evaluator, scope)
 
 
 def make_plan(
     rows: pl.DataFrame,
     mapping: Mapping[str, str] | None,
     evaluators: Sequence[Evaluator] | None,
-    judging: Judging,
+    judge: Judge,
     scope: Scope | None = None,
     *,
     coming: Collection[str] = (),
@@ -166,7 +134,7 @@ def make_plan(
     chosen, left_out = [], {}
     for evaluator in evaluators or map(resolve, preset(scope, synthetic_or_traces=synthetic_or_traces)):
         try:
-            check_runs(evaluator, expected, scope, judging.model)
+            check_runs(evaluator, expected, scope, judge)
             chosen.append(evaluator)
         except (MappingError, SettingError) as error:
             if evaluators:
@@ -187,7 +155,7 @@ def make_plan(
         scope=scope,
         fields=fields,
         mapping=mapping or {},
-        judging=judging,
+        judges={evaluator.name: judge for evaluator in chosen if isinstance(evaluator.method, Prompted)},
         left_out=reasons,
     )
     _check_columns(plan, {*rows.columns, *coming})
@@ -240,7 +208,10 @@ def _check_columns(plan: Plan, columns: Collection[str]) -> None:
     """Scoring again replaces an evaluator's full set of columns. Any other clash would lose a user's data."""
     added = Counter(column for evaluator in plan.evaluators for column in evaluator.columns)
     for evaluator in plan.evaluators:
-        own = (*evaluator.columns, *(noise_columns(evaluator.name) if plan.judging.repeats > 1 else ()))
+        own = (
+            *evaluator.columns,
+            *(noise_columns(evaluator.name) if plan.is_repeated(evaluator.name) else ()),
+        )
         rescored = all(column in columns for column in evaluator.columns)
         for column in own:
             if (column in columns and not rescored) or added[column] > 1 or column in FIELDS:

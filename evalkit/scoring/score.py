@@ -7,14 +7,9 @@ from evalkit.data.frames import Frame, to_polars, with_columns
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import SettingError
 from evalkit.jobs import Job, showing
-from evalkit.models.budget import require_price
-from evalkit.scoring import dask as cluster
-from evalkit.scoring.plan import (
-    Judging,
-    judge_model,
-    make_plan,
-    resolve_all,
-)
+from evalkit.judges.choice import make_judge
+from evalkit.scoring import dask
+from evalkit.scoring.plan import make_plan, resolve_all
 from evalkit.scoring.scorer import score_rows
 from evalkit.store.verdict_cache import Cache
 from evalkit.store.workspace import workspace
@@ -47,16 +42,16 @@ def score(
     >>> score(rows, ["exact_match"])["exact_match_passed"].to_list()
     [True, False]
     """
-    rows = cluster.sample_of(frame) if cluster.is_dask(frame) else to_polars(frame)
+    rows = dask.sample_of(frame) if dask.is_dask(frame) else to_polars(frame)
     chosen = None if evaluators is None else resolve_all(evaluators)
-    judging = Judging(model=judge_model(judge), repeats=repeats, separate=separate, batch=batch)
-    plan = make_plan(rows, mapping, chosen, judging, scope)
-    if cluster.is_dask(frame):
+    judge = make_judge(judge, repeats=repeats, separate=separate, batch=batch)
+    plan = make_plan(rows, mapping, chosen, judge, scope)
+    if dask.is_dask(frame):
         if batch or budget is not None:
             raise SettingError("A budget and batch=True need one process to keep count. Use ek.evaluate.")
-        lazy: Frame = cluster.score_partitions(frame, plan, cache)
+        lazy: Frame = dask.score_partitions(frame, plan, cache)
         return lazy
-    if budget is not None and judging.model and plan.judged:
-        require_price(judging.model)
+    if budget is not None:
+        plan.require_prices()
     with showing(Job(budget=budget), progress) as job:
         return with_columns(frame, score_rows(plan, rows, job, Cache(workspace(), enabled=cache)))

@@ -1,9 +1,8 @@
 """Scoring one batch of rows: first all that is free, then what has to be called or paid for."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
-from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 
@@ -12,21 +11,14 @@ from evalkit.data.fields.map_fields import FieldMap
 from evalkit.data.fields.reading import read_fields
 from evalkit.errors import StopError, storable
 from evalkit.jobs import Job
-from evalkit.judges.llm import ask_embedded, ask_model
+from evalkit.judges.judge import Assignment, Judge
 from evalkit.scoring.cells import Cell, Sheet, as_cells, score_columns
 from evalkit.scoring.code_evaluators import call_function, compute_cells, inputs_of
-from evalkit.scoring.pending import Docket, Question
+from evalkit.scoring.pending import Finished, PendingCells
 from evalkit.scoring.plan import Plan
 from evalkit.scoring.rules import settled
-from evalkit.store.batch_ledger import Ledger
 from evalkit.store.journal import Journal
 from evalkit.store.verdict_cache import Cache
-
-if TYPE_CHECKING:
-    from evalkit.judges.llm_batch import Deferred
-
-# How an LLM's verdicts are had: by calls, by waiting for provider batches, or by cancelling those.
-Way = Literal["live", "collect", "withdraw"]
 
 
 def start_sheet(plan: Plan, fields: pl.DataFrame, earlier: pl.DataFrame | None = None) -> Sheet:
@@ -41,16 +33,16 @@ def start_sheet(plan: Plan, fields: pl.DataFrame, earlier: pl.DataFrame | None =
     return Sheet(cells)
 
 
-class Batch:
-    """Making one applies the rules, the cache and the exact metrics; `finish` does the rest."""
+class Scorer:
+    """The constructor applies the rules, the cache and the exact metrics; `finish` makes the calls."""
 
     def __init__(
         self, plan: Plan, fields: pl.DataFrame, cache: Cache, earlier: pl.DataFrame | None = None
     ) -> None:
-        self._plan, self._fields, self._ledger = plan, fields, Ledger(cache.home)
+        self._fields = fields
         self._evaluators = {evaluator.name: evaluator for evaluator in plan.evaluators}
         self.sheet = start_sheet(plan, fields, earlier)
-        self.docket = Docket(plan, fields, self.sheet, cache)
+        self._pending = [PendingCells(plan, j, fields, self.sheet, cache) for j in plan.distinct_judges]
         self._functions: list[tuple[Evaluator, PerRow, pl.Series]] = []
         for evaluator in plan.evaluators:
             method = evaluator.method
@@ -66,48 +58,47 @@ class Batch:
     @property
     def steps(self) -> int:
         """How many calls are left."""
-        return len(self.docket.questions) + sum(len(rows) for *_, rows in self._functions)
+        questions = sum(len(pending.questions) for pending in self._pending)
+        return questions + sum(len(rows) for *_, rows in self._functions)
 
-    def deferred(self, job: Job) -> "Deferred":
-        """The open questions, for a provider's Batch API."""
-        # Only this path needs the openai package, which is slow to import.
-        from evalkit.judges.llm_batch import Deferred
+    @property
+    def row_keys(self) -> list[bytes]:
+        """The cache keys of the rows that are judged."""
+        return [key for pending in self._pending for key in pending.row_keys]
 
-        assert self._plan.judging.model
-        return Deferred(self._plan.judging.model, self.docket, self._ledger, job)
+    def submit(self, job: Job) -> bool:
+        """Hand deferred judges their questions without waiting, and say whether there were any."""
+        deferred = [pending for pending in self._pending if pending.judge.is_deferred and pending.questions]
+        for pending in deferred:
+            pending.judge.submit(pending.assignment(), job)
+        return bool(deferred)
 
-    def finish(self, job: Job, journal: Journal, way: Way) -> None:
+    def withdraw(self, job: Job, journal: Journal) -> None:
+        """Cancel what was submitted, and keep the verdicts that have been paid for."""
+        self._with_judges(job, journal, lambda judge, assignment: judge.withdraw(assignment, job))
+
+    def finish(self, job: Job, journal: Journal) -> None:
         """Make the calls, journalling each cell as it arrives, until they are done or the job is stopped."""
-
-        def record(finished: list[tuple[str, list[int], Cell]]) -> None:
-            if finished:
-                name, rows, _ = finished[0]
-                journal.put(f"{rows[0]} {name}", [(name, rows, tuple(cell)) for name, rows, cell in finished])
-                self._count(job, finished)
-
-        def answer(question: Question, verdicts: Mapping[str, Verdict]) -> None:
-            record(self.docket.answer(question, verdicts))
 
         def keep(name: str, rows: list[int], index: int, verdict: Verdict) -> None:
             reason = verdict.reason and storable(verdict.reason)
             self.sheet.put(name, [rows[index]], cell := Cell(verdict.score, reason, verdict.status))
-            record([(name, [rows[index]], cell)])
+            self._record(job, journal, [(name, [rows[index]], cell)])
             job.advance()
 
-        model, scope = self._plan.judging.model, self._plan.scope
         try:
-            for evaluator, method, rows in self._functions if way != "withdraw" else ():
+            for evaluator, method, rows in self._functions:
                 inputs = inputs_of(evaluator, self._fields, rows)
                 call_function(evaluator, method, inputs, job, partial(keep, evaluator.name, rows.to_list()))
-            if model is None:
-                ask_embedded(self._fields, self.docket.questions, scope, job, answer)
-            elif self.docket.questions and not job.stopped:
-                if way == "live":
-                    ask_model(model, self.docket.questions, scope, job, answer)
-                elif way == "collect":
-                    self.deferred(job).collect(answer)
-                else:
-                    self.deferred(job).withdraw(answer)
+        except StopError as error:
+            job.stop(error)
+        self._with_judges(job, journal, lambda judge, assignment: judge.ask(assignment, job))
+
+    def _with_judges(self, job: Job, journal: Journal, act: Callable[[Judge, Assignment], None]) -> None:
+        try:
+            for pending in self._pending:
+                if pending.questions and not job.stopped:
+                    act(pending.judge, pending.assignment(partial(self._record, job, journal)))
         except StopError as error:
             job.stop(error)
 
@@ -118,7 +109,11 @@ class Batch:
             passed = self._evaluators[column.name].passes(scores)
             job.count(column.name, len(scores), float(scores.sum()), 0 if passed is None else passed.sum())
 
-    def _count(self, job: Job, finished: Iterable[tuple[str, list[int], Cell]]) -> None:
+    def _record(self, job: Job, journal: Journal, finished: list[Finished]) -> None:
+        """Journal cells that have just arrived, and add them to the job's running scores."""
+        if finished:
+            name, rows, _ = finished[0]
+            journal.put(f"{rows[0]} {name}", [(name, rows, tuple(cell)) for name, rows, cell in finished])
         for name, rows, cell in finished:
             if cell.score is not None:
                 passed = bool(self._evaluators[name].passes(cell.score))
@@ -128,16 +123,15 @@ class Batch:
 def score_rows(plan: Plan, rows: pl.DataFrame, job: Job, cache: Cache) -> pl.DataFrame:
     """The score columns alone."""
     with closing(cache):
-        batch = Batch(plan, fields_to_score(rows, plan.fields, plan), cache)
-        job.begin("Scoring", batch.steps)
-        batch.finish(job, Journal(), "collect" if plan.judging.batch else "live")
+        scorer = Scorer(plan, fields_to_score(rows, plan.fields, plan), cache)
+        job.begin("Scoring", scorer.steps)
+        scorer.finish(job, Journal())
     if job.stopped:
         raise job.stopped
     columns: dict[str, pl.Expr] = {}
     for evaluator in plan.evaluators:
-        repeated = plan.judging.repeats > 1 and evaluator in plan.judged
-        columns |= score_columns(evaluator, rows.columns, repeated=repeated)
-    return batch.sheet.cells().with_columns(**columns).select(list(columns))
+        columns |= score_columns(evaluator, rows.columns, repeated=plan.is_repeated(evaluator.name))
+    return scorer.sheet.cells().with_columns(**columns).select(list(columns))
 
 
 def fields_to_score(rows: pl.DataFrame, fields: FieldMap, plan: Plan) -> pl.DataFrame:

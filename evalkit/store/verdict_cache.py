@@ -1,10 +1,11 @@
 """Judges' verdicts, kept by cell so that none is paid for twice."""
 
+import hashlib
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from typing import Any
 
-from evalkit.criteria.evaluator import Verdict
 from evalkit.errors import StopError, WorkspaceError
 from evalkit.store.workspace import Workspace, connect, workspace
 
@@ -15,6 +16,10 @@ CREATE TABLE IF NOT EXISTS verdicts (
     row BLOB NOT NULL, asked BLOB NOT NULL, score REAL, reason TEXT, PRIMARY KEY (row, asked)) WITHOUT ROWID;
 """
 _AT_ONCE = 900  # under the lowest limit on parameters that a build of SQLite has
+
+
+def cache_key(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()[:KEY_BYTES]
 
 
 class Cache:
@@ -31,21 +36,25 @@ class Cache:
             with self._database:
                 yield self._database
 
-    def get(self, rows: Sequence[bytes]) -> Iterator[tuple[bytes, bytes, float | None, str | None]]:
-        """Every verdict on these rows. One with no score is a judge's "not applicable"."""
+    def get(self, rows: Iterable[bytes]) -> dict[bytes, tuple[float | None, str | None, Any]]:
+        """The score, reason and status of every verdict on these rows, by the two keys joined."""
+        found: dict[bytes, tuple[float | None, str | None, Any]] = {}
         if not self._enabled or not (self.home.path / self._file).exists():
-            return
-        # In key order, the look-ups walk the file once.
-        rows = sorted(rows)
+            return found
         with self._transaction() as database:
-            for start in range(0, len(rows), _AT_ONCE):
-                some = rows[start : start + _AT_ONCE]
-                marks = ",".join("?" * len(some))
-                yield from database.execute(f"SELECT * FROM verdicts WHERE row IN ({marks})", some).fetchall()
+            # In key order, the look-ups walk the file once.
+            keys = sorted(rows)
+            for start in range(0, len(keys), _AT_ONCE):
+                some = keys[start : start + _AT_ONCE]
+                query = f"SELECT * FROM verdicts WHERE row IN ({','.join('?' * len(some))})"
+                # The garbage collector soon ignores plain tuples. Objects would double a cached run's time.
+                for row, asked, score, reason in database.execute(query, some).fetchall():
+                    found[row + asked] = score, reason, "skipped" if score is None else "scored"
+        return found
 
-    def put(self, verdicts: Iterable[tuple[bytes, bytes, Verdict]]) -> None:
-        """Keep verdicts, but no errors. If they cannot be kept, no more should be bought."""
-        kept = [(row, asked, v.score, v.reason) for row, asked, v in verdicts if v.status != "error"]
+    def put(self, verdicts: Iterable[tuple[bytes, bytes, float | None, str | None]]) -> None:
+        """Store verdicts; a null score means "not applicable". If they cannot be stored, the work stops."""
+        kept = list(verdicts)
         if kept and self._enabled:
             try:
                 with self._transaction() as database:

@@ -14,7 +14,7 @@ from evalkit.criteria.saved_rubrics import saved_rubrics
 from evalkit.data.fields.map_fields import FieldMap
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import MappingError, SettingError
-from evalkit.models.model import Model
+from evalkit.judges.judge import Judge
 from evalkit.report.formatting import listed
 from evalkit.scoring.plan import check_runs
 from evalkit.widgets.state.notebook import Notebook
@@ -69,7 +69,7 @@ class Criteria:
         return found
 
     def offer(
-        self, written: Written, usual: Sequence[str], fields: FieldMap, scope: Scope, judge: Model | None
+        self, written: Written, usual: Sequence[str], fields: FieldMap, scope: Scope, judge: Judge
     ) -> Offer:
         evaluator: Evaluator = written.value
         name = evaluator.name
@@ -79,7 +79,7 @@ class Criteria:
         return Offer(evaluator, written, wanted, obstacle(evaluator, fields, scope, judge), setting)
 
 
-def obstacle(evaluator: Evaluator, fields: FieldMap, scope: Scope, judge: Model | None) -> str | None:
+def obstacle(evaluator: Evaluator, fields: FieldMap, scope: Scope, judge: Judge) -> str | None:
     """Why an evaluator cannot run, in the wizard's terms: the library's own advice names Python arguments."""
     if scope not in evaluator.scopes:
         return "Scores single turns only." if scope == "conversation" else "Scores whole conversations only."

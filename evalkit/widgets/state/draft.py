@@ -16,9 +16,11 @@ from evalkit.data.messages.schema import MESSAGES, Scope
 from evalkit.errors import DataError, EvalkitError, MappingError, SettingError
 from evalkit.evaluation.setup import coming_from
 from evalkit.evaluation.spec import Spec
+from evalkit.judges.choice import make_judge
+from evalkit.judges.embedded.judge import EMBEDDED
 from evalkit.models.model import Model
 from evalkit.report.formatting import listed
-from evalkit.scoring.plan import EMBEDDED, expecting
+from evalkit.scoring.plan import expecting
 from evalkit.synthetic.scenarios import read_scenarios
 from evalkit.synthetic.simulate import check_simulation
 from evalkit.widgets.state.choices import TYPED, ModelChoice, TargetChoice
@@ -203,7 +205,7 @@ class Draft:
             fields = expecting(fields, frozenset.intersection(*(coming_from(t, known) for t in targets)))
         usual = preset(self.scope, synthetic_or_traces=self.source in ("synthetic", "traces"))
         # What can run depends on there being a judge, and not on which.
-        judge = Model("any") if self.uses_llm else None
+        judge = make_judge(Model("any") if self.uses_llm else EMBEDDED)
         return [self.criteria.offer(each, usual, fields, self.scope, judge) for each in catalogue.values()]
 
     def problem(self, step: Step) -> str | None:

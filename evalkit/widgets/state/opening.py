@@ -7,8 +7,8 @@ from typing import Any
 from evalkit.data.fields.map_fields import match_fields
 from evalkit.errors import SettingError
 from evalkit.evaluation.sources import Dataset, as_source, batches
+from evalkit.judges.embedded.judge import EMBEDDED
 from evalkit.models.model import Model, as_model
-from evalkit.scoring.plan import EMBEDDED
 from evalkit.targets.target import as_target
 from evalkit.widgets.state.choices import ModelChoice, TargetChoice
 from evalkit.widgets.state.draft import Draft

@@ -10,8 +10,8 @@ from evalkit.criteria.evaluator import Measure
 from evalkit.evaluation.estimate import Estimate
 from evalkit.evaluation.spec import Spec
 from evalkit.jobs import Usage
+from evalkit.judges.choice import MOST_REPEATS
 from evalkit.report.formatting import counted, dollars, number, words
-from evalkit.scoring.plan import MOST_REPEATS
 from evalkit.widgets import controls as kit
 from evalkit.widgets import markup as looks
 from evalkit.widgets.controls import Action, Box
