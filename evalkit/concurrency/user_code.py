@@ -1,4 +1,7 @@
-"""Running users' functions away from the engine's loop, where they may block, run a loop or call evalkit."""
+"""Runs users' functions: targets, tools and evaluators.
+
+They never run on evalkit's own event loop, so they may block, start a loop of their own or call evalkit.
+"""
 
 import asyncio
 import contextvars
@@ -9,21 +12,27 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
-# How many targets are calling evalkit further up the stack.
+# The default for async functions, which usually call a service whose limits evalkit cannot see.
+ASYNC_CONCURRENCY = 16
+
+# How many users' functions further up the stack are waiting for evalkit.
 _depth = contextvars.ContextVar("evalkit_depth", default=0)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """What a call returned or raised."""
+class Outcome(NamedTuple):
+    """What a call returned or raised. What a generator yields is collected, and joined if it is all text."""
 
     value: Any = None
     error: BaseException | None = None
     seconds: float = 0.0
+
+    @property
+    def is_pending(self) -> bool:
+        """Whether a plain function returned something that has yet to be awaited."""
+        return hasattr(self.value, "__await__") or inspect.isasyncgen(self.value)
 
 
 def is_async(function: Callable[..., Any]) -> bool:
@@ -33,11 +42,14 @@ def is_async(function: Callable[..., Any]) -> bool:
     )
 
 
-class Workers:
-    """Threads for plain functions. They are daemons, so a function that hangs cannot hold up the exit."""
+class CodeRunner:
+    """Runs plain functions on up to `threads` threads, and async functions on a loop that is kept for them.
 
-    def __init__(self, threads: int) -> None:
-        self._most = threads
+    Create it on the caller's thread, so that the functions see the caller's context variables.
+    """
+
+    def __init__(self, threads: int = 1) -> None:
+        self._max_threads = threads
         self._threads = 0
         self._calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Outcome]] | None] = queue.SimpleQueue()
         self._context = contextvars.copy_context()
@@ -45,25 +57,33 @@ class Workers:
         self._context.run(_depth.set, self._depth + 1)
 
     async def run(self, call: Callable[[], Any], *, plain: bool) -> Outcome:
-        started = time.monotonic()
-        if plain:
-            outcome = await asyncio.wrap_future(self._submit(call))
-            if not (inspect.isawaitable(outcome.value) or inspect.isasyncgen(outcome.value)):
-                return outcome
-            call = lambda: outcome.value  # noqa: E731
-        waiting = self._context.run(
-            asyncio.run_coroutine_threadsafe, _awaited(call, started), _loop(self._depth, os.getpid())
-        )
-        return await asyncio.wrap_future(waiting)
+        """Make the call without blocking the running loop."""
+        if not plain:
+            return await asyncio.wrap_future(self._on_loop(call))
+        outcome = await asyncio.wrap_future(self._on_thread(call))
+        if outcome.is_pending:
+            return await asyncio.wrap_future(self._on_loop(lambda: outcome.value, outcome.seconds))
+        return outcome
+
+    def run_here(self, call: Callable[[], Any]) -> Outcome:
+        """Call a plain function on this thread, which is quicker and lets it use the caller's connections."""
+        outcome = _call(call)
+        return self._on_loop(lambda: outcome.value).result() if outcome.is_pending else outcome
 
     def close(self) -> None:
+        """Let the threads end once their calls have returned."""
         for _ in range(self._threads):
             self._calls.put(None)
 
-    def _submit(self, call: Callable[[], Any]) -> Future[Outcome]:
-        if self._threads < self._most:
+    def _on_loop(self, call: Callable[[], Any], seconds: float = 0.0) -> Future[Outcome]:
+        coroutine = _call_async(call, time.monotonic() - seconds)
+        return self._context.run(asyncio.run_coroutine_threadsafe, coroutine, _loop(self._depth, os.getpid()))
+
+    def _on_thread(self, call: Callable[[], Any]) -> Future[Outcome]:
+        if self._threads < self._max_threads:
             self._threads += 1
-            threading.Thread(target=self._serve, name="evalkit-target", daemon=True).start()
+            # Unlike an executor's threads, a daemon whose function hangs cannot keep the process from ending.
+            threading.Thread(target=self._serve, name="evalkit-user-code", daemon=True).start()
         future: Future[Outcome] = Future()
         self._calls.put((call, future))
         return future
@@ -72,36 +92,36 @@ class Workers:
         while work := self._calls.get():
             call, future = work
             if future.set_running_or_notify_cancel():
-                future.set_result(self._context.copy().run(_called, call))
+                future.set_result(self._context.copy().run(_call, call))
 
 
-def _called(call: Callable[[], Any]) -> Outcome:
+def _call(call: Callable[[], Any]) -> Outcome:
     started = time.monotonic()
     try:
         value = call()
-        value = _gathered(list(value)) if inspect.isgenerator(value) else value
+        value = _joined(list(value)) if inspect.isgenerator(value) else value
     except BaseException as error:
         return Outcome(error=error)
-    return Outcome(value, seconds=time.monotonic() - started)
+    return Outcome(value, None, time.monotonic() - started)
 
 
-async def _awaited(call: Callable[[], Any], started: float) -> Outcome:
+async def _call_async(call: Callable[[], Any], started: float) -> Outcome:
     try:
         value = call()
-        value = _gathered([part async for part in value]) if inspect.isasyncgen(value) else await value
-    except BaseException as error:  # SystemExit, left to rise, would end the loop for every other call.
+        value = _joined([part async for part in value]) if inspect.isasyncgen(value) else await value
+    except BaseException as error:  # An uncaught SystemExit would end the loop for every other call.
         return Outcome(error=error)
-    return Outcome(value, seconds=time.monotonic() - started)
+    return Outcome(value, None, time.monotonic() - started)
 
 
-def _gathered(parts: list[Any]) -> Any:
+def _joined(parts: list[Any]) -> Any:
     return "".join(parts) if all(isinstance(part, str) for part in parts) else parts
 
 
 @cache
 def _loop(depth: int, process: int) -> asyncio.AbstractEventLoop:
-    # It lasts, because async clients bind to the first loop that uses them. A function that calls evalkit
-    # blocks its loop until that call ends, so each depth has its own. So has a forked process.
+    # The loop is never closed, because async clients bind to the first loop that uses them. A function that calls
+    # evalkit blocks its loop until that call ends, so each depth has its own loop, and so has a forked process.
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name=f"evalkit-async-target-{depth}", daemon=True).start()
+    threading.Thread(target=loop.run_forever, name=f"evalkit-user-loop-{depth}", daemon=True).start()
     return loop

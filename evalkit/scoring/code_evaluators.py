@@ -1,23 +1,22 @@
 """Running the evaluators that are code: exact metrics, expressions and users' functions."""
 
-import inspect
+import asyncio
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import polars as pl
 
+from evalkit.concurrency.event_loop import run_each
+from evalkit.concurrency.user_code import ASYNC_CONCURRENCY, CodeRunner, Outcome, is_async
 from evalkit.criteria.arguments import typed_call
 from evalkit.criteria.custom import verdict_of
 from evalkit.criteria.evaluator import Evaluator, PerColumn, PerRow, Verdict
 from evalkit.data.messages.schema import TOOL_CALLS
 from evalkit.errors import RowError
 from evalkit.jobs import Job
-from evalkit.models import client as engine
 from evalkit.scoring.cells import as_cells
 from evalkit.secrets import described
-
-# An async evaluator usually calls a service whose limits evalkit cannot see.
-_ASYNC_AT_ONCE = 16
 
 
 def inputs_of(evaluator: Evaluator, fields: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
@@ -59,29 +58,25 @@ def call_function(
     """Call a user's function on each row. Its exception is that row's error."""
     rows = enumerate(inputs.iter_rows(named=True) if inputs.width else [{}] * inputs.height)
     call = typed_call(method.function)
+    runner = CodeRunner()
 
-    def failure(error: Exception) -> Verdict:
-        reason = str(error) if isinstance(error, RowError) else f"{evaluator.name} raised {described(error)}"
-        return Verdict(None, reason, "error")
-
-    async def await_one(numbered: tuple[int, dict[str, Any]]) -> None:
+    def verdict(outcome: Outcome) -> Verdict:
         try:
-            verdict = verdict_of(evaluator, await call(numbered[1]))
-        except Exception as error:
-            verdict = failure(error)
-        keep(numbered[0], verdict)
+            if outcome.error is not None:
+                raise outcome.error
+            return verdict_of(evaluator, outcome.value)
+        except RowError as error:
+            return Verdict(None, str(error), "error")
+        except (Exception, asyncio.CancelledError) as error:
+            return Verdict(None, f"{evaluator.name} raised {described(error)}", "error")
 
-    if any(map(inspect.iscoroutinefunction, (method.function, type(method.function).__call__))):
-        engine.run_each(job, rows, await_one, _ASYNC_AT_ONCE)
+    async def score_row(numbered: tuple[int, dict[str, Any]]) -> None:
+        keep(numbered[0], verdict(await runner.run(partial(call, numbered[1]), plain=False)))
+
+    if is_async(method.function):
+        run_each(job, rows, score_row, ASYNC_CONCURRENCY)
         return
     for index, row in rows:
         if job.stopped:
             return
-        try:
-            returned = call(row)
-            verdict = verdict_of(
-                evaluator, engine.run(returned) if inspect.iscoroutine(returned) else returned
-            )
-        except Exception as error:
-            verdict = failure(error)
-        keep(index, verdict)
+        keep(index, verdict(runner.run_here(partial(call, row))))

@@ -69,7 +69,7 @@ class Function:
             answer.seconds = outcome.seconds
             return vars(answer)
 
-        return Answer(**await session.effect(key, work, plain=self._plain))
+        return Answer(**await session.at_most_once(key, work, plain=self._plain))
 
     def to_spec(self) -> dict[str, Any]:
         return {"function": name_of(self._function)}

@@ -9,20 +9,28 @@ from evalkit.data.messages.normalize import read_tool_definitions
 from evalkit.errors import RowError, SettingError
 from evalkit.models.providers import responses as responses_api
 from evalkit.models.requests import Request
-from evalkit.targets.posting import Posted
-from evalkit.targets.remote import Key, Remote
+from evalkit.targets.http_agent import HttpAgent, HttpReply, Key
 from evalkit.targets.responder import Answer, Question, as_chat
 from evalkit.targets.return_values import read_answer
 from evalkit.targets.templates import Template, fill, placeholders, read_template
 
 
-class HostedAgent(Remote):
+class HostedAgent(HttpAgent):
     """An agent behind an HTTP endpoint that takes a JSON POST.
 
-    `body` is a JSON template. `answer` is the path to the text or messages in the reply, such as
-    "choices[0].message"; `context` and `tool_calls` are paths too. `api_key` is sent as a bearer token, and
-    may be a plain or async function that gives one. ${NAME} in the address, a header or the body is an
-    environment variable.
+    ${NAME} in the address, a header or the body reads an environment variable.
+
+    Args:
+        url: The address to post to.
+        body: The JSON to post, with placeholders such as {{item.query}} and {{item.messages}}.
+        answer: The path to the answer's text or messages in the reply, such as "choices[0].message". Without
+            it, the reply is read like a function's return value.
+        context: The path to the passages that the agent retrieved.
+        tool_calls: The path to the calls that the agent made.
+        headers: Further request headers.
+        api_key: A bearer token, or a plain or async function that returns one.
+        api_key_env: The environment variable that holds the token.
+        name: What runs and reports call the agent. By default, its host.
     """
 
     def __init__(
@@ -61,12 +69,12 @@ class HostedAgent(Remote):
         super().check(body or self._body)
 
     async def _request(self, question: Question) -> Any:
-        # Variables first: a ${NAME} in a row is the row's text.
+        # Variables are expanded first, so that a ${NAME} in a row stays text.
         body = self._secrets.expand(question.body or self._body, self.label)
         chat = await as_chat(question.messages) if "item.messages" in placeholders(body) else None
         return fill(body, {**question.values, "item.messages": chat})
 
-    def _read(self, reply: Posted) -> Answer:
+    def _read(self, reply: HttpReply) -> Answer:
         kind = reply.headers.get("content-type", "")
         if "event-stream" in kind or "html" in kind:
             raise RowError(f"It sent {kind}. Give the address, and the body, that get one JSON reply.")
@@ -90,11 +98,16 @@ class HostedAgent(Remote):
         return answer
 
 
-class FoundryAgent(Remote):
+class FoundryAgent(HttpAgent):
     """An agent of a Microsoft Foundry project, called by name through the Responses API.
 
-    `endpoint` is the project's, https://RESOURCE.services.ai.azure.com/api/projects/PROJECT. `api_key` is an
-    Entra token or a function that gives one. Nothing is stored in the project.
+    Args:
+        name: The agent's name in the project.
+        endpoint: The project's address, https://RESOURCE.services.ai.azure.com/api/projects/PROJECT.
+        version: The agent's version. By default, the latest.
+        api_key: An Entra token, or a plain or async function that returns one.
+        api_key_env: The environment variable that holds the token.
+        headers: Further request headers.
     """
 
     def __init__(
@@ -126,7 +139,7 @@ class FoundryAgent(Remote):
         return {"foundry": self.settings()}
 
     async def _request(self, question: Question) -> Any:
-        # Earlier tool calls were the agent's own business, and the service takes none that it did not make.
+        # The service refuses tool calls that it did not make itself, so only the text of the history is sent.
         spoken = [
             each | {"tool_calls": []}
             for each in question.messages
@@ -138,7 +151,7 @@ class FoundryAgent(Remote):
             "store": False,
         }
 
-    def _read(self, reply: Posted) -> Answer:
+    def _read(self, reply: HttpReply) -> Answer:
         try:
             value = json.loads(reply.text)
             output, usage = value["output"], value.get("usage") or {}
@@ -158,7 +171,8 @@ _ABSENT = object()
 
 
 def _follow(value: Any, path: str) -> Any:
-    """
+    """The part of a JSON value at a path, or _ABSENT.
+
     >>> _follow({"choices": [{"text": "a"}, {"text": "b"}]}, "$.choices[-1].text")
     'b'
     """

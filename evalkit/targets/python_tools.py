@@ -56,7 +56,7 @@ class Tool:
                 return [f"Error: {described(outcome.error)}", outcome.seconds]
             return [to_text(_whole(outcome.value)), outcome.seconds]
 
-        return await session.effect(key, work, plain=self._plain)
+        return await session.at_most_once(key, work, plain=self._plain)
 
 
 def _whole(result: Any) -> Any:

@@ -1,19 +1,18 @@
-"""One pass of a target over rows: its limits, and the record that keeps calls from being repeated."""
+"""One pass of a target over rows: its concurrency and time limits, and the journal of its calls."""
 
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeVar
 
-from evalkit.concurrency.user_code import Outcome, Workers
+from evalkit.concurrency.event_loop import run_each
+from evalkit.concurrency.user_code import ASYNC_CONCURRENCY, CodeRunner, Outcome
 from evalkit.errors import RowError, StopError
 from evalkit.jobs import Job
-from evalkit.models import client as engine
 from evalkit.store.journal import Journal
 
 T = TypeVar("T")
 
-_ASYNC_AT_ONCE = 16
 _NOT_REPEATED = (
     "It may have taken effect, so it is not repeated. If a repeat does no harm, use "
     "run.resume(repeat_calls=True), or ek.Target(..., idempotent=True)."
@@ -21,44 +20,41 @@ _NOT_REPEATED = (
 
 
 class UnknownOutcome(RowError):
-    """A call was sent, and nobody can say whether it took effect."""
+    """A call was sent, and it is not known whether it took effect."""
 
 
 class Session:
-    """What the calls of one `respond` or `simulate` share. Make it on the caller's thread."""
+    """What the calls of one `respond` or `simulate` share. Create it on the caller's thread."""
 
     def __init__(
         self, job: Job, journal: Journal, *, concurrency: int | None, timeout: float, idempotent: bool
     ) -> None:
         self.job, self.journal, self.timeout, self.idempotent = job, journal, timeout, idempotent
-        self._workers = Workers(concurrency or 1)
-        self._slots = {
-            True: asyncio.Semaphore(concurrency or 1),
-            False: asyncio.Semaphore(concurrency or _ASYNC_AT_ONCE),
-        }
-        self._under_way: set[asyncio.Task[Any]] = set()
+        self._runner = CodeRunner(concurrency or 1)
+        self._plain_slots = asyncio.Semaphore(concurrency or 1)
+        self._async_slots = asyncio.Semaphore(concurrency or ASYNC_CONCURRENCY)
+        self._in_flight: set[asyncio.Task[Any]] = set()
         self._interrupted = False
         # Until a hosted agent has given one usable reply, a failure more likely means a wrong setting.
-        self.usable = self.unusable = 0
+        self.usable_replies = self.unusable_replies = 0
 
     def run_each(self, items: Iterable[T], work: Callable[[T], Awaitable[None]]) -> None:
         """Work through the items until they are done or the job stops, then let the threads end."""
         try:
-            if not self.job.stopped:
-                engine.run_each(self.job, items, work)
+            run_each(self.job, items, work)
         finally:
-            self._workers.close()
+            self._runner.close()
         if self._interrupted:
             raise KeyboardInterrupt
 
     def run_id(self) -> str:
-        """The start of conversation ids: the same after a resume, and in no other run."""
+        """The prefix of conversation ids. It is unique to the run, and stays the same after a resume."""
         if not (name := self.journal.get("generate:id")):
             self.journal.put("generate:id", name := secrets.token_hex(4))
         return str(name)
 
     def kept(self, key: str) -> Any:
-        """The value of a finished step, or None."""
+        """The journalled value of a finished step, or None."""
         return (self.journal.get(key) or {}).get("value")
 
     def keep(self, key: str, value: Any) -> None:
@@ -72,25 +68,26 @@ class Session:
             self.keep(key, value)
         return value
 
-    async def effect(self, key: str, work: Callable[[], Awaitable[T]], *, plain: bool = False) -> T:
+    async def at_most_once(self, key: str, work: Callable[[], Awaitable[T]], *, plain: bool = False) -> T:
         """Like `once`, for a step with side effects: if its outcome is unknown, it is never started again."""
         entry = self.journal.get(key) or {}
         if "value" in entry:
             return await self.once(key, work)
         if "unknown" in entry and not self.idempotent:
             raise UnknownOutcome(f"{entry['unknown']} {_NOT_REPEATED}")
-        await self._slots[plain].acquire()
-        # A stop cancels our caller, but not the call: what it returns late is still kept.
-        task = asyncio.ensure_future(self._recorded(key, work, plain))
-        self._under_way.add(task)
-        task.add_done_callback(self._landed)
+        slots = self._plain_slots if plain else self._async_slots
+        await slots.acquire()
+        # A stop cancels the caller but not the call, so a late result is still journalled.
+        task = asyncio.ensure_future(self._journalled(key, work, slots))
+        self._in_flight.add(task)
+        task.add_done_callback(self._forget)
         return await asyncio.shield(task)
 
     async def call(self, name: str, call: Callable[[], Any], *, plain: bool) -> Outcome:
         """Run a user's function. What it raises is in the outcome, unless that ends the whole job."""
         try:
             async with asyncio.timeout(self.timeout):
-                outcome = await self._workers.run(call, plain=plain)
+                outcome = await self._runner.run(call, plain=plain)
         except TimeoutError:
             problem = f"{name} did not return within {self.timeout:g} s."
             if plain:
@@ -104,7 +101,7 @@ class Session:
             raise outcome.error
         return outcome
 
-    async def _recorded(self, key: str, work: Callable[[], Awaitable[T]], plain: bool) -> T:
+    async def _journalled(self, key: str, work: Callable[[], Awaitable[T]], slots: asyncio.Semaphore) -> T:
         try:
             if self.job.stopped:
                 raise self.job.stopped
@@ -123,9 +120,9 @@ class Session:
             self.job.stop(cause)  # Before the slot is free, so that the next call does not start.
             raise
         finally:
-            self._slots[plain].release()
+            slots.release()
 
-    def _landed(self, task: asyncio.Task[Any]) -> None:
-        self._under_way.discard(task)
+    def _forget(self, task: asyncio.Task[Any]) -> None:
+        self._in_flight.discard(task)
         if not task.cancelled():
-            task.exception()  # Nobody may be waiting for it any more.
+            task.exception()  # Marks it as seen, since its caller may have been cancelled.

@@ -16,7 +16,7 @@ from evalkit.store.journal import Journal
 from evalkit.targets.agent import Agent
 from evalkit.targets.function import Function
 from evalkit.targets.hosted import FoundryAgent, HostedAgent
-from evalkit.targets.remote import Remote
+from evalkit.targets.http_agent import HttpAgent
 from evalkit.targets.responder import Responder
 from evalkit.targets.row_prompt import Asker
 from evalkit.targets.session import Session
@@ -109,7 +109,7 @@ class Target:
         self.asker.check(rows, fields)
 
     def check_credentials(self) -> None:
-        if isinstance(self.responder, Remote):
+        if isinstance(self.responder, HttpAgent):
             self.responder.check(self.asker.body)
 
     def preview(self, rows: pl.DataFrame, mapping: Mapping[str, str] | None = None) -> str:

@@ -12,7 +12,7 @@ from evalkit.errors import SettingError
 from evalkit.models.model import Model
 from evalkit.targets.agent import Agent
 from evalkit.targets.function import Function
-from evalkit.targets.remote import Remote
+from evalkit.targets.http_agent import HttpAgent
 from evalkit.targets.target import Target
 from evalkit.widgets.state.written import Written
 
@@ -72,7 +72,7 @@ class Notebook:
 
     def agents(self) -> dict[str, Any]:
         """Agents, and the functions that could be one: not tools, and imported only if they take a question."""
-        agents = self._where(lambda value: isinstance(value, Agent | Remote | Target))
+        agents = self._where(lambda value: isinstance(value, Agent | HttpAgent | Target))
         tools = [tool for agent in agents.values() if isinstance(agent, Agent) for tool in agent.tools]
         own = self.functions()
         for name, function in self._where(inspect.isfunction).items():
