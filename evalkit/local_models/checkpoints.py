@@ -11,7 +11,7 @@ from pathlib import Path
 from evalkit.errors import StopError
 
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
-# Raised whenever a converter's output changes, so that an older conversion is not loaded.
+# Increase this whenever a converter's output changes, so that an older conversion is not loaded.
 LAYOUT = 3
 
 

@@ -8,10 +8,11 @@ import numpy as np
 from ctranslate2.specs import Activation, EmbeddingsMerge, transformer_spec
 from numpy.typing import NDArray
 from safetensors import safe_open
-from tokenizers import Tokenizer
 
 # The dimensions of flan-t5-base's last decoder state that are 10 to 100 times as large as the rest.
 _OUTLIERS = [90, 221, 247, 348, 391, 422, 483, 559]
+# The token ids of "yes" and "no" in its vocabulary.
+_YES, _NO = 4273, 150
 
 
 class _Weights:
@@ -102,8 +103,7 @@ def convert_reader(source: Path, folder: Path) -> None:
     for side in ("encoder", "decoder"):
         _fill_t5_stack(getattr(spec, side), side, weights)
     weights.linear(spec.encoder.embeddings[0], "shared")
-    vocabulary = Tokenizer.from_file(str(source / "tokenizer.json")).compile().get_vocab()
-    yes, no = weights.read("lm_head.weight")[[vocabulary[word] for word in ("▁yes", "▁no")]]
+    yes, no = weights.read("lm_head.weight")[[_YES, _NO]]
     # Outliers would cost the other activations their 8-bit precision, so their size moves into the weights.
     damping = np.ones(config["d_model"], np.float32)
     damping[_OUTLIERS] = 1 / 16

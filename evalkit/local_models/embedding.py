@@ -37,8 +37,8 @@ def embed(texts: Sequence[str]) -> Vectors:
         windows += [[_START, *ids[cuts[part] : cuts[part + 1]], _END] for part in range(count)]
 
     def summed_states(batch: list[list[int]]) -> Vectors:
-        states = np.asarray(runtime.model.forward_batch(batch).last_hidden_state)
-        return np.stack([state[: len(ids)].sum(axis=0) for state, ids in zip(states, batch, strict=True)])
+        summed: Vectors = np.asarray(runtime.model.forward_batch(batch).last_hidden_state).sum(axis=1)
+        return summed
 
     vectors: Vectors = np.add.reduceat(runtime.run(windows, summed_states), starts)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)

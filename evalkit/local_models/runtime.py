@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -9,30 +10,25 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from evalkit.local_models.tokenizer import load_tokenizer
+
 Vectors = NDArray[np.float32]
 
 # Larger batches fall out of the processor's cache and run slower.
 BATCH_TOKENS = 512
-MOST_WORKERS = 8
+MAX_WORKERS = 8
 
 
 class Runtime:
-    """`kind` is a CTranslate2 model class. Each core takes whole batches, which beats sharing one."""
+    """A CTranslate2 model and its tokenizer. Each core runs whole batches, which is faster than sharing one."""
 
-    def __init__(self, kind: Any, folder: Path) -> None:
-        from tokenizers import Tokenizer
-
+    def __init__(self, model_class: Any, folder: Path) -> None:
         # Polars' count allows for a container's limits, which os.cpu_count() does not.
-        self.workers = min(pl.thread_pool_size(), MOST_WORKERS)
-        self.model = kind(str(folder), compute_type="auto", inter_threads=self.workers, intra_threads=1)
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
-
-    def tokens(self, texts: Sequence[str]) -> list[list[int]]:
-        """Each text's token ids, uncut and unframed. A "</s>" in a text stays text."""
-        encodings = self.tokenizer.encode_batch(
-            list(texts), add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
+        self.workers = min(pl.thread_pool_size(), MAX_WORKERS)
+        self.model = model_class(
+            str(folder), compute_type="auto", inter_threads=self.workers, intra_threads=1
         )
-        return [list(encoding.ids) for encoding in encodings]
+        self.tokens = load_tokenizer(folder)
 
     def run(self, inputs: Sequence[list[int]], forward: Callable[[list[list[int]]], Vectors]) -> Vectors:
         """What `forward` gives for each input, in order. Equal inputs are computed once."""
@@ -44,9 +40,8 @@ class Runtime:
         return outputs[[position[tuple(ids)] for ids in inputs]]
 
 
-def _batches(longest_first: Sequence[tuple[int, ...]], tokens: int) -> Iterator[list[list[int]]]:
-    start = 0
-    while start < len(longest_first):
-        count = max(1, tokens // len(longest_first[start]))
-        yield [list(ids) for ids in longest_first[start : start + count]]
-        start += count
+def _batches(by_length: Sequence[tuple[int, ...]], tokens: int) -> Iterator[list[list[int]]]:
+    """Only inputs of one length share a batch. Padding changes 8-bit results, so scores would depend on other rows."""
+    for length, group in groupby(by_length, len):
+        inputs, count = [list(ids) for ids in group], max(1, tokens // length)
+        yield from (inputs[start : start + count] for start in range(0, len(inputs), count))

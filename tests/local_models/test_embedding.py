@@ -25,5 +25,5 @@ def test_end_of_a_long_text_counts():
 def test_vector_does_not_depend_on_its_neighbours():
     text = "Where is my parcel?"
     together = embed(["a much longer text about something else " * 5, text, "hi", text])
-    assert together[1] @ embed([text])[0] > 0.999
+    np.testing.assert_allclose(together[1], embed([text])[0], atol=1e-6)
     assert together[1].tolist() == together[3].tolist()

@@ -89,7 +89,7 @@ def test_greeting_question_or_refusal_is_no_unsupported_claim(response):
 
 
 def test_bare_yes_or_no_is_checked_against_the_question():
-    query = "Can I return opened software?"
+    query = "Can opened software be returned?"
     assert [judge(answer, query=query)["passed"] for answer in ("No.", "Yes.")] == [True, False]
 
 
