@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from evalkit.concurrency.event_loop import run_each
 from evalkit.criteria.evaluator import Evaluator
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import RowError
@@ -12,7 +13,8 @@ from evalkit.jobs import Job
 from evalkit.judges.judge import Assignment, Judge, Question, RequestSize
 from evalkit.judges.parsing import read_verdicts
 from evalkit.judges.prompt import Prompts, prompt_identity, sections_of
-from evalkit.models.client import complete, require_price, run_each
+from evalkit.models.budget import require_price
+from evalkit.models.client import complete
 from evalkit.models.model import Model
 from evalkit.models.tokens import count_tokens
 

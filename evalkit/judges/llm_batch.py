@@ -59,7 +59,7 @@ class _Batches:
         self._refused: dict[str, str] = {}
 
     def submit(self) -> None:
-        """Hand in the questions that are not with the provider yet."""
+        """Upload the questions that the provider does not have yet."""
         # Under the lock, so that two processes cannot both find a question missing.
         with FileLock(self._ledger.home.folder() / "batches.lock"), TemporaryDirectory() as scratch:
             for upload in self._ledger.uploads(self._questions):
@@ -69,7 +69,7 @@ class _Batches:
             # What an earlier attempt sent is not in the usage yet, but will be charged.
             for item in known if self._job.budget is not None else ():
                 with suppress(RowError):
-                    self._pledge(self._request(item))
+                    self._reserve_cost(self._request(item))
             files = list(self._files([item for item in self._questions if item not in known], Path(scratch)))
             for path, items in files:
                 if self._job.stopped:
@@ -112,7 +112,7 @@ class _Batches:
                 self._refused[item] = str(error)
                 continue
             if job.budget is not None:
-                self._pledge(request)
+                self._reserve_cost(request)
                 if job.pledged + sum(used.cost or 0.0 for used in job.usage.values()) > job.budget:
                     raise StopError(
                         f"The batch would pass the budget of ${job.budget:g}, and cannot be stopped midway, so it "
@@ -120,7 +120,7 @@ class _Batches:
                     )
             yield item, self._api.line(item, request)
 
-    def _pledge(self, request: Request) -> None:
+    def _reserve_cost(self, request: Request) -> None:
         self._job.pledged += self._judge.cost(count_tokens(request), request.expected_output_tokens) or 0.0
 
     def _request(self, item: str) -> Request:

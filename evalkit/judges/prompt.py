@@ -6,7 +6,7 @@ from itertools import count, groupby
 from pathlib import Path
 from typing import Any
 
-import orjson
+import msgspec
 
 from evalkit.criteria.evaluator import Evaluator, Prompted
 from evalkit.data.fields.placeholders import substitute
@@ -18,7 +18,7 @@ from evalkit.models.requests import Request, strict_object
 _INSTRUCTIONS = Path(__file__).with_name("instructions.txt").read_text(encoding="utf-8").strip()
 # Part of every cache key. Raise the number when the layout of a row changes.
 _PROMPT_VERSION = f"1 {_INSTRUCTIONS}"
-_TOKENS_A_VERDICT = 50
+_TOKENS_PER_VERDICT = 50
 # What rows have in common goes first, where a provider's prefix cache covers it.
 _ORDER = ("tool_definitions", "history", "messages", "context", "query", "media", "tool_calls", "response")
 
@@ -52,7 +52,7 @@ class Prompts:
             ],
             schema=schema,
             temperature=0,
-            expected_output_tokens=_TOKENS_A_VERDICT * len(evaluators),
+            expected_output_tokens=_TOKENS_PER_VERDICT * len(evaluators),
         )
 
 
@@ -96,7 +96,7 @@ def _score_schema(evaluator: Evaluator, scope: Scope) -> dict[str, Any]:
 
 def sections_of(content: bytes) -> list[Section]:
     """A row's fields, given as JSON, as named texts and media in reading order."""
-    row: dict[str, Any] = orjson.loads(content)
+    row: dict[str, Any] = msgspec.json.decode(content)
     numbers = count(1)
     sections: list[Section] = []
     for name in [*filter(row.__contains__, _ORDER), *(name for name in row if name not in _ORDER)]:
@@ -114,7 +114,7 @@ def sections_of(content: bytes) -> list[Section]:
                 if call["result"] is not None:
                     sections.append((f"tool result {number}", call["result"]))
         else:
-            sections.append((name, value if isinstance(value, str) else orjson.dumps(value).decode()))
+            sections.append((name, value if isinstance(value, str) else msgspec.json.encode(value).decode()))
     return sections
 
 

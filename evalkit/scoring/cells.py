@@ -20,7 +20,7 @@ class Cell(NamedTuple):
 
 
 # A sheet has one column of this type for each evaluator, null where a cell is still open. Runs store it.
-# Whether a score passes is worked out on reading, so another threshold needs no other scores.
+# Pass or fail is not stored but worked out on reading, so the threshold can change without scoring again.
 _CELL_FIELDS: dict[str, Any] = {
     "score": pl.Float64,
     "reason": pl.String,
@@ -40,7 +40,7 @@ def as_cells(frame: pl.DataFrame) -> pl.Series:
 
 
 class Sheet:
-    """Cells that are known as whole columns, and on top of them those that arrived one by one."""
+    """A column of cells for each evaluator. Single cells are buffered, and merged in when a column is read."""
 
     def __init__(self, cells: pl.DataFrame) -> None:
         self._cells = cells
@@ -102,7 +102,7 @@ def score_columns(
         status.fill_null("error"),
     )
     columns = dict(zip(measure.columns, flat, strict=True))
-    # The noise of an earlier scoring, among the `given` columns, must not stand beside new scores.
+    # If the `given` columns have the spread of an earlier scoring, it is replaced along with the scores.
     if repeated or all(name in given for name in (measure.name, *noise_columns(measure.name))):
         each = cell.field("repeats").list
         low, high = (

@@ -7,12 +7,12 @@ import polars as pl
 from evalkit.criteria.evaluator import Evaluator, Prompted, Status
 from evalkit.data.messages.schema import Scope
 
-# The agent's own work. A silent agent lacks these, and must not be excused for that by a skip.
-_AGENT_SIDE = {"response", "context", "tool_calls", "tool_definitions"}
+# Fields that the agent produces. An empty answer is scored before these are checked, so that it is not skipped.
+_AGENT_FIELDS = {"response", "context", "tool_calls", "tool_definitions"}
 
 
-def settled(evaluator: Evaluator, schema: pl.Schema, scope: Scope) -> pl.Expr:
-    """A struct of score, reason and status, from the first rule that holds; null where none does."""
+def ruled_cell(evaluator: Evaluator, schema: pl.Schema, scope: Scope) -> pl.Expr:
+    """The cell given by the first rule that holds for a row; null where none does."""
     cells = [
         pl.when(holds).then(
             pl.struct(
@@ -49,8 +49,8 @@ def _rules(
         yield ~_any("messages", spoke, schema), "scored", "The assistant said nothing."
         return
     for need in evaluator.needs:
-        if not _AGENT_SIDE.issuperset(need.split("|")):
-            yield _lacks(evaluator, need, schema)
+        if not _AGENT_FIELDS.issuperset(need.split("|")):
+            yield _skip_if_missing(evaluator, need, schema)
     if "response" in evaluator.needs:
         silent = ~has("response", schema) & ~has("tool_calls", schema)
         if evaluator.family in ("quality", "agent", "exact") and "tool_calls" not in evaluator.needs:
@@ -61,11 +61,11 @@ def _rules(
             empty = silent if evaluator.family == "risk" else ~has("response", schema)
             yield empty, "skipped", "The response is empty."
     for need in evaluator.needs:
-        if need != "response" and _AGENT_SIDE.issuperset(need.split("|")):
-            yield _lacks(evaluator, need, schema)
+        if need != "response" and _AGENT_FIELDS.issuperset(need.split("|")):
+            yield _skip_if_missing(evaluator, need, schema)
 
 
-def _lacks(evaluator: Evaluator, need: str, schema: pl.Schema) -> tuple[pl.Expr, Status, str]:
+def _skip_if_missing(evaluator: Evaluator, need: str, schema: pl.Schema) -> tuple[pl.Expr, Status, str]:
     names = need.split("|")
     wanted = " or ".join(names).replace("_", " ")
     if isinstance(evaluator.method, Prompted) and evaluator.method.needs_results:

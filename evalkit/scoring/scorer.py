@@ -16,7 +16,7 @@ from evalkit.scoring.cells import Cell, Sheet, as_cells, score_columns
 from evalkit.scoring.code_evaluators import call_function, compute_cells, inputs_of
 from evalkit.scoring.pending import Finished, PendingCells
 from evalkit.scoring.plan import Plan
-from evalkit.scoring.rules import settled
+from evalkit.scoring.rules import ruled_cell
 from evalkit.store.journal import Journal
 from evalkit.store.verdict_cache import Cache
 
@@ -25,7 +25,7 @@ def start_sheet(plan: Plan, fields: pl.DataFrame, earlier: pl.DataFrame | None =
     """The cells that the rules decide, and those of an earlier attempt that were not errors."""
     if "target_error" not in fields.columns:
         fields = fields.with_columns(target_error=pl.lit(None, pl.String))
-    ruled = fields.select(**{e.name: settled(e, fields.schema, plan.scope) for e in plan.evaluators})
+    ruled = fields.select(**{e.name: ruled_cell(e, fields.schema, plan.scope) for e in plan.evaluators})
     cells = pl.DataFrame({column.name: as_cells(column.struct.unnest()) for column in ruled})
     if earlier is not None:
         kept = earlier.select(pl.when(pl.all().struct.field("status") != "error").then(pl.all()).name.keep())
