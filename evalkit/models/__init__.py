@@ -1,1 +1,1 @@
-"""Talking to endpoints, and the runtime of the embedded models."""
+"""Calling language models: their settings, the providers' APIs, pacing, retries and budgets."""

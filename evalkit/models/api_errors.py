@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalkit.errors import RowError, StopError
-from evalkit.models.model import Model
-from evalkit.models.requests import Request
-from evalkit.models.tokens import parts
+from evalkit.models.requests import Request, parts
+from evalkit.models.settings import ModelSettings
+from evalkit.secrets import Secrets
 
 _SPENT = r"insufficient_quota|credit[_ ]balance|spend_limit|billing_not_active|billing_hard_limit"
 _FILTERED = r"content[_ ](filter|policy|management)|ResponsibleAIPolicy|invalid_prompt|\bflagged\b"
@@ -20,17 +20,17 @@ _NO_MODEL = (
     r"model_not_found|DeploymentNotFound|unknown[_ ]model|invalid model|model\b.{0,80}(not found|not exist)"
 )
 _MEDIA = r"image|audio|\bvision|multi-?modal|content.{0,40}string"
-# An audio model has "audio" in its name, which its other complaints repeat.
+# An audio model has "audio" in its name, which its other errors repeat.
 _NOT_MEDIA = rf"response[_ ]format|json[_ ]schema|temperature|max_tokens|{_NO_MODEL}"
 
 
 class Forbidden(StopError):
-    """A 403. It is about the key, unless a firewall has taken against the text of this one request."""
+    """A 403. It is about the key, unless a firewall objects to the text of this one request."""
 
 
 @dataclass(frozen=True)
-class Complaint:
-    """An error as the server put it. `labels` are its code, type and parameter."""
+class ApiError:
+    """An error that the server sent. `labels` are its code, type and parameter."""
 
     status: int
     message: str
@@ -51,64 +51,70 @@ class Complaint:
         return self.status in (408, 409, 424, 425) or (self.status >= 500 and self.status != 501)
 
 
-def read_complaint(status: int, payload: Any) -> Complaint:
+MALFORMED = ApiError(502, "the answer is not in the form of the provider's API; check base_url")
+
+
+def read_api_error(status: int, payload: Any, secrets: Secrets) -> ApiError:
     """Read the error bodies of OpenAI, Azure, Ollama, vLLM, llama.cpp and FastAPI, or a page's text."""
     error = payload[0] if isinstance(payload, list) and payload else payload
     if isinstance(error, dict):
         error = error.get("error") or error.get("detail") or error
     if isinstance(error, list):
-        # A validation error also quotes the whole request, whose words must not be taken for the complaint.
+        # A validation error also quotes the whole request, whose words must not be mistaken for the cause.
         error = "; ".join(f"{e.get('loc')} {e.get('msg')}" if isinstance(e, dict) else str(e) for e in error)
     if not isinstance(error, dict):
-        return Complaint(status, " ".join(re.sub(r"<[^<>]*>", " ", str(error or "")[:4000]).split()))
+        page = re.sub(r"<[^<>]*>", " ", str(error or "")[:4000])
+        return ApiError(status, secrets.scrub(" ".join(page.split())))
     code = error.get("code")
     if status == 200:  # a gateway that had already sent its headers, or a failed response
         status = (
             code if isinstance(code, int) and code >= 400 else 429 if code == "rate_limit_exceeded" else 502
         )
     labels = " ".join(str(error[name]) for name in ("code", "type", "param") if error.get(name))
-    return Complaint(status, str(error.get("message") or labels), labels)
+    return ApiError(status, secrets.scrub(str(error.get("message") or labels)), labels)
 
 
-def final_error(model: Model, request: Request | None, complaint: Complaint) -> RowError | StopError | None:
+def final_error(
+    model: ModelSettings, request: Request | None, error: ApiError
+) -> RowError | StopError | None:
     """The error to raise, when neither waiting nor another form of the request can help."""
-    status, where = complaint.status, f"{model.name!r} at {model.address.root}"
-    if status == 402 or complaint.says(_SPENT):
-        return StopError(f"The quota for {where} is used up ({complaint}). Add credit, then resume the run.")
-    if complaint.says(_FILTERED):
-        return RowError(f"The provider's content filter blocked the request ({complaint}).")
-    if status in (401, 403) or complaint.says(_WRONG_KEY):
-        message = f"Access to {where} was refused ({complaint}). {_key_advice(model)}"
+    status, where = error.status, f"{model.name!r} at {model.address.root}"
+    if status == 402 or error.says(_SPENT):
+        return StopError(f"The quota for {where} is used up ({error}). Add credit, then resume the run.")
+    if error.says(_FILTERED):
+        return RowError(f"The provider's content filter blocked the request ({error}).")
+    if status in (401, 403) or error.says(_WRONG_KEY):
+        message = f"Access to {where} was refused ({error}). {_key_advice(model)}"
         return Forbidden(message) if status == 403 else StopError(message)
-    if request and _is_about_media(complaint) and _has_media(request):
-        return RowError(f"{model.name!r} cannot take this row's image or audio ({complaint}).")
-    if status in (404, 405) or (status == 400 and complaint.says(_NO_MODEL)):
+    if request and _is_about_media(error) and _has_media(request):
+        return RowError(f"{model.name!r} cannot take this row's image or audio ({error}).")
+    if status in (404, 405) or (status == 400 and error.says(_NO_MODEL)):
         return StopError(
-            f"The model {where} was not found ({complaint}). Check the name (on Azure, the deployment's; "
+            f"The model {where} was not found ({error}). Check the name (on Azure, the deployment's; "
             "list_models() shows what is offered) and base_url, which usually ends in /v1."
         )
     if 300 <= status < 400:
         return StopError(
             f"{model.address.root} redirects elsewhere ({status}). Give the final URL as base_url."
         )
-    if status == 429 and complaint.says("request too large"):
-        return RowError(f"The request is larger than a whole minute's quota ({complaint}).")
-    if status == 413 or (status != 429 and complaint.says(_TOO_LONG)):
-        return RowError(f"The request is too long for {model.name!r} ({complaint}). Nothing was cut.")
+    if status == 429 and error.says("request too large"):
+        return RowError(f"The request is larger than a whole minute's quota ({error}).")
+    if status == 413 or (status != 429 and error.says(_TOO_LONG)):
+        return RowError(f"The request is too long for {model.name!r} ({error}). Nothing was cut.")
     return None
 
 
-def _is_about_media(complaint: Complaint) -> bool:
+def _is_about_media(error: ApiError) -> bool:
     # Ollama and llama.cpp say so with a 500, and some gateways with a 404.
-    plausible = complaint.status in (400, 404, 415, 422, 500, 501)
-    return plausible and complaint.says(_MEDIA) and not complaint.says(_NOT_MEDIA)
+    plausible = error.status in (400, 404, 415, 422, 500, 501)
+    return plausible and error.says(_MEDIA) and not error.says(_NOT_MEDIA)
 
 
 def _has_media(request: Request) -> bool:
     return any("text" not in part for message in request.messages for part in parts(message))
 
 
-def _key_advice(model: Model) -> str:
+def _key_advice(model: ModelSettings) -> str:
     if model.api_key or model.client:
         return "Check the API key, and that it may use this model."
     if model.api_key_env:

@@ -4,25 +4,25 @@ import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
+import msgspec
 import openai
-import orjson
 from openai.types import Batch
 
+from evalkit.concurrency.event_loop import run
 from evalkit.errors import RowError, SettingError, StopError
 from evalkit.jobs import Usage
-from evalkit.models import client as engine
-from evalkit.models.api_errors import Complaint, final_error, read_complaint
-from evalkit.models.http import Response
-from evalkit.models.model import Model
-from evalkit.models.providers import provider as wire
+from evalkit.models.api_errors import ApiError, final_error, read_api_error
+from evalkit.models.http import Response, read_response, transport_of
+from evalkit.models.request_body import build_body, encode, refused_feature
 from evalkit.models.requests import Reply, Request
-from evalkit.models.retries import read_response, server_of, transport_of
+from evalkit.models.server_state import state_of
+from evalkit.models.settings import ModelSettings
+from evalkit.models.tokens import priced_usage
 
 # OpenAI's limits for one file. Azure takes the same size, and twice the requests.
 MOST_REQUESTS = 50_000
@@ -37,22 +37,22 @@ class Rephrase(Exception):
 class BatchApi:
     """One model's endpoint. A failure to reach it is a StopError: the batches go on, and can be resumed."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: ModelSettings) -> None:
         if isinstance(model.client, openai.AsyncOpenAI):
             raise SettingError("batch=True needs a plain openai client. Pass OpenAI(), not AsyncOpenAI().")
         self.model = model
-        self._lacks = server_of(model).lacks
+        self._lacks = state_of(model).lacks
         self._written: set[str] = set()
         old_form = model.address.is_deployment_form
         is_azure = old_form or ".azure." in str(urlsplit(model.address.root).hostname)
-        self._url = f"{'' if old_form else '/v1'}/{wire.operation(model)}"
+        self._url = f"{'' if old_form else '/v1'}/{model.provider.operation}"
         # Azure wants this one endpoint for every batch, and reads each line's own.
         self._endpoint: Any = "/chat/completions" if is_azure else self._url
 
     def line(self, item: str, request: Request) -> bytes:
         self._written.add(item)
-        body = wire.build_body(self.model, request, self._lacks)
-        return orjson.dumps({"custom_id": item, "method": "POST", "url": self._url, "body": body}) + b"\n"
+        body = build_body(self.model, request, self._lacks)
+        return encode({"custom_id": item, "method": "POST", "url": self._url, "body": body}) + b"\n"
 
     def upload(self, path: Path) -> str:
         with self._client() as client, path.open("rb") as file:
@@ -91,8 +91,8 @@ class BatchApi:
         for file in filter(None, (batch.output_file_id, batch.error_file_id)):
             with self._client() as client, suppress(openai.NotFoundError):
                 for line in client.files.content(file).content.splitlines():
-                    with suppress(orjson.JSONDecodeError, LookupError, TypeError):
-                        yield str(orjson.loads(line)["custom_id"]), line
+                    with suppress(msgspec.DecodeError, UnicodeError, LookupError, TypeError):
+                        yield str(msgspec.json.decode(line)["custom_id"]), line
 
     def delete(self, *files: str | None) -> None:
         for file in filter(None, files):
@@ -107,25 +107,25 @@ class BatchApi:
 
     def reply(self, item: str, line: bytes, request: Request, spend: Callable[[Usage], None]) -> Reply:
         """The reply in a line of results; `spend` is told its use, at the listed price. Raises RowError or Rephrase."""
-        model, result = self.model, orjson.loads(line)
+        model, result = self.model, msgspec.json.decode(line)
         response = result.get("response") or {"status_code": 500, "body": {"error": result.get("error")}}
-        answer = Response(response.get("status_code") or 500, {}, orjson.dumps(response.get("body")))
-        found = read_response(model, answer, "output" if model.api == "responses" else "choices")
-        if isinstance(found, Complaint):
+        answer = Response(response.get("status_code") or 500, {}, msgspec.json.encode(response.get("body")))
+        found = read_response(model, answer, model.provider.answer_field)
+        if isinstance(found, ApiError):
             if error := final_error(model, request, found):
                 raise RowError(str(error))
             # A request that was sent earlier may still have had what the endpoint is now known to lack.
             lacks = self._lacks if item in self._written else frozenset()
-            if found.status == 400 and (feature := wire.refused_feature(model, request, lacks, found.words)):
-                server_of(model).lacks |= {feature}
+            if found.status == 400 and (feature := refused_feature(model, request, lacks, found.words)):
+                state_of(model).lacks |= {feature}
                 raise Rephrase(str(found))
             raise RowError(
                 f"The batch did not answer this row ({found.message.rstrip('.')}). "
                 "Resume the run to send it again, or with batch=False to finish it live."
             )
-        spend(wire.priced(model, wire.reported_usage(model, found), request, ""))
+        spend(priced_usage(model, model.provider.usage(found), request, ""))
         try:
-            return wire.read_reply(model, found)
+            return model.provider.reply(found)
         except (LookupError, TypeError, AttributeError):
             raise RowError("The batch's answer is not in the form of OpenAI's API.") from None
 
@@ -137,16 +137,15 @@ class BatchApi:
                 yield model.client
             else:
                 # Made anew for each step, since a token does not last the day that a batch may take.
-                with _own_client(model, engine.run(credentials.headers())) as client:
+                with _own_client(model, run(credentials.headers())) as client:
                     yield client
         except openai.APIStatusError as error:
-            found = read_complaint(error.status_code, error.body)
-            complaint = replace(found, message=credentials.secrets.scrub(found.message))
-            fatal = None if error.status_code in (404, 405) else final_error(model, None, complaint)
+            refusal = read_api_error(error.status_code, error.body, credentials.secrets)
+            fatal = None if error.status_code in (404, 405) else final_error(model, None, refusal)
             raise StopError(
                 str(
                     fatal
-                    or f"The Batch API at {model.address.root} refused ({complaint}). Resume to try again, "
+                    or f"The Batch API at {model.address.root} refused ({refusal}). Resume to try again, "
                     "or with batch=False to judge live."
                 )
             ) from None
@@ -157,7 +156,7 @@ class BatchApi:
             ) from None
 
 
-def _own_client(model: Model, headers: dict[str, str]) -> openai.OpenAI:
+def _own_client(model: ModelSettings, headers: dict[str, str]) -> openai.OpenAI:
     where = model.address
 
     def sign(request: httpx2.Request) -> None:
@@ -179,4 +178,4 @@ def unanswered(batch: Batch | None) -> bytes:
     """The line of results that stands in for each item that a batch left out."""
     errors = [str(error.message) for error in (batch.errors.data or ())][:3] if batch and batch.errors else []
     ending = f"it ended as {batch.status}" if batch else "the provider no longer has it"
-    return orjson.dumps({"error": {"message": "; ".join([ending, *errors])}})
+    return msgspec.json.encode({"error": {"message": "; ".join([ending, *errors])}})

@@ -6,13 +6,13 @@ from weakref import WeakKeyDictionary
 
 from evalkit.errors import SettingError, StopError
 from evalkit.jobs import Job
-from evalkit.models.model import Model
+from evalkit.models.settings import ModelSettings
 
 # Until a model has answered once, allow for it to reason at many times the expected length.
 _FIRST_MARGIN = 20.0
 
 
-def require_price(model: Model) -> None:
+def require_price(model: ModelSettings) -> None:
     """A budget can be kept only if the price is known."""
     if model.cost(1, 1) is None:
         raise SettingError(
@@ -21,8 +21,8 @@ def require_price(model: Model) -> None:
         )
 
 
-class Purse:
-    """One job's calls in flight. The nearer the budget, the fewer they are, down to one at a time."""
+class Budget:
+    """What one job has reserved for its calls in flight. Near the limit they go one at a time."""
 
     def __init__(self) -> None:
         self._held: list[float] = []
@@ -30,7 +30,7 @@ class Purse:
         # For each model, the highest ratio of real to expected cost so far.
         self._margins: dict[str, float] = {}
 
-    async def hold(self, job: Job, budget: float, model: Model, expected: float) -> float:
+    async def reserve(self, job: Job, budget: float, model: ModelSettings, expected: float) -> float:
         """Wait until the call is affordable, and return what was set aside for it."""
         try:
             while not job.stopped:
@@ -54,22 +54,22 @@ class Purse:
             self._wake()
             raise
 
-    def release(self, held: float, model: Model, ratio: float | None) -> None:
+    def release(self, held: float, model: ModelSettings, ratio: float | None) -> None:
         self._held.remove(held)
         if ratio is not None:
             self._margins[model.identity] = max(ratio, self._margins.get(model.identity, 0.0))
         self._wake()
 
     def _wake(self) -> None:
-        # One at a time, each waking the next if it got through, so that a reply does not rouse thousands.
+        # One at a time, each waking the next if it got through, so that a reply does not wake thousands.
         while self._waiting:
             if not (turn := self._waiting.popleft()).done():
                 turn.set_result(None)
                 return
 
 
-_purses: WeakKeyDictionary[Job, Purse] = WeakKeyDictionary()
+_budgets: WeakKeyDictionary[Job, Budget] = WeakKeyDictionary()
 
 
-def purse_of(job: Job) -> Purse:
-    return _purses.get(job) or _purses.setdefault(job, Purse())
+def budget_of(job: Job) -> Budget:
+    return _budgets.get(job) or _budgets.setdefault(job, Budget())

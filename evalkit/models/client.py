@@ -7,20 +7,20 @@ from evalkit.concurrency.event_loop import run, run_each
 from evalkit.errors import RowError, StopError
 from evalkit.jobs import Job, Role
 from evalkit.models import truncation
-from evalkit.models.api_errors import Complaint, Forbidden, final_error
-from evalkit.models.budget import purse_of, require_price
-from evalkit.models.http import Broken
+from evalkit.models.api_errors import ApiError, Forbidden, final_error
+from evalkit.models.budget import budget_of, require_price
+from evalkit.models.http import ConnectionFailed, read_response, transport_of
 from evalkit.models.json_replies import json_object
-from evalkit.models.model import Model
-from evalkit.models.providers.provider import SCHEMA_IGNORED
+from evalkit.models.request_body import SCHEMA_IGNORED
 from evalkit.models.requests import GREETING, Reply, Request
-from evalkit.models.retries import Call, read_response, transport_of
+from evalkit.models.retries import RetriedRequest
+from evalkit.models.settings import ModelSettings
 from evalkit.models.tokens import count_tokens
 
 __all__ = ["complete", "list_models", "require_price", "run", "run_each"]
 
 
-async def complete(model: Model, request: Request, job: Job, role: Role) -> Reply:
+async def complete(model: ModelSettings, request: Request, job: Job, role: Role) -> Reply:
     """Ask the model, and add what that used to the job. Await this inside `run` or `run_each`.
 
     Raises RowError when this request cannot succeed, and StopError when none can. A reply that ran out of
@@ -28,10 +28,10 @@ async def complete(model: Model, request: Request, job: Job, role: Role) -> Repl
     """
     tokens = count_tokens(request)
     try:
-        call, reply = await _affordably(model, request, tokens, job, role)
+        call, reply = await _within_budget(model, request, tokens, job, role)
     except Forbidden:
         # If a harmless request is forbidden too, that stops the work.
-        await _affordably(model, GREETING, count_tokens(GREETING), job, role)
+        await _within_budget(model, GREETING, count_tokens(GREETING), job, role)
         raise RowError(
             f"The endpoint of {model.name!r} blocked this request (403), though it takes others. "
             "A firewall or a filter may object to the row's text."
@@ -40,7 +40,7 @@ async def complete(model: Model, request: Request, job: Job, role: Role) -> Repl
     server.longest_read = max(server.longest_read, read)
     if truncation.is_window_sized(read) and read == server.longest_read and read not in server.windows:
         brief = replace(model, max_output_tokens=16)
-        longer, _ = await _affordably(brief, truncation.lengthened(request), tokens, job, role)
+        longer, _ = await _within_budget(brief, truncation.lengthened(request), tokens, job, role)
         server.windows[read] = longer.reported.input_tokens <= read
     if server.windows.get(read) or truncation.is_far_below(request, tokens, read):
         raise truncation.cut_error(model.name, tokens, read)
@@ -52,11 +52,11 @@ async def complete(model: Model, request: Request, job: Job, role: Role) -> Repl
     return reply
 
 
-async def list_models(model: Model) -> list[str]:
+async def list_models(model: ModelSettings) -> list[str]:
     root = model.address.root
     try:
         response = await asyncio.wait_for(transport_of(model).send("models", None), min(model.timeout, 20))
-    except (Broken, TimeoutError) as error:
+    except (ConnectionFailed, TimeoutError) as error:
         raise StopError(
             f"Cannot connect to {root} ({str(error) or 'no answer'}). Check base_url, and that it is running."
         ) from None
@@ -64,7 +64,7 @@ async def list_models(model: Model) -> list[str]:
     found = read_response(
         model, response._replace(content=response.content.replace(b'"data":null', b'"data":[]')), "data"
     )
-    if isinstance(found, Complaint):
+    if isinstance(found, ApiError):
         refusal = final_error(model, None, found) if found.status in (401, 403) else None
         raise refusal or StopError(
             f"{root} does not list its models ({found}). Give the model's name yourself."
@@ -72,17 +72,17 @@ async def list_models(model: Model) -> list[str]:
     return sorted({str(entry["id"]) for entry in found["data"] if isinstance(entry, dict) and "id" in entry})
 
 
-async def _affordably(
-    model: Model, request: Request, tokens: int, job: Job, role: Role
-) -> tuple[Call, Reply]:
+async def _within_budget(
+    model: ModelSettings, request: Request, tokens: int, job: Job, role: Role
+) -> tuple[RetriedRequest, Reply]:
     written = min(request.expected_output_tokens, model.max_output_tokens or request.expected_output_tokens)
-    call = Call(model, request, tokens + written, job, role)
+    call = RetriedRequest(model, request, tokens + written, job, role)
     if job.budget is None:
         return call, await call.reply()
     require_price(model)
-    purse, expected = purse_of(job), model.cost(tokens, written) or 0.0
-    held = await purse.hold(job, job.budget, model, expected)
+    budget, expected = budget_of(job), model.cost(tokens, written) or 0.0
+    held = await budget.reserve(job, job.budget, model, expected)
     try:
         return call, await call.reply()
     finally:
-        purse.release(held, model, call.paid.cost / expected if call.paid.cost and expected else None)
+        budget.release(held, model, call.paid.cost / expected if call.paid.cost and expected else None)

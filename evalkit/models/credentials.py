@@ -1,16 +1,16 @@
-"""Which key a model's endpoint is given, and keeping it out of messages."""
+"""Which key a model's endpoint is given, and in which header."""
 
 import base64
 import os
 
 from evalkit.errors import SettingError, StopError
 from evalkit.models.addresses import OPENAI, address, default_url
-from evalkit.models.model import Model
+from evalkit.models.settings import ModelSettings
 from evalkit.secrets import Secrets, TokenFetcher
 
 
 class Credentials:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: ModelSettings) -> None:
         self._model, key = model, model.api_key
         self.secrets = secrets = Secrets()
         self.tokens = TokenFetcher(key, repr(model.name), secrets) if callable(key) else None
@@ -27,7 +27,7 @@ class Credentials:
         if key and where.is_deployment_form and not self.tokens:
             headers["api-key"] = key
         elif key:
-            headers["authorization"] = f"Bearer {key}"
+            headers |= model.provider.key_headers(key)
         if where.login:
             headers["authorization"] = f"Basic {base64.b64encode(where.login.encode()).decode()}"
         headers |= {name.lower(): value for name, value in (model.headers or {}).items()}
@@ -39,7 +39,7 @@ class Credentials:
         return headers
 
 
-def _key_of(model: Model) -> str:
+def _key_of(model: ModelSettings) -> str:
     if isinstance(model.api_key, str):
         return model.api_key.strip()
     if model.api_key_env:
@@ -55,7 +55,7 @@ def _key_of(model: Model) -> str:
     return key
 
 
-def _is_default(model: Model) -> bool:
+def _is_default(model: ModelSettings) -> bool:
     try:
         return model.address.root == address(default_url()).root
     except SettingError:

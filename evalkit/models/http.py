@@ -10,16 +10,19 @@ import os
 import urllib.request
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import aiohttp
+import msgspec
 from yarl import URL
 
 from evalkit.concurrency.event_loop import at_exit
 from evalkit.errors import StopError
+from evalkit.models.api_errors import MALFORMED, ApiError, read_api_error
 from evalkit.models.credentials import Credentials
-from evalkit.models.model import Model
+from evalkit.models.requests import Json
+from evalkit.models.settings import ModelSettings
 from evalkit.secrets import described
 
 _CONNECT_SECONDS = 10
@@ -34,7 +37,7 @@ class Response(NamedTuple):
     closes: bool = False
 
 
-class Broken(Exception):
+class ConnectionFailed(Exception):
     """No answer came. `connected` tells a dropped connection from an endpoint that cannot be reached."""
 
     def __init__(self, reason: str, connected: bool) -> None:
@@ -43,7 +46,7 @@ class Broken(Exception):
 
 
 class Transport:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: ModelSettings) -> None:
         self._model = model
         self.credentials = Credentials(model)
         self._urls: dict[str, URL] = {}
@@ -74,18 +77,20 @@ class Transport:
         except aiohttp.ClientConnectorError as error:
             cause = error.os_error
             refused = isinstance(cause, ConnectionRefusedError)
-            raise Broken("connection refused" if refused else str(cause), connected=False) from None
+            raise ConnectionFailed("connection refused" if refused else str(cause), connected=False) from None
         except aiohttp.ConnectionTimeoutError:
-            raise Broken(f"no connection within {_CONNECT_SECONDS} s", connected=False) from None
+            raise ConnectionFailed(f"no connection within {_CONNECT_SECONDS} s", connected=False) from None
         except aiohttp.ClientHttpProxyError as error:
-            raise Broken(f"the proxy answered {error.status}", connected=False) from None
+            raise ConnectionFailed(f"the proxy answered {error.status}", connected=False) from None
         except (aiohttp.ClientError, OSError) as error:
-            # Only the type is told: some of these quote the URL, with its query.
-            raise Broken(f"the connection was dropped ({type(error).__name__})", connected=True) from None
+            # Only the type is shown: some of these quote the URL, with its query.
+            raise ConnectionFailed(
+                f"the connection was dropped ({type(error).__name__})", connected=True
+            ) from None
 
 
 class ClientTransport:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: ModelSettings) -> None:
         import openai
 
         self.credentials = Credentials(model)
@@ -101,10 +106,11 @@ class ClientTransport:
     async def send(self, operation: str, content: bytes | None) -> Response:
         import httpx2
         import openai
-        import orjson
 
         method = (
-            self._client.get if content is None else partial(self._client.post, body=orjson.loads(content))
+            self._client.get
+            if content is None
+            else partial(self._client.post, body=msgspec.json.decode(content))
         )
         call = partial(method, f"/{operation}", cast_to=httpx2.Response, options={"follow_redirects": False})
         try:
@@ -116,12 +122,33 @@ class ClientTransport:
             response = error.response
         except openai.APIConnectionError as error:
             unreachable = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
-            raise Broken(type(error.__cause__ or error).__name__, connected=not unreachable) from None
+            raise ConnectionFailed(
+                type(error.__cause__ or error).__name__, connected=not unreachable
+            ) from None
         except Exception as error:
             raise StopError(
                 self.credentials.secrets.scrub(f"The openai client failed: {described(error)}")
             ) from None
         return Response(response.status_code, response.headers, response.content)
+
+
+@lru_cache(maxsize=64)
+def transport_of(model: ModelSettings) -> Transport | ClientTransport:
+    return Transport(model) if model.client is None else ClientTransport(model)
+
+
+def read_response(model: ModelSettings, response: Response, field: str) -> Json | ApiError:
+    """The payload, if it has the list that was asked for in `field`, or else the server's error."""
+    payload: Any
+    try:
+        payload = msgspec.json.decode(response.content)
+    except (msgspec.DecodeError, UnicodeError):
+        payload = response.content.decode("utf-8", "replace")
+    ok = response.status == 200 and isinstance(payload, dict)
+    if ok and isinstance(payload.get(field), list) and not payload.get("error"):
+        return dict(payload)
+    error = read_api_error(response.status, payload, transport_of(model).credentials.secrets)
+    return MALFORMED if error.status == 200 or (ok and not error.message) else error
 
 
 def route(url: URL) -> dict[str, Any]:

@@ -5,8 +5,8 @@ import re
 from contextlib import suppress
 from itertools import islice
 
-import jiter
-import orjson
+import msgspec
+import pydantic_core
 
 from evalkit.models.requests import Json
 
@@ -26,8 +26,8 @@ def json_object(text: str) -> Json:
     >>> json_object('{"a": {"score": 4}, "b": {"reason": "It is", "score": 1')
     {'a': {'score': 4}, 'b': {'reason': 'It is'}}
     """
-    with suppress(orjson.JSONDecodeError):
-        if isinstance(whole := orjson.loads(text), dict):
+    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+        if isinstance(whole := msgspec.json.decode(text), dict):
             return whole
     text = _after_thinking(text)
     found: Json = {}
@@ -58,6 +58,6 @@ def _complete_part(text: str, valid: int) -> Json:
     # A number at the very end may have lost digits: 1 could be the start of 10.
     kept = text[:valid].rstrip("0123456789.-") if valid >= len(text) - 1 else text[:valid]
     try:
-        return dict(jiter.from_json(kept.encode("utf-8", "replace"), partial_mode=True))
+        return dict(pydantic_core.from_json(kept.encode("utf-8", "replace"), allow_partial=True))
     except ValueError:
         return {}

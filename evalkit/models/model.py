@@ -1,133 +1,56 @@
-"""A model behind an OpenAI-compatible endpoint: where it is, how to call it, and what it costs."""
+"""`ek.Model`: a model's settings, with the calls that users make on it."""
 
-import json
-import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, fields
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
 
+from evalkit.concurrency.event_loop import run
 from evalkit.errors import SettingError, did_you_mean
 from evalkit.jobs import Job
-from evalkit.models.addresses import Address, address, default_url
-from evalkit.models.pricing import listed_rates, listed_window
+from evalkit.models import client
 from evalkit.models.requests import GREETING, Json, Reply
-from evalkit.secrets import CREDENTIAL_FIELD
-
-if TYPE_CHECKING:
-    from openai import AsyncOpenAI, OpenAI
-
-_NEVER_STORED = ("api_key", "headers", "client")
-_CHANGE_ANSWERS = (
-    "name",
-    "base_url",
-    "api",
-    "temperature",
-    "max_output_tokens",
-    "reasoning_effort",
-    "extra_body",
-)
-_WHOLE = ("max_output_tokens", "max_input_tokens", "max_concurrency")
-_POSITIVE = (*_WHOLE, "requests_per_minute", "tokens_per_minute", "timeout", "quota_share")
+from evalkit.models.settings import NEVER_STORED, ModelSettings
 
 
-@dataclass(frozen=True, repr=False)
-class Model:
-    """A model to judge with, to test, or to generate data with. On Azure, `name` is the deployment.
-
-    `base_url` defaults to OPENAI_BASE_URL, or else OpenAI, and only that endpoint is given OPENAI_API_KEY.
-    Any other gets a key through `api_key` (text, or a function that returns a token), `api_key_env` (the name
-    of a variable) or `client` (an `openai` client). `price` is in US dollars a million tokens:
-    (input, output) or (input, output, cached input). Pacing needs no settings; caps are optional.
+class Model(ModelSettings):
+    """A model to judge with, to test, or to generate data with.
 
     >>> Model("llama3.2", base_url="http://localhost:11434/v1", api_key="secret")
     Model('llama3.2', base_url='http://localhost:11434/v1')
+
+    Args:
+        name: The model's name. On Azure, the deployment's.
+        base_url: The endpoint. The default is OPENAI_BASE_URL, or else OpenAI; only that gets OPENAI_API_KEY.
+        api_key: The key, or a plain or async function that returns a token. It is never stored.
+        api_key_env: The name of the environment variable that holds the key.
+        api_version: The version of Azure's older API, which has the deployment in the path.
+        headers: Further HTTP headers. They are never stored.
+        client: An `openai` client, plain or async, to use in place of `base_url` and a key.
+        api: "chat" for Chat Completions, or "responses".
+        temperature: Overrides evalkit's choice, which is 0 for a judge.
+        max_output_tokens: Unset by default, because a cap can leave a reasoning model no room to answer.
+        reasoning_effort: Passed on as given.
+        extra_body: Further fields of each request. None as a value removes a field.
+        price: US dollars a million tokens: (input, output) or (input, output, cached input).
+        max_input_tokens: The context window, for `estimate` to point out rows that are too long.
+        max_concurrency: The most requests in flight. Pacing needs no caps; they leave room for others.
+        requests_per_minute: A cap, spread evenly over the minute.
+        tokens_per_minute: A cap, spread evenly over the minute.
+        quota_share: The fraction of the caps, and of the quota that the server announces, for this process.
+        timeout: Seconds to wait for an answer.
     """
-
-    name: str
-    base_url: str | None = None
-    api_key: str | Callable[[], str | Awaitable[str]] | None = None
-    _: KW_ONLY
-    api_key_env: str | None = None
-    api_version: str | None = None
-    headers: Mapping[str, str] | None = field(default=None, hash=False)
-    client: "OpenAI | AsyncOpenAI | None" = None
-    api: Literal["chat", "responses"] = "chat"
-    temperature: float | None = None
-    max_output_tokens: int | None = None
-    reasoning_effort: str | None = None
-    extra_body: Mapping[str, Any] | None = field(default=None, hash=False)
-    price: Sequence[float] | None = field(default=None, hash=False)
-    max_input_tokens: int | None = None
-    max_concurrency: int | None = None
-    requests_per_minute: float | None = None
-    tokens_per_minute: float | None = None
-    # The part of the caps, and of the quota that the server announces, that this process may use.
-    quota_share: float = 1.0
-    timeout: float = 300.0
-
-    def __post_init__(self) -> None:
-        _validate(self)
-        if self.client is not None:
-            version = self.client.default_query.get("api-version")
-            object.__setattr__(self, "base_url", str(self.client.base_url))
-            object.__setattr__(self, "api_version", version and str(version))
-        # Fixed now, so that a later change to the environment cannot send rows somewhere else.
-        object.__setattr__(self, "base_url", self.base_url or default_url())
-        object.__setattr__(self, "price", self.price and tuple(self.price))
-        self.address  # noqa: B018 (a bad URL is reported where it was typed)
-
-    def __repr__(self) -> str:
-        settings = [f"{name}={value!r}" for name, value in self.to_spec().items() if name != "name"]
-        return f"Model({', '.join([repr(self.name), *settings])})"
-
-    @cached_property
-    def address(self) -> Address:
-        return address(str(self.base_url), self.api_version)
-
-    @cached_property
-    def identity(self) -> str:
-        """The endpoint, the model and every setting that changes its answers. It holds no credential."""
-        spec = self.to_spec()
-        return json.dumps({name: spec[name] for name in _CHANGE_ANSWERS if name in spec}, sort_keys=True)
-
-    @cached_property
-    def context_window(self) -> int | None:
-        """How many input tokens the model takes, if that is known."""
-        return self.max_input_tokens or listed_window(self.address.root, self.name)
-
-    def cost(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float | None:
-        """The price of one call in US dollars, or None if unknown. Cached tokens are among the input tokens.
-
-        >>> Model("m", base_url="http://localhost/v1", price=(2, 8)).cost(1_000_000, 500_000)
-        6.0
-        """
-        rates = self.price or listed_rates(self.address.root, self.name, input_tokens)
-        if rates is None:
-            return None
-        read, written, cached = (*rates, rates[0])[:3]
-        return (
-            (input_tokens - cached_tokens) * read + output_tokens * written + cached_tokens * cached
-        ) / 1e6
 
     def list_models(self) -> list[str]:
         """The names of the models that the endpoint offers."""
-        from evalkit.models.client import list_models, run
-
-        return run(list_models(self))
+        return run(client.list_models(self))
 
     def check(self) -> Reply:
         """Make one small call. If the URL, key or name is wrong, the error says which."""
-        from evalkit.models.client import complete, run
-
-        return run(complete(self, GREETING, Job(), "judge"))
+        return run(client.complete(self, GREETING, Job(), "judge"))
 
     def to_spec(self) -> Json:
         """The settings as JSON values, without keys, headers or the client."""
-        changed = [f.name for f in fields(self) if getattr(self, f.name) != f.default]
-        spec = {name: getattr(self, name) for name in changed if name not in _NEVER_STORED}
-        spec |= {"base_url": self.address.root, "api_version": self.address.api_version}
-        return {name: _storable(value) for name, value in spec.items() if value is not None}
+        return self.storable_settings()
 
     @classmethod
     def from_spec(cls, spec: Mapping[str, Any] | str) -> "Model":
@@ -137,9 +60,9 @@ class Model:
             raise SettingError(
                 "A model is written as its name, or as a mapping with 'name' and its settings."
             )
-        known = [f.name for f in fields(cls) if f.name not in _NEVER_STORED]
+        known = [f.name for f in fields(cls) if f.name not in NEVER_STORED]
         for name in spec:
-            if name in _NEVER_STORED:
+            if name in NEVER_STORED:
                 raise SettingError(
                     f"A spec cannot hold a model's {name!r}, since specs are stored and shared. "
                     "Put the key in an environment variable, and name that in 'api_key_env'."
@@ -157,65 +80,3 @@ def as_model(model: Model | str) -> Model:
             "To use an openai client, pass ek.Model(name, client=client)."
         )
     return Model(model) if isinstance(model, str) else model
-
-
-def _storable(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {
-            name: _storable(part)
-            for name, part in value.items()
-            if not (CREDENTIAL_FIELD.search(name) and isinstance(part, str | Mapping))
-        }
-    return [_storable(part) for part in value] if isinstance(value, list | tuple) else value
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < float("inf")
-
-
-def _validate(model: Model) -> None:
-    def require(holds: object, message: str) -> None:
-        if not holds:
-            raise SettingError(message)
-
-    require(
-        isinstance(model.name, str) and model.name.strip(), "A model needs a name, such as 'gpt-4.1-mini'."
-    )
-    require(model.api in ("chat", "responses"), f"api must be 'chat' or 'responses', not {model.api!r}.")
-    for name in _POSITIVE:
-        value, whole = getattr(model, name), name in _WHOLE
-        unset = value is None and getattr(Model, name) is None
-        valid = unset or (_is_number(value) and value > 0 and (isinstance(value, int) or not whole))
-        require(valid, f"{name} must be a {'whole ' * whole}number above 0, not {value!r}.")
-    require(
-        model.temperature is None or _is_number(model.temperature),
-        f"temperature must be a number of 0 or more, not {model.temperature!r}.",
-    )
-    price = (0, 0) if model.price is None else model.price
-    require(
-        isinstance(price, list | tuple) and len(price) in (2, 3) and all(map(_is_number, price)),
-        "price must be (input, output) or (input, output, cached input), in US dollars a million tokens.",
-    )
-    require(
-        model.api_key is None or isinstance(model.api_key, str) or callable(model.api_key),
-        "api_key must be text, or a function that returns a token (such as get_bearer_token_provider gives).",
-    )
-    require(
-        model.api_key_env is None or re.fullmatch(r"[A-Za-z_]\w{0,63}", str(model.api_key_env)),
-        "api_key_env is the name of an environment variable, not the key itself.",
-    )
-    require(
-        isinstance(model.headers or {}, Mapping)
-        and all(isinstance(value, str) for value in (model.headers or {}).values()),
-        "headers must map names to text.",
-    )
-    try:
-        json.dumps({**(model.extra_body or {})})
-    except (TypeError, ValueError) as error:
-        raise SettingError(f"extra_body must be a mapping of JSON values: {error}.") from None
-    if model.client is not None:
-        require(hasattr(model.client, "default_query"), "client must be a client of the openai package.")
-        require(
-            model.base_url in (None, str(model.client.base_url)) and not (model.api_key or model.api_key_env),
-            "A client has its own URL and key. Pass either client, or base_url and api_key.",
-        )

@@ -16,13 +16,21 @@ class Request:
     messages: list[Json]
     schema: Json | None = None
     tools: list[Json] | None = None
-    # The caller's wish. A temperature set on the Model wins.
+    # evalkit's default for this kind of request. A temperature set on the Model wins.
     temperature: float | None = None
     seed: int | None = None
     # For pacing and budgets only. It is not sent, because a cap would cut a reasoning model short.
     expected_output_tokens: int = 300
-    # Further fields of the body, over the Model's own. A value of None removes a field.
-    extra_body: Json | None = None
+
+
+def parts(message: Json) -> list[Json]:
+    """A chat message's content as parts, also when it is plain text."""
+    content = message.get("content") or []
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def text_of(message: Json) -> str:
+    return "".join(part.get("text", "") for part in parts(message))
 
 
 def strict_object(**properties: Json) -> Json:

@@ -1,25 +1,22 @@
 """One request, from its first attempt to a reply or a final error. The retry policy lives here, once."""
 
 import asyncio
-import os
 import random
 import time
-from dataclasses import dataclass, field
-from functools import cache, lru_cache
-from typing import Any
-
-import orjson
+from dataclasses import replace
 
 from evalkit.errors import RowError, StopError
 from evalkit.jobs import Job, Role, Usage
-from evalkit.models.api_errors import Complaint, final_error, read_complaint
+from evalkit.models.api_errors import MALFORMED, ApiError, final_error
 from evalkit.models.deadlines import within_deadline
-from evalkit.models.http import Broken, ClientTransport, Response, Transport
-from evalkit.models.model import Model
-from evalkit.models.providers import provider as wire
-from evalkit.models.rate_limit.pacer import Pacer, Ticket
+from evalkit.models.http import ConnectionFailed, Response, read_response, transport_of
+from evalkit.models.rate_limit.pacer import Ticket
 from evalkit.models.rate_limit.quota import retry_after
+from evalkit.models.request_body import build_body, encode, refused_feature
 from evalkit.models.requests import GREETING, Json, Reply, Request
+from evalkit.models.server_state import state_of
+from evalkit.models.settings import ModelSettings
+from evalkit.models.tokens import priced_usage
 
 # With one request in five failing, ten attempts lose one row in ten million.
 ATTEMPTS = 10
@@ -29,61 +26,14 @@ _TIMEOUTS = 3
 _UNREACHABLE_SECONDS, _RESTART_SECONDS = 1.5, 5.0
 # A limit that holds for longer is a daily quota, which is better resumed than waited for.
 _RATE_LIMIT_SECONDS = 300.0
-# This many requests lost, with no answer in between, mean that the endpoint is down and not the rows bad.
-_STRIKES = 8
+# When this many requests fail with no answer in between, the endpoint is at fault, and not the rows.
+_OUTAGE = 8
 
 
-@dataclass
-class Server:
-    """What this process has learnt about one model at one endpoint."""
-
-    pacer: Pacer = field(default_factory=Pacer)
-    lacks: frozenset[str] = frozenset()
-    obeys_schemas: bool = False
-    # For prompt sizes that look like a context window: whether they are one.
-    windows: dict[int, bool] = field(default_factory=dict)
-    longest_read: int = 0
-    strikes: int = 0
-    # The stretch of time in which every request has been rate-limited.
-    limited_since: float | None = None
-    limited_until: float = 0.0
-
-
-def server_of(model: Model) -> Server:
-    return _server(os.getpid(), model.address.root, model.name)
-
-
-@cache
-def _server(process: int, root: str, name: str) -> Server:
-    return Server()
-
-
-@lru_cache(maxsize=64)
-def transport_of(model: Model) -> Transport | ClientTransport:
-    return Transport(model) if model.client is None else ClientTransport(model)
-
-
-def read_response(model: Model, response: Response, holds: str) -> Json | Complaint:
-    """The payload, if it `holds` what was asked for, or else the server's complaint."""
-    payload: Any
-    try:
-        payload = orjson.loads(response.content)
-    except orjson.JSONDecodeError:
-        payload = response.content.decode("utf-8", "replace")
-    ok = response.status == 200 and isinstance(payload, dict)
-    if ok and isinstance(payload.get(holds), list) and not payload.get("error"):
-        return dict(payload)
-    found = read_complaint(response.status, payload)
-    scrub = transport_of(model).credentials.secrets.scrub
-    if found.status == 200 or (ok and not found.message):
-        return Complaint(502, "the answer is not in the form of OpenAI's API; check base_url")
-    return Complaint(found.status, scrub(found.message), found.labels)
-
-
-class Call:
-    def __init__(self, model: Model, request: Request, tokens: int, job: Job, role: Role) -> None:
+class RetriedRequest:
+    def __init__(self, model: ModelSettings, request: Request, tokens: int, job: Job, role: Role) -> None:
         self.model, self.request, self.job, self.role = model, request, job, role
-        self.server = server_of(model)
+        self.server = state_of(model)
         # What the server itself counted, and what was paid, also for a reply that could not be used.
         self.reported, self.paid = Usage(), Usage()
         self._tokens = tokens
@@ -106,84 +56,76 @@ class Call:
 
     async def _attempt(self, ticket: Ticket) -> Reply | None:
         model, lacks = self.model, self.server.lacks
+        content = encode(build_body(model, self.request, lacks))
         try:
-            content = orjson.dumps(
-                wire.build_body(model, self.request, lacks), option=orjson.OPT_SERIALIZE_NUMPY
-            )
-        except orjson.JSONEncodeError as error:
-            raise RowError(f"The request cannot be written as JSON: {error}.") from None
-        try:
-            sending = transport_of(model).send(wire.operation(model), content)
+            sending = transport_of(model).send(model.provider.operation, content)
             response = await within_deadline(sending, self.server.pacer, model.timeout, self._timeouts)
         except TimeoutError:
             self._timed_out(time.monotonic() - ticket.sent)
             return None
-        except Broken as broken:
+        except ConnectionFailed as broken:
             if not broken.connected:
                 self._check_reachable(broken)
             await self._back_off(str(broken))
             return None
-        found = read_response(model, response, "output" if model.api == "responses" else "choices")
-        if not isinstance(found, Complaint):
+        found = read_response(model, response, model.provider.answer_field)
+        if not isinstance(found, ApiError):
             try:
                 return self._accept(ticket, response, found)
             except (LookupError, TypeError, AttributeError):
-                found = Complaint(502, "the answer is not in the form of OpenAI's API")
+                found = MALFORMED
         await self._handle(ticket, response, found, lacks)
         return None
 
     def _accept(self, ticket: Ticket, response: Response, payload: Json) -> Reply:
         seconds = time.monotonic() - ticket.sent
-        self.reported = wire.reported_usage(self.model, payload)
+        self.reported = self.model.provider.usage(payload)
         try:
-            reply = wire.read_reply(self.model, payload)
+            reply = self.model.provider.reply(payload)
         except RowError:
             self._pay(ticket, response, "")
             raise
         self._pay(ticket, response, reply.text)
-        return Reply(reply.text, reply.tool_calls, reply.finish_reason, self.paid, seconds, reply.output)
+        return replace(reply, usage=self.paid, seconds=seconds)
 
     def _pay(self, ticket: Ticket, response: Response, text: str) -> None:
-        self.paid = wire.priced(self.model, self.reported, self.request, text)
-        self.server.strikes, self.server.limited_since = 0, None
+        self.paid = priced_usage(self.model, self.reported, self.request, text)
+        self.server.failures, self.server.limited_since = 0, None
         self.server.pacer.reconnects = response.closes
-        self.server.pacer.answered(ticket, response.headers, self.paid.input_tokens + self.paid.output_tokens)
+        limits = self.model.provider.limit_headers(response.headers)
+        self.server.pacer.answered(ticket, limits, self.paid.input_tokens + self.paid.output_tokens)
         self.job.spend(self.role, self.paid)
 
     async def _handle(
-        self, ticket: Ticket, response: Response, complaint: Complaint, lacks: frozenset[str]
+        self, ticket: Ticket, response: Response, refusal: ApiError, lacks: frozenset[str]
     ) -> None:
         """Prepare for another attempt, or raise."""
         model, server = self.model, self.server
-        if (
-            complaint.status == 401
-            and not self._renewed
-            and (tokens := transport_of(model).credentials.tokens)
-        ):
+        if refusal.status == 401 and not self._renewed and (tokens := transport_of(model).credentials.tokens):
             tokens.expire()
             self._renewed = True
-        elif error := final_error(model, self.request, complaint):
+        elif error := final_error(model, self.request, refusal):
             raise error
-        elif complaint.status == 429:
-            self._rate_limited(ticket, complaint, retry_after(response.headers))
-        elif feature := self._refused_feature(complaint, lacks):
+        elif refusal.status == 429:
+            self._rate_limited(ticket, refusal, retry_after(response.headers))
+        elif feature := self._refused_feature(refusal, lacks):
             if feature not in server.lacks:
                 server.lacks |= {feature}
-                server.pacer.scout_again()
-        elif complaint.is_transient and response.headers.get("x-should-retry") != "false":
+                server.pacer.probe_again()
+        elif refusal.is_transient and response.headers.get("x-should-retry") != "false":
             # A chance fault says nothing about load. Only one that keeps coming back narrows the window.
-            if complaint.status in (503, 529) and self._faults >= 3:
+            if refusal.status in (503, 529) and self._faults >= 3:
                 server.pacer.window.overloaded(server.pacer.in_flight)
-            await self._back_off(str(complaint), retry_after(response.headers))
+            await self._back_off(str(refusal), retry_after(response.headers))
         else:
-            raise RowError(f"{model.name!r} rejected the request ({complaint}).")
+            raise RowError(f"{model.name!r} rejected the request ({refusal}).")
 
-    def _refused_feature(self, complaint: Complaint, lacks: frozenset[str]) -> str | None:
-        if complaint.is_transient and not (complaint.status == 500 and complaint.says("support")):
+    def _refused_feature(self, refusal: ApiError, lacks: frozenset[str]) -> str | None:
+        if refusal.is_transient and not (refusal.status == 500 and refusal.says("support")):
             return None
-        return wire.refused_feature(self.model, self.request, lacks, complaint.words)
+        return refused_feature(self.model, self.request, lacks, refusal.words)
 
-    def _rate_limited(self, ticket: Ticket, complaint: Complaint, wait: float | None) -> None:
+    def _rate_limited(self, ticket: Ticket, refusal: ApiError, wait: float | None) -> None:
         server, now = self.server, time.monotonic()
         if server.limited_since is None or now > server.limited_until + 60:
             server.limited_since = now
@@ -192,7 +134,7 @@ class Call:
             server.limited_since = None
             when = f"in {wait / 60:.0f} minutes" if wait and wait > 120 else "later"
             raise StopError(
-                f"The rate limit of {self.model.name!r} lets nothing through ({complaint}). "
+                f"The rate limit of {self.model.name!r} lets nothing through ({refusal}). "
                 f"Resume the run {when}, or raise the quota."
             )
         server.pacer.rate_limited(ticket, wait)
@@ -200,16 +142,16 @@ class Call:
         self._passed_over += server.pacer.last_answer > self._refused_at
         self._refused_at = now
         if self._passed_over >= 20 and now - self._began > _RATE_LIMIT_SECONDS:
-            raise RowError(f"The rate limit lets other requests through, but never this one ({complaint}).")
+            raise RowError(f"The rate limit lets other requests through, but never this one ({refusal}).")
 
     def _timed_out(self, seconds: float) -> None:
         self._timeouts += 1
         problem = f"timed out: no answer in {seconds:.3g} s; a slow model needs a larger timeout="
-        self._strike(problem)
+        self._count_failure(problem)
         if self._timeouts >= _TIMEOUTS:
             raise RowError(f"{self.model.name!r} failed {self._timeouts} times ({problem}).")
 
-    def _check_reachable(self, broken: Broken) -> None:
+    def _check_reachable(self, broken: ConnectionFailed) -> None:
         pacer = self.server.pacer
         silent = time.monotonic() - max(self._began, pacer.last_answer)
         last_attempt = self._faults + 1 >= ATTEMPTS and pacer.last_answer < self._began
@@ -223,18 +165,18 @@ class Call:
         """Wait while keeping the slot, so that a failing server is not sent ever more rows."""
         self._faults += 1
         if self._faults >= ATTEMPTS:
-            self._strike(problem)
+            self._count_failure(problem)
             raise RowError(f"{self.model.name!r} failed {ATTEMPTS} times ({problem}).")
         backoff = min(LONGEST_BACKOFF, FIRST_BACKOFF * 2 ** (self._faults - 1)) * random.uniform(0.5, 1)
         until = time.monotonic() + max(backoff, min(asked or 0.0, 60.0))
         while (left := until - time.monotonic()) > 0 and not self.job.stopped:
             await asyncio.sleep(min(left, 0.2))
 
-    def _strike(self, problem: str) -> None:
+    def _count_failure(self, problem: str) -> None:
         server = self.server
-        server.strikes += server.pacer.last_answer < self._began
-        if server.strikes >= _STRIKES:
-            server.strikes = 0
+        server.failures += server.pacer.last_answer < self._began
+        if server.failures >= _OUTAGE:
+            server.failures = 0
             raise StopError(
                 f"{self.model.name!r} at {self.model.address.root} is failing every request ({problem}). "
                 "Resume the run when it is back."

@@ -1,10 +1,10 @@
 """Token counts without a tokenizer: quick, offline, and close for any script."""
 
-from collections.abc import Iterator
+import msgspec
 
-import orjson
-
-from evalkit.models.requests import Json, Request
+from evalkit.jobs import Usage
+from evalkit.models.requests import Json, Request, parts
+from evalkit.models.settings import ModelSettings
 
 _PER_MESSAGE = 4
 _PER_IMAGE = 765  # OpenAI's charge for 1024 by 1024 pixels
@@ -36,10 +36,11 @@ def count_tokens(request: Request) -> int:
     return total + _json_tokens(request.schema) + _json_tokens(request.tools)
 
 
-def parts(message: Json) -> Iterator[Json]:
-    """A chat message's content as parts, also when it is plain text."""
-    content = message.get("content") or []
-    yield from [{"type": "text", "text": content}] if isinstance(content, str) else content
+def priced_usage(model: ModelSettings, reported: Usage, request: Request, text: str) -> Usage:
+    """Usage with its cost. Where the server reports none, our own count stands in, so budgets still hold."""
+    read = reported.input_tokens or count_tokens(request)
+    written = reported.output_tokens or text_tokens(text)
+    return Usage(1, read, written, reported.cached_tokens, model.cost(read, written, reported.cached_tokens))
 
 
 def _part_tokens(part: Json) -> int:
@@ -49,4 +50,4 @@ def _part_tokens(part: Json) -> int:
 
 
 def _json_tokens(value: object) -> int:
-    return text_tokens(orjson.dumps(value).decode()) if value else 0
+    return text_tokens(msgspec.json.encode(value).decode()) if value else 0

@@ -4,8 +4,7 @@ import re
 from dataclasses import replace
 
 from evalkit.errors import RowError
-from evalkit.models.requests import Request
-from evalkit.models.tokens import parts
+from evalkit.models.requests import Request, text_of
 
 # No server's window is smaller, so a shorter prompt with a tiny count only shows that the count is made up.
 _SMALLEST_WINDOW = 2048
@@ -22,8 +21,7 @@ def is_far_below(request: Request, estimated: int, reported: int) -> bool:
     if reported < _LEAST_BELIEVABLE and estimated <= _SMALLEST_WINDOW:
         return False
     # Some servers leave a cached prefix out of their count, and instructions are the usual prefix.
-    messages = [message for message in request.messages if message["role"] != "system"]
-    text = " ".join(part.get("text", "") for message in messages for part in parts(message))
+    text = " ".join(text_of(message) for message in request.messages if message["role"] != "system")
     fewest = min(len(_PIECE.findall(text)), len(text) // 4)
     return fewest > _LEAST_BELIEVABLE and reported < 0.8 * fewest
 

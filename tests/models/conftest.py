@@ -1,10 +1,10 @@
 import pytest
 
-from evalkit.concurrency import event_loop as loop
-from evalkit.models import retries as calls
+from evalkit.concurrency import event_loop
+from evalkit.models import retries
 
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(calls, "LONGEST_BACKOFF", 0.02)
-    monkeypatch.setattr(loop, "GRACE_SECONDS", 1.0)
+    monkeypatch.setattr(retries, "LONGEST_BACKOFF", 0.02)
+    monkeypatch.setattr(event_loop, "GRACE_SECONDS", 1.0)

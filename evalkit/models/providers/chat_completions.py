@@ -1,17 +1,15 @@
 """The chat completions API: a request's body, and the reply in its answer."""
 
-import orjson
+import msgspec
 
 from evalkit.data.messages.schema import Call
 from evalkit.errors import RowError
 from evalkit.jobs import Usage
+from evalkit.models.providers.provider import Provider
 from evalkit.models.requests import Json, Reply, Request
-
-OPERATION = "chat/completions"
 
 
 def body(request: Request, settings: Json) -> Json:
-    """`settings` are under this API's own names. A field whose value is None is not sent."""
     wanted = {"name": "reply", "strict": True, "schema": request.schema}
     return {
         "messages": request.messages,
@@ -46,7 +44,10 @@ def reply(payload: Json) -> Reply:
 def _call(call: Json, number: int) -> Call:
     function = call["function"]
     given = function.get("arguments") or "{}"
-    arguments = given if isinstance(given, str) else orjson.dumps(given).decode()
+    arguments = given if isinstance(given, str) else msgspec.json.encode(given).decode()
     return Call(
         id=call.get("id") or f"call_{number}", name=function["name"], arguments=arguments, hosted=False
     )
+
+
+PROVIDER = Provider("chat/completions", "choices", body, reply, usage)

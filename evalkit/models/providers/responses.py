@@ -5,14 +5,11 @@ from collections.abc import Iterator
 from evalkit.data.messages.schema import Call
 from evalkit.errors import RowError
 from evalkit.jobs import Usage
-from evalkit.models.requests import Json, Reply, Request
-from evalkit.models.tokens import parts
-
-OPERATION = "responses"
+from evalkit.models.providers.provider import Provider
+from evalkit.models.requests import Json, Reply, Request, text_of
 
 
 def body(request: Request, settings: Json) -> Json:
-    """`settings` are under the chat API's names. A field whose value is None is not sent."""
     wanted = {"type": "json_schema", "name": "reply", "strict": True, "schema": request.schema}
     text_format = settings.get("response_format", wanted if request.schema else None)
     effort = settings.get("reasoning_effort")
@@ -57,7 +54,7 @@ def reply(payload: Json) -> Reply:
 def _items(message: Json) -> Iterator[Json]:
     role, content = message["role"], message.get("content") or ""
     if role in ("tool", "assistant"):
-        content = "".join(part.get("text", "") for part in parts(message))
+        content = text_of(message)
     if role == "tool":
         yield {"type": "function_call_output", "call_id": message["tool_call_id"], "output": content}
     elif content or not message.get("tool_calls"):
@@ -79,3 +76,6 @@ def _part(part: Json) -> Json:
 def _tool(tool: Json) -> Json:
     # Functions are strict by default in this API, and most schemas that people write are not.
     return {"type": "function", "strict": False, **tool["function"]} if "function" in tool else tool
+
+
+PROVIDER = Provider("responses", "output", body, reply, usage)

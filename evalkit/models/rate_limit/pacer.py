@@ -8,15 +8,15 @@ from dataclasses import dataclass
 
 from evalkit.errors import StopError
 from evalkit.jobs import Job
-from evalkit.models.model import Model
 from evalkit.models.rate_limit.quota import Quota
 from evalkit.models.rate_limit.window import Sample, Window
+from evalkit.models.settings import ModelSettings
 
 # The first request goes ahead by this long, so that a wrong key or parameter is refused once.
-_SCOUT_SECONDS = 0.25
-# Requests that need a new connection leave this far apart. A 429 is then heard before a flood has left, and a
+_PROBE_SECONDS = 0.25
+# Requests that need a new connection leave this far apart. A 429 then arrives before many have left, and a
 # small server's backlog of connections does not overflow, which would stall some of them for a minute.
-_RISE_SECONDS = 0.002
+_CONNECT_GAP = 0.002
 # What was learnt of a server's load and limits is stale after this long without a call.
 _IDLE_SECONDS = 120.0
 
@@ -25,7 +25,7 @@ _IDLE_SECONDS = 120.0
 class Ticket:
     """One attempt's place in the queue, and then in flight."""
 
-    model: Model
+    model: ModelSettings
     job: Job
     tokens: int
     turn: asyncio.Future[None]
@@ -43,21 +43,21 @@ class Pacer:
         self._queue: list[tuple[int, int, Ticket]] = []
         self._entries = 0
         self._timer: asyncio.TimerHandle | None = None
-        self._last_swept = self._last_busy = 0.0
-        self._scout_until = self._rise_at = self._capped_requests = self._capped_tokens = 0.0
-        self._forget()
+        self._last_dropped = self._last_busy = 0.0
+        self._probe_until = self._connect_at = self._capped_requests = self._capped_tokens = 0.0
+        self._reset()
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self.window = Window()
         self.peak = 0
         self.slowest = 0.0
-        self._scouting = True
+        self._probing = True
         self._quota = Quota()
 
-    async def enter(self, model: Model, job: Job, tokens: int, urgent: bool) -> Ticket:
+    async def enter(self, model: ModelSettings, job: Job, tokens: int, urgent: bool) -> Ticket:
         """Wait for a turn. Every ticket returned must be given back to `leave`."""
         if not self.in_flight and not self._queue and time.monotonic() - self._last_busy > _IDLE_SECONDS:
-            self._forget()
+            self._reset()
         ticket = Ticket(model, job, tokens, asyncio.get_running_loop().create_future())
         self._entries += 1
         heapq.heappush(self._queue, (not urgent, self._entries, ticket))
@@ -82,7 +82,7 @@ class Pacer:
         now = self.last_answer = time.monotonic()
         self.answers += 1
         self.slowest = max(self.slowest, now - ticket.sent)
-        self._scout_until = 0.0
+        self._probe_until = 0.0
         in_demand = len(self._queue) > 0 and 8 * self.peak >= self.window.size
         self.window.answered(now - ticket.sent, ticket.sample, in_demand)
         ticket.sample = None
@@ -94,17 +94,17 @@ class Pacer:
             )
 
     def rate_limited(self, ticket: Ticket, wait: float | None) -> None:
-        self._scout_until = 0.0
+        self._probe_until = 0.0
         self._quota.refused(time.monotonic(), ticket.tokens, wait)
 
-    def scout_again(self) -> None:
-        self._scouting, self._scout_until = True, 0.0
+    def probe_again(self) -> None:
+        self._probing, self._probe_until = True, 0.0
 
     def _admit(self) -> None:
         now = time.monotonic()
-        if now - self._last_swept > 0.1:
-            self._last_swept = now
-            self._sweep()
+        if now - self._last_dropped > 0.1:
+            self._last_dropped = now
+            self._drop_withdrawn()
         while self._queue:
             ticket = self._queue[0][2]
             if not _is_withdrawn(ticket):
@@ -127,8 +127,8 @@ class Pacer:
         self._timer = None
         self._admit()
 
-    def _sweep(self) -> None:
-        """A stopped job's requests leave at once, wherever they stand."""
+    def _drop_withdrawn(self) -> None:
+        """Remove a stopped job's requests at once, wherever they are in the queue."""
         kept = [entry for entry in self._queue if not _is_withdrawn(entry[2])]
         if len(kept) < len(self._queue):
             heapq.heapify(kept)
@@ -157,17 +157,17 @@ class Pacer:
         )
         if self.in_flight >= min(int(self.window.size), most):
             return 1.0
-        rise = self._rise_at if self.reconnects or self.in_flight >= self.peak else 0.0
-        return max(limited, capped, rise, self._scout_until) - now
+        connect = self._connect_at if self.reconnects or self.in_flight >= self.peak else 0.0
+        return max(limited, capped, connect, self._probe_until) - now
 
     def _send(self, ticket: Ticket, now: float) -> None:
         model = ticket.model
         self.in_flight += 1
         if self.reconnects or self.in_flight > self.peak:
-            self._rise_at = max(self._rise_at, now - _RISE_SECONDS) + _RISE_SECONDS
+            self._connect_at = max(self._connect_at, now - _CONNECT_GAP) + _CONNECT_GAP
         self.peak = max(self.peak, self.in_flight)
-        if self._scouting:
-            self._scouting, self._scout_until = False, now + _SCOUT_SECONDS
+        if self._probing:
+            self._probing, self._probe_until = False, now + _PROBE_SECONDS
         if model.requests_per_minute:
             gap = 60 / (model.requests_per_minute * model.quota_share)
             self._capped_requests = max(self._capped_requests, now - min(gap, 0.005)) + gap

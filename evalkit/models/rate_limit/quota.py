@@ -50,31 +50,31 @@ class Allowance:
     _left: float = math.inf
     _capacity: float = 0.0
     _as_of: float = 0.0
-    _heard: float = 0.0
+    _updated: float = 0.0
     _reset: float | None = None
 
     def ready_at(self, amount: float) -> float:
-        return 0.0 if amount <= self._left else self._heard + self._wait
+        return 0.0 if amount <= self._left else self._updated + self._wait
 
     def take(self, now: float, amount: float) -> float:
         """Count a request, and return the running total that places it among the others."""
         if amount > self._left:
             # We have waited for this much to come back.
             refill = self._capacity * self._wait / max(self._reset or 60.0, self._wait)
-            self._left, self._heard, self._as_of = max(amount, refill), now, self.sent + amount
+            self._left, self._updated, self._as_of = max(amount, refill), now, self.sent + amount
         self._left -= amount
         self.sent += amount
         return self.sent
 
-    def hear(self, sent: float, headers: Mapping[str, str], place: float, share: float) -> None:
-        """Take in an answer's headers, which tell how things stood when its request was `sent`."""
+    def update(self, sent: float, headers: Mapping[str, str], place: float, share: float) -> None:
+        """Read an answer's headers, which say what was left when its request was `sent`."""
         if place < self._as_of or (text := headers.get(f"x-ratelimit-remaining-{self.unit}")) is None:
             return
         with suppress(ValueError):
             if (remaining := float(text) * share) >= 0:  # Azure sends -1 where it has no figure
                 self._left = remaining - (self.sent - place)
                 self._capacity = max(self._capacity, remaining)
-                self._as_of, self._heard = place, sent
+                self._as_of, self._updated = place, sent
                 self._reset = duration(headers.get(f"x-ratelimit-reset-{self.unit}"))
 
     @property
@@ -103,8 +103,8 @@ class Quota:
     def answered(
         self, sent: float, places: tuple[float, float], headers: Mapping[str, str], share: float
     ) -> None:
-        self._requests.hear(sent, headers, places[0], share)
-        self._tokens.hear(sent, headers, places[1], share)
+        self._requests.update(sent, headers, places[0], share)
+        self._tokens.update(sent, headers, places[1], share)
 
     def refused(self, now: float, tokens: float, wait: float | None) -> None:
         self._throttle.refused(now, tokens, wait)

@@ -23,7 +23,7 @@ class _Mark(NamedTuple):
 
 @dataclass
 class Throttle:
-    """The pace that 429s have taught us, for limits that no header tells.
+    """The rate learnt from 429s, for limits that no header announces.
 
     Whenever a pause ends the limiter is in the same state, so what it accepted between two such moments gives
     its rate. We resume near that rate and speed up until it refuses again: one refusal in some dozens keeps

@@ -28,7 +28,7 @@ class Sample:
     sent: int = 0
     times: list[float] = field(default_factory=list)
     # The mean number in flight when they were sent.
-    crowd: float = 0.0
+    load: float = 0.0
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Window:
     # The time of a reply that met no queue.
     _usual: float | None = None
     _sample: Sample = field(default_factory=Sample)
-    # The time and the crowd before narrowing, while its effect is being measured.
+    # The time and the load before narrowing, while its effect is being measured.
     _trial: tuple[float, float] | None = None
 
     def sent(self, in_flight: int) -> Sample | None:
@@ -48,7 +48,7 @@ class Window:
         if self._sample.sent >= _SAMPLE or in_flight < 0.5 * self.size:
             return None
         self._sample.sent += 1
-        self._sample.crowd += (in_flight - self._sample.crowd) / self._sample.sent
+        self._sample.load += (in_flight - self._sample.load) / self._sample.sent
         return self._sample
 
     def lost(self, sample: Sample | None) -> None:
@@ -65,26 +65,28 @@ class Window:
         if sample is self._sample:
             sample.times.append(seconds)
             if 2 * len(sample.times) >= _SAMPLE:
-                self._judge(sorted(sample.times)[_RANK - 1], self._usual)
+                self._adjust(sorted(sample.times)[_RANK - 1], self._usual)
 
     def overloaded(self, in_flight: int) -> None:
-        """The server turns requests away for want of room."""
+        """Narrow the window, because the server is overloaded."""
         self.size, self._growth = max(1.0, min(self.size, in_flight) * 0.8), 0.1
 
-    def _judge(self, seconds: float, usual: float) -> None:
-        crowd, self._sample = self._sample.crowd, Sample()
+    def _adjust(self, seconds: float, usual: float) -> None:
+        load, self._sample = self._sample.load, Sample()
         if not _is_slow(seconds, usual):
             # A wait can only add to the time, so a quicker sample is nearer the truth.
             self._usual, self._trial = min(usual, 0.75 * usual + 0.25 * seconds), None
             return
-        seconds_before, crowd_before = self._trial = self._trial or (seconds, crowd)
-        thinned = crowd / crowd_before
-        # In a queue the wait falls with the crowd. If it hardly fell, these replies simply take longer.
-        if (thinned < 0.5 and seconds / seconds_before > thinned**0.4) or (crowd <= 2 and self.size <= 2):
+        seconds_before, load_before = self._trial = self._trial or (seconds, load)
+        load_ratio = load / load_before
+        # In a queue the wait falls with the load. If it hardly fell, these replies simply take longer.
+        if (load_ratio < 0.5 and seconds / seconds_before > load_ratio**0.4) or (
+            load <= 2 and self.size <= 2
+        ):
             self._usual, self._trial = seconds, None
-            self.size, self._growth = max(self.size, crowd_before), 2.0
+            self.size, self._growth = max(self.size, load_before), 2.0
         else:
-            self.size, self._growth = max(2.0, min(self.size, crowd) / 2.5), 0.25
+            self.size, self._growth = max(2.0, min(self.size, load) / 2.5), 0.25
 
 
 def _is_slow(seconds: float, usual: float) -> bool:

@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 
+from evalkit.concurrency.event_loop import run
 from evalkit.errors import RowError
 from evalkit.jobs import Job
-from evalkit.models.client import complete, run
+from evalkit.models.client import complete
 from evalkit.models.requests import Request
 from tests.support.answers import Answer, error, schema_of
 from tests.support.asking import SCHEMA, answered, ask, ask_many
@@ -55,7 +57,7 @@ def test_a_server_that_ignores_the_schema_is_told_it(endpoint):
     assert [ask(endpoint.model, schema=SCHEMA).text for _ in range(2)] == ["Quite good.", '{"score":1}']
 
 
-def test_a_complaint_about_a_parameter_that_was_not_sent_is_a_row_error(endpoint):
+def test_an_error_about_a_parameter_that_was_not_sent_is_a_row_error(endpoint):
     endpoint.reply = lambda body: error(400, "Bad temperature.")
     with pytest.raises(RowError, match="Bad temperature"):
         ask(endpoint.model, temperature=0)
@@ -63,7 +65,9 @@ def test_a_complaint_about_a_parameter_that_was_not_sent_is_a_row_error(endpoint
 
 
 def test_the_models_own_settings_win(endpoint):
-    model = endpoint.make_model(temperature=0.7, reasoning_effort="low", extra_body={"top_p": 0.5})
+    model = endpoint.make_model(
+        temperature=np.float64(0.7), reasoning_effort="low", extra_body={"top_p": 0.5}
+    )
     ask(model, temperature=0, seed=4)
     sent = {name: endpoint.requests[0][name] for name in ("temperature", "reasoning_effort", "top_p", "seed")}
     assert sent == {"temperature": 0.7, "reasoning_effort": "low", "top_p": 0.5, "seed": 4}
@@ -88,8 +92,9 @@ def test_a_conversation_goes_to_the_responses_api_unstored(endpoint):
         {"role": "assistant", "content": None, "tool_calls": [CALL]},
         {"role": "tool", "tool_call_id": "c1", "content": "Shipped"},
     ]
-    request = Request(messages, SCHEMA, [TOOL], extra_body={"agent": "support", "model": None})
-    run(complete(endpoint.make_model(api="responses"), request, Job(), "target"))
+    request = Request(messages, SCHEMA, [TOOL])
+    model = endpoint.make_model(api="responses", extra_body={"agent": "support", "model": None})
+    run(complete(model, request, Job(), "target"))
     (body,) = endpoint.requests
     assert (endpoint.paths, body["store"], body["agent"]) == (["/v1/responses"], False, "support")
     assert "model" not in body
