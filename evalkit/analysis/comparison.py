@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from evalkit.analysis.differences import Difference, holm, paired, unpaired
 from evalkit.analysis.inputs import Scored, as_results, rows_at, text_column
 from evalkit.analysis.intervals import unit_means
 from evalkit.analysis.pairing import Pair, pair
+from evalkit.analysis.significance import Difference, holm, paired, unpaired
 from evalkit.criteria.evaluator import Measure
 from evalkit.errors import SettingError
 
@@ -40,9 +40,15 @@ def compare(
 ) -> pl.DataFrame:
     """Each candidate's mean score less the baseline's, with a 95% interval, a p-value and a verdict.
 
-    Rows are paired by their inputs, or by the column `key`. `n` counts independent units. `p_value` is
-    corrected for all the tests in the table; the interval is not. Read `note`: it says what else differs.
-    `evaluators` gives scored frames the scales and directions of their custom evaluators.
+    `n` counts independent units. `p_value` is corrected for all the tests in the table; the interval is not.
+    Read `note`: it says what else differs between the runs.
+
+    Args:
+        baseline: A run, or a frame from `score`.
+        candidates: The runs or frames to compare with it.
+        cluster: A column whose equal values count as one unit, as in `summary`.
+        key: The column that pairs rows. By default they are paired by their inputs.
+        evaluators: The custom evaluators of scored frames, which do not record scales and directions.
     """
     listed = [run for given in candidates for run in (given if isinstance(given, list | tuple) else [given])]
     if not listed:
@@ -54,7 +60,7 @@ def compare(
         label = run.info.name if names.count(run.info.name) == 1 else run.info.id
         both = pair(base, run, cluster, key)
         table += [
-            _compared(both, measure) | {"candidate": label or f"candidate {number}"}
+            _comparison_row(both, measure) | {"candidate": label or f"candidate {number}"}
             for measure in both.measures
         ]
     for row, p_value in zip(table, holm([row.get("p_unadjusted") for row in table]), strict=True):
@@ -70,7 +76,7 @@ def flipped(
     """The rows that went from pass to fail ("broken", first) or back ("fixed"), with both answers.
 
     Repeated rows are listed once, if their share of passes changed, by a repeat that shows the change.
-    `limit` keeps that many rows at most for each evaluator.
+    `key` is the column that pairs rows, as in `compare`. `limit` keeps that many rows at most for each evaluator.
     """
     both = pair(baseline, candidate, key=key)
     tables = []
@@ -87,17 +93,12 @@ def flipped(
             found = rows_at(run.rows, table[f"{side}_row"], query=text_column(run.rows, "query"), **shown)
             table = table.with_columns(found.drop("row").get_columns())
         tables.append(table.with_columns(evaluator=pl.lit(measure.name)))
-    sides = [
-        f"{side}_{part}"
-        for part in ("score", "response", "reason", "row")
-        for side in ("baseline", "candidate")
-    ]
-    return (
-        pl.concat(tables).select("evaluator", "change", "query", *sides).sort("change", maintain_order=True)
-    )
+    parts = ("score", "response", "reason", "row")
+    sides = [f"{side}_{part}" for part in parts for side in ("baseline", "candidate")]
+    return pl.concat(tables)["evaluator", "change", "query", *sides].sort("change", maintain_order=True)
 
 
-def _compared(both: Pair, measure: Measure) -> dict[str, Any]:
+def _comparison_row(both: Pair, measure: Measure) -> dict[str, Any]:
     """One row of the table, with the verdict that it gets if its corrected p-value is small enough."""
     before, after = both.cells(measure)
     span = _span(measure, before, after)
@@ -112,17 +113,15 @@ def _compared(both: Pair, measure: Measure) -> dict[str, Any]:
         row |= {"verdict": "inconclusive", "fixed": None, "broken": None}
     elif difference is not None:
         # On an open scale, scores that are all equal give no hint of how far they could differ.
-        row |= {"delta": difference.delta} | (
-            {"low": difference.low, "high": difference.high} if span else {}
-        )
+        row |= difference._asdict() if span else {"delta": difference.delta}
         if row["n"] >= FEWEST_UNITS:
             row |= {"p_unadjusted": difference.p, "verdict": _direction(difference, measure)}
-    if doubt := _doubt(row, measure, before, after, span):
+    if doubt := _reason_to_withhold(row, measure, before, after, span):
         row["verdict"] = "inconclusive"
     return row | {"note": " ".join([doubt, *notes]).strip() or None}
 
 
-def _doubt(
+def _reason_to_withhold(
     row: dict[str, Any], measure: Measure, before: pl.DataFrame, after: pl.DataFrame, span: float
 ) -> str:
     """Why a difference, though real, cannot be given its verdict; or nothing."""

@@ -25,7 +25,7 @@ def corrected_pass_rate(
     """The scored rows' pass rate, corrected for the judge's bias, with a 95% interval, in one row.
 
     The labelled rows must be a random sample. Sampling the judge's fails more heavily than its passes is
-    fine; choosing the rows that look wrong is not. `labels` and `passing` are as in `agreement`.
+    fine; choosing the rows that look wrong is not. The arguments are as in `agreement`.
     """
     found = labelled(source, name, labels, passing, cluster)
     found.require_outcomes()

@@ -1,21 +1,19 @@
-"""Why does it fail? Failing rows, grouped by what they are about and by the judge's reasons."""
+"""Failing rows, clustered by their topic and by the judge's reasons."""
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
-from evalkit.analysis.geometry import condensed, find_groups, lay_out
-from evalkit.analysis.inputs import Scored, as_results, cells, find_measure, rows_at, text_column
+from evalkit.analysis.cluster_diagnosis import diagnose
+from evalkit.analysis.clustering import Terms, Vectors, condensed, find_groups, find_terms, lay_out, unit_rows
+from evalkit.analysis.inputs import Scored, as_results, find_measure, rows_at, text_column
 from evalkit.analysis.results import Results
-from evalkit.analysis.terms import Terms, Vectors, find_terms, unit_rows
 from evalkit.criteria.evaluator import Measure
 from evalkit.errors import SettingError
-
-if TYPE_CHECKING:
-    from evalkit.models.model import Model
+from evalkit.models.model import Model
 
 # Clusters are found among this many failures. Each other failure joins the one with the closest words.
 _SEEDS = 600
@@ -35,7 +33,7 @@ _CLUSTERS = pl.Schema(
 
 def clusters(
     source: Scored,
-    model: "Model | str | None" = None,
+    model: Model | str | None = None,
     *,
     evaluators: str | Sequence[str | Measure] | None = None,
     method: Literal["embeddings", "words"] = "embeddings",
@@ -57,48 +55,34 @@ def clusters(
     # Equal rows are placed once, or each would look like a tight cluster of its own.
     distinct = failures.group_by(_SAME, maintain_order=True).len()
     terms = find_terms(distinct.select(pl.concat_str("topic", "why", separator=" ")).to_series())
-    distinct = distinct.with_columns(**_placed(distinct, terms, method))
+    distinct = distinct.with_columns(**_cluster_columns(distinct, terms, method))
     failures = failures.join(distinct, on=_SAME, maintain_order="left")
     # A little scatter keeps equal rows from hiding each other.
-    scatter = np.random.default_rng(0).normal(scale=0.008, size=(2, failures.height))
-    failures = failures.with_columns(
-        (failures[axis] + shift).round(4) for axis, shift in zip("xy", map(pl.Series, scatter), strict=True)
-    )
+    x, y = failures["x", "y"].to_numpy().T + np.random.default_rng(0).normal(0, 0.008, (2, failures.height))
+    failures = failures.with_columns(x=x.round(4), y=y.round(4))
     groups = failures.sort("closeness", "row", descending=[True, False]).partition_by("group")
     groups.sort(key=len, reverse=True)
-    note = (
-        f"From a random {failures.height:,} of the {total:,} failing rows."
-        if total > failures.height
-        else None
-    )
+    sampled = f"From a random {failures.height:,} of the {total:,} failing rows."
+    note = sampled if total > failures.height else None
     table = [
-        _described(members, terms.telling((distinct["group"] == members["group"][0]).to_numpy()))
+        _cluster_row(members, terms.distinctive((distinct["group"] == members["group"][0]).to_numpy()))
         | {"cluster": number, "share": members.height / failures.height, "note": note}
         for number, members in enumerate(groups, 1)
     ]
     if model is not None:
-        from evalkit.analysis.diagnosis import diagnose
-
-        samples = [
-            _distinct(members).select("query", "response", "reason").head(_SHOWN_TO_MODEL)
-            for members in groups
-        ]
+        samples = [_distinct(members)["query", "response", "reason"][:_SHOWN_TO_MODEL] for members in groups]
         for row, found in zip(table, diagnose(samples, model), strict=True):
             row |= found | {"note": " ".join(filter(None, [note, found.get("note")])) or None}
-    name = pl.col("name")
-    unique = pl.when(name.is_first_distinct()).then(name).otherwise(pl.format("{} ({})", name, "cluster"))
-    return pl.DataFrame(table, schema=_CLUSTERS).with_columns(unique)
+    first = pl.col("name").is_first_distinct()
+    numbered = pl.when(first).then("name").otherwise(pl.format("{} ({})", "name", "cluster"))
+    return pl.DataFrame(table, schema=_CLUSTERS).with_columns(numbered)
 
 
 def _failures(results: Results, measures: Sequence[Measure]) -> tuple[pl.DataFrame, int]:
     """Excerpts of the failing rows in random order, and how many rows fail in all."""
     rows = results.rows
-    failed = pl.DataFrame(
-        {measure.name: cells(rows, measure)["passed"].eq_missing(False) for measure in measures}
-    )
-    positions = (
-        failed.select(pl.any_horizontal(pl.all())).to_series().arg_true() if measures else pl.Series([])
-    )
+    failed = pl.any_horizontal(False, *(~pl.col(measure.columns[1]).cast(pl.Boolean) for measure in measures))
+    positions = rows.select(failed.arg_true()).collect().to_series()
     if positions.is_empty():
         return pl.DataFrame(), 0
     chosen = positions.gather(np.random.default_rng(0).permutation(len(positions))[:MOST_FAILURES])
@@ -131,13 +115,11 @@ def _failures(results: Results, measures: Sequence[Measure]) -> tuple[pl.DataFra
     return found.with_columns(topic=topic), len(positions)
 
 
-def _placed(failures: pl.DataFrame, terms: Terms, method: str) -> dict[str, pl.Series]:
+def _cluster_columns(failures: pl.DataFrame, terms: Terms, method: str) -> dict[str, pl.Series]:
     """Each failure's `group`, its `closeness` to that group's centre, and its `x` and `y`."""
     # Rows that fail different evaluators fail differently, even when their reasons are blank.
     kinds = failures["evaluators"].explode().unique().sort()
-    failed = np.column_stack([failures["evaluators"].list.contains(kind) for kind in kinds]).astype(
-        np.float32
-    )
+    failed = np.array([failures["evaluators"].list.contains(kind) for kind in kinds], np.float32).T
     words = np.hstack([terms.vectors, unit_rows(failed) / 2])
     if method == "embeddings":
         meanings = [_embedded(failures[name].head(_SEEDS)) for name in ("why", "topic")]
@@ -169,7 +151,7 @@ def _distinct(members: pl.DataFrame) -> pl.DataFrame:
     return members.unique(_SAME, keep="first", maintain_order=True)
 
 
-def _described(members: pl.DataFrame, words: list[str]) -> dict[str, Any]:
+def _cluster_row(members: pl.DataFrame, words: list[str]) -> dict[str, Any]:
     counts = members["evaluators"].explode().value_counts()
     evaluators = counts.sort("count", "evaluators", descending=[True, False])["evaluators"].to_list()
     typical = _distinct(members).head(_TYPICAL)

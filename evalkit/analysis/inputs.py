@@ -1,4 +1,4 @@
-"""A run, its results or a scored frame, as the one thing that analysis reads."""
+"""Reading what users pass to analysis (a run or a scored frame) as `Results`, and reading their columns."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,8 +7,12 @@ from typing import Any
 import polars as pl
 
 from evalkit.analysis.results import Results, RunInfo
+from evalkit.criteria.catalogue import builtins
 from evalkit.criteria.evaluator import Evaluator, Measure, Scale
 from evalkit.data.column_origins import score_names
+from evalkit.data.fields.matching import match_fields
+from evalkit.data.fields.reading import read_fields
+from evalkit.data.frames import to_polars
 from evalkit.data.identity import IDENTITY, INPUTS, identify
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import DataError, SettingError, did_you_mean
@@ -19,7 +23,7 @@ _SHOWN = ("query", "response")
 
 
 def as_results(source: Scored, evaluators: Sequence[Measure] = ()) -> Results:
-    """The results of a run, or those that a scored frame amounts to.
+    """The results of a run, or of a frame that `score` returned.
 
     A frame does not record its custom evaluators' scales and directions: `evaluators` supplies them.
     """
@@ -75,8 +79,6 @@ def rows_at(rows: pl.LazyFrame, positions: pl.Series, **columns: pl.Expr) -> pl.
 
 def infer_measure(name: str, rows: pl.DataFrame) -> Measure:
     """The built-in of that name, if the scores fit it. Else a measure read from them, with no version."""
-    from evalkit.criteria.catalogue import builtins
-
     unknown = Measure(name=name, scale=Scale("continuous"), threshold=None, version="")
     seen = cells(rows.lazy(), unknown).drop_nulls("score")
     scores = seen["score"].unique().to_list()
@@ -119,10 +121,6 @@ def _typed(rows: pl.DataFrame, name: str) -> list[pl.Series]:
 
 
 def _from_frame(frame: Any, known: dict[str, Measure]) -> Results:
-    from evalkit.data.fields.matching import match_fields
-    from evalkit.data.fields.reading import read_fields
-    from evalkit.data.frames import to_polars
-
     rows = to_polars(frame)
     names = score_names(rows.columns)
     if not names:

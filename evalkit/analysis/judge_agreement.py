@@ -1,4 +1,4 @@
-"""Can the judge be trusted? Its scores against people's labels."""
+"""Agreement between a judge's scores and labels: kappa, rank correlation and the best threshold."""
 
 from typing import Any
 
@@ -36,12 +36,12 @@ def agreement(
     passing: Passing = None,
     cluster: str | None = None,
 ) -> pl.DataFrame:
-    """How well an evaluator agrees with labels, in one row.
+    """How well the evaluator `name` agrees with labels, in one row.
 
     `labels` is a column (by default `NAME_label`) or one label a row. `passing` names the labels that mean
     pass, where that is not plain. `kappa` is agreement on pass or fail beyond chance, and `spearman` is the
     rank correlation. `best_threshold` suits these labels best; `best_kappa` is what choosing a threshold in
-    that way achieved on rows that had no part in the choice.
+    that way achieved on rows that had no part in the choice. `cluster` is as in `summary`.
     """
     found = labelled(source, name, labels, passing, cluster)
     pairs, measure = found.pairs, found.measure
@@ -66,7 +66,10 @@ def agreement(
 def confusion(
     source: Scored, name: str | Measure, labels: Labels = None, *, passing: Passing = None
 ) -> pl.DataFrame:
-    """The confusion matrix: rows by what the label says, columns by what the judge says."""
+    """The confusion matrix: rows by what the label says, columns by what the judge says.
+
+    `name`, `labels` and `passing` are as in `agreement`.
+    """
     found = labelled(source, name, labels, passing)
     found.require_outcomes()
     both_pass, both_fail, false_pass, false_fail = _counts(found.pairs).values()
@@ -82,7 +85,10 @@ def confusion(
 def disagreements(
     source: Scored, name: str | Measure, labels: Labels = None, *, passing: Passing = None
 ) -> pl.DataFrame:
-    """The rows on which judge and label differ, with the judge's reasons. Wrongly passed rows come first."""
+    """The rows on which judge and label differ, with the judge's reasons. Wrongly passed rows come first.
+
+    `name`, `labels` and `passing` are as in `agreement`.
+    """
     found = labelled(source, name, labels, passing)
     found.require_outcomes()
     rows = found.results.rows

@@ -18,22 +18,24 @@ class Pair:
     """A baseline and a candidate, with the `row`, `identity`, `unit` and `matched` of each one's rows."""
 
     runs: tuple[Results, Results]
-    placed: tuple[pl.DataFrame, pl.DataFrame]
+    identities: tuple[pl.DataFrame, pl.DataFrame]
 
     @cached_property
     def unmatched(self) -> list[int]:
-        return [int((~rows["matched"]).sum()) for rows in self.placed]
+        return [int((~rows["matched"]).sum()) for rows in self.identities]
 
     @cached_property
     def is_paired(self) -> bool:
-        """Whether half the rows of either run are in the other. Fewer would not speak for the runs."""
-        return any(2 * left <= rows.height for left, rows in zip(self.unmatched, self.placed, strict=True))
+        """Whether half the rows of either run are in the other. Fewer would not represent the runs."""
+        return any(
+            2 * left <= rows.height for left, rows in zip(self.unmatched, self.identities, strict=True)
+        )
 
     @cached_property
     def measures(self) -> list[Measure]:
         """The evaluators that scored both runs."""
         ours, theirs = ({measure.name: measure for measure in run.info.measures} for run in self.runs)
-        shared = [self._described(ours[name], theirs[name]) for name in ours if name in theirs]
+        shared = [self._merged_measure(ours[name], theirs[name]) for name in ours if name in theirs]
         if not shared:
             raise SettingError(
                 f"The runs share no evaluator. The baseline has: {', '.join(ours)}. "
@@ -43,21 +45,18 @@ class Pair:
 
     def cells(self, measure: Measure) -> list[pl.DataFrame]:
         return [
-            rows.hstack(cells(run.rows, measure)) for run, rows in zip(self.runs, self.placed, strict=True)
+            rows.hstack(cells(run.rows, measure))
+            for run, rows in zip(self.runs, self.identities, strict=True)
         ]
 
     def is_comparable(self, name: str) -> bool:
         """Whether a score means the same in both runs."""
         ours, theirs = self._own(name)
-        same = (ours.scale.low, ours.scale.high, ours.higher_is_better) == (
-            theirs.scale.low,
-            theirs.scale.high,
-            theirs.higher_is_better,
-        )
-        return same or not (ours.version and theirs.version)
+        scales = {(each.scale.low, each.scale.high, each.higher_is_better) for each in (ours, theirs)}
+        return len(scales) == 1 or not (ours.version and theirs.version)
 
     def caveats(self, name: str) -> list[str]:
-        """All that differs between the runs besides what was tested, in sentences."""
+        """Sentences that name what else differs between the runs, such as the judge or the data."""
         before, after = (run.info for run in self.runs)
         ours, theirs = self._own(name)
         settings = {
@@ -83,9 +82,9 @@ class Pair:
             notes.append(
                 "Left out for want of a match: {} baseline and {} candidate rows.".format(*self.unmatched)
             )
-            if any(rows["identity"].has_nulls() for rows in self.placed):
+            if any(rows["identity"].has_nulls() for rows in self.identities):
                 notes.append("Some have no input to match on: name their id column with key=.")
-        if any(is_collapsed(run.rows, rows) for run, rows in zip(self.runs, self.placed, strict=True)):
+        if any(is_collapsed(run.rows, rows) for run, rows in zip(self.runs, self.identities, strict=True)):
             notes.append(
                 "Rows with the same inputs count once. If they are different cases, name their id column with key=."
             )
@@ -96,7 +95,7 @@ class Pair:
     def _own(self, name: str) -> list[Measure]:
         return [measure for run in self.runs for measure in run.info.measures if measure.name == name]
 
-    def _described(self, ours: Measure, theirs: Measure) -> Measure:
+    def _merged_measure(self, ours: Measure, theirs: Measure) -> Measure:
         # A measure without a version was read from one frame's scores. Both frames together tell more.
         if ours.version or theirs.version:
             return ours if ours.version else theirs

@@ -1,4 +1,4 @@
-"""A run in numbers: every mean beside its interval and its counts."""
+"""Summary tables of a run: means and pass rates with their intervals and counts, usage and latency."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -41,21 +41,24 @@ def summary(
 ) -> pl.DataFrame:
     """Each evaluator's mean and pass rate with 95% intervals, and how many rows stand behind them.
 
-    `by` names columns to break the table down by. Rows with the same inputs, turns of one conversation and
-    repeats of one scenario count as one unit; `cluster` names a column that defines the units instead.
-    `evaluators` gives a scored frame the scales of its custom evaluators.
+    Args:
+        source: A run, or a frame from `score`.
+        by: A column, or several, to break the table down by.
+        cluster: A column whose equal values count as one unit. By default, rows with the same inputs, turns
+            of one conversation and repeats of one scenario do.
+        evaluators: The custom evaluators of a scored frame, which does not record their scales.
     """
     results = as_results(source, evaluators)
     keys = [by] if isinstance(by, str) else list(dict.fromkeys(by or ()))
     require_columns(results.rows, keys, "by")
-    (placed,) = units([results.rows], cluster)
-    groups, membership = _groups(results.rows, keys, placed.height)
-    placed = placed.with_columns(group=membership)
-    note = _note(advise=cluster is None and is_collapsed(results.rows, placed))
-    tables = [_summarise(results, measure, placed, groups, note) for measure in results.info.measures]
-    if not tables:
-        return _SUMMARY.to_frame()
-    return pl.concat(tables)
+    (identities,) = units([results.rows], cluster)
+    groups, membership = _groups(results.rows, keys, identities.height)
+    identities = identities.with_columns(group=membership)
+    note = _note(advise=cluster is None and is_collapsed(results.rows, identities))
+    tables = [
+        _evaluator_summary(results, measure, identities, groups, note) for measure in results.info.measures
+    ]
+    return pl.concat(tables) if tables else _SUMMARY.to_frame()
 
 
 def performance(source: Scored) -> pl.DataFrame:
@@ -67,22 +70,16 @@ def performance(source: Scored) -> pl.DataFrame:
     schema = results.rows.collect_schema()
     usage: dict[Role, Usage] = results.info.usage
     table = {role: {"role": role, **asdict(used)} for role, used in usage.items()}
-    numeric = [
-        name
-        for name in ("latency", "input_tokens", "output_tokens")
-        if name in schema and schema[name].is_numeric()
-    ]
+    numeric = {name for name, dtype in schema.items() if dtype.is_numeric()}
     figures: dict[str, pl.Expr] = {
         name: pl.when(pl.col(name).count() > 0).then(pl.col(name).sum().cast(pl.Int64))
-        for name in numeric
-        if name != "latency" and "target" not in usage
+        for name in numeric & {"input_tokens", "output_tokens"}
+        if "target" not in usage
     }
     if "latency" in numeric:
-        latency = (
-            pl.col("latency").filter(pl.col("target_error").is_null())
-            if "target_error" in schema
-            else pl.col("latency")
-        )
+        latency = pl.col("latency")
+        if "target_error" in schema:
+            latency = latency.filter(pl.col("target_error").is_null())
         figures |= {f"latency_p{rank}": latency.quantile(rank / 100, "linear") for rank in (50, 90, 95, 99)}
     if figures:
         recorded = results.rows.select(**figures).collect().row(0, named=True)
@@ -113,18 +110,16 @@ def _groups(rows: pl.LazyFrame, keys: list[str], height: int) -> tuple[pl.DataFr
     return groups, values.join(groups, on="by", how="left", nulls_equal=True, maintain_order="left")["group"]
 
 
-def _summarise(
-    results: Results, measure: Measure, placed: pl.DataFrame, groups: pl.DataFrame, note: pl.Expr
+def _evaluator_summary(
+    results: Results, measure: Measure, identities: pl.DataFrame, groups: pl.DataFrame, note: pl.Expr
 ) -> pl.DataFrame:
-    table = placed.hstack(cells(results.rows, measure))
+    table = identities.hstack(cells(results.rows, measure))
     failed = pl.col("score").is_null() & ~pl.col("skipped")
     harms = measure.family in ("safety", "risk")
     refused = pl.lit(False)
     if harms and table.select(failed.any()).item():
-        reason = pl.col(measure.columns[2])
-        refused = pl.lit(
-            results.rows.select(reason.str.contains(_FILTERED)).collect(engine="streaming").to_series()
-        )
+        matches = results.rows.select(pl.col(measure.columns[2]).str.contains(_FILTERED))
+        refused = pl.lit(matches.collect(engine="streaming").to_series())
     counts = (
         table.with_columns(filtered=failed & refused, errors=failed)
         .group_by("group")
@@ -183,9 +178,8 @@ def _reliability(
         .group_by("group")
         .agg(pl.col("all_passed", "any_passed").mean())
     )
-    return groups.join(shares, on="group", how="left", maintain_order="left")[
-        "all_passed", "any_passed"
-    ].get_columns()
+    found = groups.join(shares, on="group", how="left", maintain_order="left")
+    return [found["all_passed"], found["any_passed"]]
 
 
 def _scenarios(table: pl.DataFrame, measure: Measure, *within: str) -> pl.DataFrame:

@@ -1,6 +1,6 @@
-"""Scores over time, with a mark wherever the measuring stick changed."""
+"""Scores over time, with a mark wherever the judge, the rubric or the data changed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import polars as pl
@@ -17,8 +17,8 @@ _TREND: dict[str, Any] = (
 )
 
 
-def trend_table(runs: Sequence[tuple[RunInfo, pl.DataFrame]]) -> pl.DataFrame:
-    """One row for each run and evaluator, oldest first, from runs with their summaries.
+def trend_table(runs: Iterable[tuple[RunInfo, list[dict[str, Any]]]]) -> pl.DataFrame:
+    """One row for each run and evaluator, oldest first, from runs with the rows of their summaries.
 
     `judge_changed`, `rubric_changed` (its version or threshold) and `data_changed` look back to the last
     run of the same name that had that evaluator.
@@ -28,14 +28,10 @@ def trend_table(runs: Sequence[tuple[RunInfo, pl.DataFrame]]) -> pl.DataFrame:
         measures = {measure.name: measure for measure in info.measures}
         facts = {"name": info.name, "run": info.id, "created": info.created, "status": info.status}
         facts |= {"target": info.target, "data_version": info.data_version}
-        for figures in summary.iter_rows(named=True):
+        for figures in summary:
             measure = measures[figures["evaluator"]]
-            how = {
-                "judge": info.judges.get(measure.name),
-                "version": measure.version,
-                "threshold": measure.threshold,
-            }
-            table.append(figures | facts | how)
+            scoring = {"version": measure.version, "threshold": measure.threshold}
+            table.append(figures | facts | scoring | {"judge": info.judges.get(measure.name)})
 
     def changed(column: str) -> pl.Expr:
         differs = pl.col(column).ne_missing(pl.col(column).shift()) & (pl.int_range(pl.len()) > 0)

@@ -1,4 +1,4 @@
-"""Which rows are the same row, and which rows move together and so count as one unit."""
+"""Row identity across runs, and the independent units (groups of related rows) that statistics count."""
 
 from collections.abc import Iterable, Sequence
 
@@ -46,11 +46,11 @@ def units(runs: Sequence[pl.LazyFrame], cluster: str | None = None) -> list[pl.D
     return found
 
 
-def is_collapsed(rows: pl.LazyFrame, placed: pl.DataFrame) -> bool:
+def is_collapsed(rows: pl.LazyFrame, identities: pl.DataFrame) -> bool:
     """Whether rows share identities so often that what tells them apart may be in another column."""
-    identity = placed["identity"]
+    identity = identities["identity"]
     distinct = identity.drop_nulls().n_unique() + identity.null_count()
-    return 2 * distinct < placed.height and not is_simulation(rows.collect_schema().names())
+    return 2 * distinct < identities.height and not is_simulation(rows.collect_schema().names())
 
 
 def _identities(parts: list[pl.DataFrame]) -> list[pl.Series]:

@@ -54,13 +54,7 @@ def open_run(run: str | Run) -> Run:
 
 def trends(name: str | None = None) -> pl.DataFrame:
     """Each evaluator's figures over time, for the runs with this name or for all, with changes of judge marked."""
-    return trend_table(
-        [
-            (info, pl.DataFrame(summary))
-            for info, summary in _current_records()
-            if summary and name in (None, info.name)
-        ]
-    )
+    return trend_table(record for record in _current_records() if name in (None, record.info.name))
 
 
 def datasets() -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
+from evalkit.analysis.inputs import as_results
 from evalkit.analysis.results import Results, RunInfo, RunStatus
 from evalkit.analysis.summaries import by_scenario, performance, summary
 from evalkit.analysis.trend import trend_table
@@ -115,22 +116,51 @@ class Run:
         return by_scenario(self)
 
     def to_html(
-        self, path: str | os.PathLike[str] = "report.html", *, baseline: Any = None, **options: Any
+        self,
+        path: str | os.PathLike[str] = "report.html",
+        *,
+        baseline: Any = None,
+        rows: bool = True,
+        by: str | None = None,
+        cluster: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        failures: pl.DataFrame | None = None,
+        max_rows: int = 10_000,
     ) -> Path:
-        """Write the report as one file. `rows=False` leaves all row text out; `by=` adds a breakdown."""
-        from evalkit.analysis.inputs import as_results
+        """Write the report as one HTML file, and return its path.
+
+        Args:
+            path: The file to write.
+            baseline: A run to compare with, or its id or name.
+            rows: False keeps all text of rows, reasons and prompts out of the file.
+            by: A column to break the pass rates down by.
+            cluster: A column whose equal values count as one unit in intervals and tests.
+            labels: For each evaluator, a column of labels to check it against.
+            failures: A table from `clusters`, to show in place of the report's own.
+            max_rows: How many rows to embed, failures first. The figures cover every row.
+        """
         from evalkit.report.document import write_report
 
-        results = self.results
+        info = self.info
         history = [
-            (info, pl.DataFrame(table))
-            for info, table in records(self._folder.home)
-            if table and info.name == results.info.name and str(info.created) <= str(results.info.created)
+            record
+            for record in records(self._folder.home)
+            if record.info.name == info.name and str(record.info.created) <= str(info.created)
         ]
         if isinstance(baseline, str):
             baseline = Run(find_folder(self._folder.home, baseline))
-        compared = None if baseline is None else as_results(baseline)
-        return write_report(results, Path(path), baseline=compared, trend=trend_table(history), **options)
+        return write_report(
+            self.results,
+            Path(path),
+            baseline=None if baseline is None else as_results(baseline),
+            trend=trend_table(history),
+            rows=rows,
+            by=by,
+            cluster=cluster,
+            labels=labels,
+            failures=failures,
+            max_rows=max_rows,
+        )
 
     def export(self, path: str | os.PathLike[str]) -> Path:
         """Write the rows as CSV, JSONL, Parquet or xlsx, by the file's ending."""
@@ -266,6 +296,6 @@ class Run:
         return describe(self.results)
 
     def _repr_html_(self) -> str:
-        from evalkit.report.compact import compact_html
+        from evalkit.report.document import compact_html
 
         return compact_html(self.results)

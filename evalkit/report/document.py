@@ -1,4 +1,4 @@
-"""The report: one HTML file that holds everything it needs."""
+"""The report as one self-contained HTML file, and its short form for notebooks."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,11 +10,16 @@ from markupsafe import Markup
 from evalkit.analysis.results import Results
 from evalkit.errors import SettingError
 from evalkit.report import sections
-from evalkit.report.destination import check_report_name, replacing
 from evalkit.report.explorer import MAX_ROWS, explorer
+from evalkit.report.export import check_report_name, replacing
 from evalkit.report.overview import overview
-from evalkit.report.packing import scripts
-from evalkit.report.rendering import macros, static, stylesheet
+from evalkit.report.rendering import fragment, macros, static, stylesheet
+from evalkit.report.rows import rendered_rows, row_list
+from evalkit.report.script_elements import scripts
+from evalkit.report.selection import find_rows
+
+# The short form is saved with the notebook, so a row with large media stays out of it.
+_ROW_CHARACTERS = 200_000
 
 
 def write_report(
@@ -30,13 +35,7 @@ def write_report(
     failures: pl.DataFrame | None = None,
     max_rows: int = MAX_ROWS,
 ) -> Path:
-    """Write the report, and return its path.
-
-    Figures cover every row; at most `max_rows` are embedded, failures first. With `rows=False` the file
-    holds aggregates only, and no text from any row, reason or prompt. `by` and `cluster` are as in `summary`.
-    `labels` names a column of labels for each evaluator. `failures` is a table from `clusters`, to show in
-    place of the report's own.
-    """
+    """Write the report, and return its path. `Run.to_html` explains the options."""
     path = Path(path).expanduser()
     check_report_name(path)
     if isinstance(max_rows, bool) or not isinstance(max_rows, int) or max_rows < 1:
@@ -64,6 +63,16 @@ def write_report(
     with replacing(path) as draft, draft.open("wb") as file:
         file.writelines([page.encode(), *elements, b"</body></html>\n"])
     return path
+
+
+def compact_html(results: Results) -> str:
+    """The verdict, the cards and the first three failing rows. It holds no script."""
+    view = overview(results)
+    count = min(3, view.counts["failed"] + view.counts["error"])
+    positions = find_rows(results).head(count).to_list() if count else []
+    found = dict(rendered_rows(results, positions))
+    rows = [found[at] for at in positions if len(found[at]) <= _ROW_CHARACTERS]
+    return fragment(macros("overview").compact(view, row_list(rows) if rows else ""))
 
 
 def _without_free_text(results: Results) -> Results:

@@ -11,10 +11,10 @@ from markupsafe import Markup
 
 from evalkit.analysis.comparison import flipped
 from evalkit.analysis.results import Results
-from evalkit.report.packing import BLOCK
+from evalkit.report.row_scores import Changes
 from evalkit.report.rows import rendered_rows
+from evalkit.report.script_elements import BLOCK
 from evalkit.report.selection import OUTCOMES, POSITION, find_rows, outcome_of, row_outcome
-from evalkit.report.verdicts import Changes
 
 MAX_ROWS = 10_000
 MAX_CHARACTERS = 100_000_000
@@ -30,10 +30,6 @@ class Explorer:
     # What the script filters and sorts by.
     index: dict[str, Any]
     labels: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def first_page(self) -> list[Markup]:
-        return list(self.html.values())[:PAGE]
 
     def add_group(self, name: str, label: str, rows: Iterable[int], under: str = "any") -> None:
         """Offer these rows as a filter, `under` one evaluator's place, "all" evaluators, or "any" choice."""

@@ -1,7 +1,8 @@
-"""Rows to CSV, JSONL, Parquet and xlsx files."""
+"""Writing files that the user names: rows as CSV, JSONL, Parquet or xlsx, and the checks on any such file."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,8 @@ import polars as pl
 
 from evalkit.data.readers.spreadsheet_cells import defused, defused_name
 from evalkit.errors import SettingError
-from evalkit.report.columns import each_column, each_value
-from evalkit.report.destination import replacing
+from evalkit.report.column_transforms import each_column, each_value
+from evalkit.store import workspace
 
 XLSX_ROWS = 1_048_575
 XLSX_COLUMNS = 16_384
@@ -34,6 +35,24 @@ def writer_for(path: Path) -> Callable[[pl.LazyFrame, Path], object]:
     return write
 
 
+def check_report_name(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise SettingError(f"A report is an HTML file, so {path.name!r} cannot be its name. End it in .html.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write to, which takes the place of `path` once the block has succeeded."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with workspace.replacing(path) as draft:
+            yield draft
+    except OSError as error:
+        raise SettingError(
+            f"Cannot write {path}: {error.strerror or error}. Close it if it is open, or choose another path."
+        ) from error
+
+
 def _without_bytes(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """Bytes as base64 text: JSON has no other way to hold them."""
     return each_value(value, dtype, pl.Binary, lambda data: data.bin.encode("base64"))
@@ -50,18 +69,15 @@ def _flat(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     return value.cast(pl.String) if isinstance(dtype, pl.Categorical | pl.Enum) else value
 
 
-def _defused(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    return defused(value) if dtype == pl.String else value
-
-
 def _write_csv(rows: pl.LazyFrame, path: Path) -> None:
-    rows = each_column(each_column(rows, _flat), _defused)
-    rows = rows.rename(defused_name)
+    rows = each_column(
+        each_column(rows, _flat), lambda text, dtype: defused(text) if dtype == pl.String else text
+    )
     # Without the byte order mark, Excel reads the file in the machine's legacy encoding.
-    rows.sink_csv(path, include_bom=True)
+    rows.rename(defused_name).sink_csv(path, include_bom=True)
 
 
-def _in_cells(rows: pl.LazyFrame) -> pl.LazyFrame:
+def _split_long_cells(rows: pl.LazyFrame) -> pl.LazyFrame:
     """Text too long for one cell runs on in columns named `NAME (part 2)` and so on."""
 
     def longest(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
@@ -109,7 +125,7 @@ def _write_xlsx(rows: pl.LazyFrame, path: Path) -> None:
 
     height = rows.select(pl.len()).collect().item()
     refuse_over(XLSX_ROWS, height, "rows")
-    rows = _in_cells(each_column(rows, _flat))
+    rows = _split_long_cells(each_column(rows, _flat))
     names = rows.collect_schema().names()
     refuse_over(XLSX_COLUMNS, len(names), "columns")
     with path.open("wb") as file, Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:

@@ -3,6 +3,7 @@
 Their colours suit light and dark backgrounds alike, and a pattern or a number always backs a colour up.
 """
 
+import json
 import math
 from datetime import datetime
 from html import escape
@@ -15,6 +16,7 @@ from evalkit.analysis.inputs import cells
 from evalkit.analysis.results import Results
 from evalkit.criteria.evaluator import Measure
 from evalkit.report.formatting import decimal, moment, number, percent
+from evalkit.report.rendering import static
 
 Figure = dict[str, Any]
 
@@ -22,68 +24,25 @@ CLUSTER_COLOURS = (
     *("#4263d8", "#c8502e", "#12867a", "#9550c4", "#a06f0a", "#c43f7c"),
     *("#2b7fae", "#66708a", "#55831f", "#8a5a44", "#6f5bd6", "#b03a48"),
 )
-_MUTED, _GRID, _LINE = "#858c99", "rgba(133,140,153,0.2)", "#6f86dd"
-_BARS: dict[bool | None, dict[str, Any]] = {
-    True: {"name": "passed", "marker": {"color": "#2fa396"}},
-    False: {
-        "name": "failed",
-        "marker": {
-            "color": "#e5684a",
-            "pattern": {
-                "shape": "/",
-                "bgcolor": "#e5684a",
-                "fgcolor": "#f3b3a4",
-                "size": 6,
-                "solidity": 0.25,
-            },
-        },
-    },
-    None: {"name": "scored", "marker": {"color": _LINE}},
-}
+_THEME = json.loads(static("plot_theme.json"))
+_BARS = {True: _THEME["passed"], False: _THEME["failed"], None: _THEME["scored"]}
 _BINS = 20
 _POINTS = 1_500
 
 
 def _figure(data: list[dict[str, Any]], height: int | None, x: Figure, y: Figure, **layout: Any) -> Figure:
-    axis = {"fixedrange": True, "zeroline": False, "automargin": True, "gridcolor": _GRID, "linecolor": _GRID}
-    clear = "rgba(0,0,0,0)"
-    layout = {
-        "height": height,
-        "margin": {"l": 4, "r": 8, "t": 18, "b": 22},
-        "font": {
-            "family": 'Inter, -apple-system, "Segoe UI", Roboto, Arial, sans-serif',
-            "size": 11,
-            "color": _MUTED,
-        },
-        "paper_bgcolor": clear,
-        "plot_bgcolor": clear,
-        "showlegend": False,
-        "hoverlabel": {
-            "bgcolor": "#23272f",
-            "bordercolor": "#23272f",
-            "font": {"color": "#fff"},
-            "align": "left",
-        },
-        "xaxis": axis | {"showgrid": False, "showline": True} | x,
-        "yaxis": axis | {"showline": False} | y,
-        **layout,
-    }
+    axes = {"xaxis": _THEME["axis"] | {"showgrid": False, "showline": True} | x, "yaxis": _THEME["axis"] | y}
     # Plotly's tool bar has a button that uploads the figure.
     config = {"displayModeBar": False, "showSendToCloud": False, "responsive": True}
-    return {"data": data, "layout": layout, "config": config}
+    return {"data": data, "layout": _THEME["layout"] | axes | {"height": height} | layout, "config": config}
 
 
-def _mark(x: float, label: str) -> tuple[Figure, Figure]:
-    """A dotted upright line, and its label."""
-    line = {"color": _MUTED, "width": 1, "dash": "dot"}
-    return (
-        {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": line},
-        {"x": x, "y": 1, "yref": "paper", "yanchor": "bottom", "text": label, "showarrow": False},
-    )
-
-
-def _marks(marks: list[tuple[Figure, Figure]]) -> Figure:
-    return {"shapes": [line for line, _ in marks], "annotations": [label for _, label in marks]}
+def _marks(labels: dict[float, str]) -> Figure:
+    """The layout of dotted vertical lines with labels, by their x."""
+    return {
+        "shapes": [_THEME["mark"] | {"x0": x, "x1": x} for x in labels],
+        "annotations": [_THEME["mark_label"] | {"x": x, "text": text} for x, text in labels.items()],
+    }
 
 
 def distribution(results: Results, measure: Measure) -> Figure:
@@ -113,7 +72,7 @@ def distribution(results: Results, measure: Measure) -> Figure:
         x = {"range": [low - 0.5, high + 0.5], "tick0": low, "dtick": 1 if high - low <= 10 else 5}
         y: Figure = {"visible": False} if high - low <= 10 else {"nticks": 4}
         return _figure(data, 150, x, y, barmode="stack")
-    marks = [] if measure.threshold is None else [_mark(measure.threshold, "pass mark")]
+    marks = {} if measure.threshold is None else {measure.threshold: "pass mark"}
     x = {"range": [low - width / 4, high + width / 4], "nticks": 6}
     y = {"nticks": 4, "tickformat": ",d"} | (
         {"dtick": 1} if scores.height < 30 and counts["len"].le(3).all() else {}
@@ -148,7 +107,7 @@ def trend(table: pl.DataFrame, evaluator: str) -> Figure:
     runs, show = table.to_dicts(), percent if rated else decimal
     changes = _changes(runs)
 
-    def said(run: dict[str, Any], change: str) -> str:
+    def hover_text(run: dict[str, Any], change: str) -> str:
         total = run["scored"] + run["skipped"] + run["errors"]
         lines = [
             f"{show(run['mean'])} ({show(run['low'])} to {show(run['high'])})",
@@ -163,17 +122,13 @@ def trend(table: pl.DataFrame, evaluator: str) -> Figure:
     above, below = (table["high"] - table["mean"]).to_list(), (table["mean"] - table["low"]).to_list()
     band = {"color": "rgba(111,134,221,0.25)", "width": 0, "thickness": 6 if len(runs) < 30 else 2}
     symbols = ["circle" if run["status"] == "completed" else "x" for run in runs]
-    line = {
-        "type": "scatter",
-        "mode": "lines+markers",
+    line = _THEME["trend"] | {
         "y": table["mean"].to_list(),
-        "line": {"color": _LINE, "width": 2},
         "marker": {"size": 7 if len(runs) < 30 else 4, "symbol": symbols},
         "error_y": {"array": above, "arrayminus": below, **band},
-        "hoverinfo": "text",
-        "hovertext": list(map(said, runs, changes)),
+        "hovertext": list(map(hover_text, runs, changes)),
     }
-    marks = _marks([_mark(at - 0.5, change) for at, change in enumerate(changes) if change])
+    marks = _marks({at - 0.5: change for at, change in enumerate(changes) if change})
     # Labels would run into each other, so only the latest change has one. Hovering tells the rest.
     del marks["annotations"][:-1]
     y = {"tickformat": ".0%", "range": [-0.04, 1.04], "dtick": 0.25} if rated else {"nticks": 5}
@@ -188,15 +143,8 @@ def cluster_map(clusters: pl.DataFrame) -> Figure:
         rows, xs, ys = (cluster[name][::step] for name in ("rows", "x", "y"))
         name = escape(cluster["name"], quote=False)
         marker = {"color": colour, "size": 8 if len(rows) * step < 60 else 5, "opacity": 0.75}
-        points = {
-            "type": "scatter",
-            "mode": "markers",
-            "x": xs,
-            "y": ys,
-            "customdata": rows,
-            "marker": marker,
-        }
-        data.append(points | {"hoverinfo": "text", "hovertext": [f"Row {row + 1}<br>{name}" for row in rows]})
+        points = {"x": xs, "y": ys, "customdata": rows, "marker": marker}
+        data.append(_THEME["points"] | points | {"hovertext": [f"Row {row + 1}<br>{name}" for row in rows]})
         x, y = (min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2
         reach = 0.05 + max(math.dist(point, (x, y)) for point in zip(xs, ys, strict=True))
         disc = {"type": "circle", "x0": x - reach, "x1": x + reach, "y0": y - reach, "y1": y + reach}

@@ -1,6 +1,6 @@
-"""Numbers and lists as a reader would write them."""
+"""Numbers, times and lists as text: the one formatter for terminals, reports and widgets."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 MISSING = "–"
@@ -23,7 +23,7 @@ def percent(share: float | None) -> str:
 
 
 def number(value: float | None) -> str:
-    """About three telling digits.
+    """About three significant digits.
 
     >>> [number(value) for value in (4.0, 0.6667, 0.00123, -3.456, 12345.6)]
     ['4', '0.667', '0.00123', '−3.46', '12,346']
@@ -93,21 +93,3 @@ def moment(time: datetime) -> str:
 
 def words(name: str) -> str:
     return name.replace("_", " ").capitalize()
-
-
-FILTERS: dict[str, Callable[..., str]] = {
-    function.__name__: function
-    for function in (
-        percent,
-        number,
-        decimal,
-        signed,
-        p_value,
-        counted,
-        listed,
-        duration,
-        dollars,
-        moment,
-        words,
-    )
-}

@@ -54,7 +54,7 @@ class Overview:
             "Rows": counted(self.rows, info.scope),
             "Target": info.target or "Recorded outputs",
             "Scored by": ", ".join(judges),
-            "Baseline": self.baseline and run_label(self.baseline, info),
+            "Baseline": self.baseline and _baseline_label(self.baseline, info),
             "Took": info.seconds and duration(info.seconds),
             "Cost": usage.requests and dollars(usage.cost),
         }
@@ -103,15 +103,10 @@ class Overview:
         return sentence
 
 
-def judge_label(judge: str) -> str:
-    return _JUDGES.get(judge, judge)
-
-
-def run_label(info: RunInfo, beside: RunInfo) -> str:
-    """A name for one run that tells it from another."""
-    if info.name == beside.name and info.created:
-        return f"Run of {moment(info.created)}"
-    return info.name or info.id
+def _baseline_label(baseline: RunInfo, info: RunInfo) -> str:
+    if baseline.name == info.name and baseline.created:
+        return f"Run of {moment(baseline.created)}"
+    return baseline.name or baseline.id
 
 
 def _counts(results: Results, outcome: pl.Expr) -> dict[str, int]:
@@ -120,30 +115,24 @@ def _counts(results: Results, outcome: pl.Expr) -> dict[str, int]:
 
 
 def _unstable(results: Results, measure: Measure) -> int:
-    name = f"{measure.name}_unstable"
-    if results.rows.collect_schema().get(name) != pl.Boolean:
-        return 0
-    return int(results.rows.select(pl.col(name).sum()).collect().item())
-
-
-def _by_evaluator(table: pl.DataFrame | None) -> dict[str, dict[str, Any]]:
-    return {} if table is None else {row["evaluator"]: row for row in table.iter_rows(named=True)}
+    flags = pl.selectors.by_name(f"{measure.name}_unstable", require_all=False) & pl.selectors.boolean()
+    return int(results.rows.select(pl.sum_horizontal(0, flags).sum()).collect().item())
 
 
 def overview(results: Results, baseline: Results | None = None, cluster: str | None = None) -> Overview:
     info = results.info
     comparison = compare(baseline, results, cluster=cluster) if baseline else None
-    figures, changes = _by_evaluator(summary(results, cluster=cluster)), _by_evaluator(comparison)
+    changes = {} if comparison is None else {row["evaluator"]: row for row in comparison.to_dicts()}
     cards = [
         Card(
             measure,
-            figures[measure.name],
+            figures,
             _counts(results, outcome_of(measure)),
-            judge_label(info.judges.get(measure.name, "")),
+            _JUDGES.get(judge := info.judges.get(measure.name, ""), judge),
             _unstable(results, measure),
             changes.get(measure.name),
         )
-        for measure in info.measures
+        for measure, figures in zip(info.measures, summary(results, cluster=cluster).to_dicts(), strict=True)
     ]
     counts = _counts(results, row_outcome(info.measures))
     return Overview(info, cards, counts, comparison, baseline.info if baseline else None)

@@ -4,14 +4,15 @@ import json
 import re
 from functools import cache
 from importlib.resources import files
+from inspect import getmembers, isfunction
 from typing import Any
 
-import orjson
+import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.ext import Extension
 from markupsafe import Markup
 
-from evalkit.report import formatting as wording
+from evalkit.report import formatting
 
 
 class _Unindented(Extension):
@@ -37,7 +38,8 @@ def readable(text: str) -> str:
 
 def script_json(value: Any) -> Markup:
     """JSON that cannot end its script element, or open a comment in it."""
-    return Markup(orjson.dumps(value).replace(b"</", b"<\\/").replace(b"<!", b"\\u003c!").decode())
+    encoded = msgspec.json.encode(value, enc_hook=str)
+    return Markup(encoded.replace(b"</", b"<\\/").replace(b"<!", b"\\u003c!").decode())
 
 
 def across(count: int) -> int:
@@ -58,7 +60,8 @@ def _environment() -> Environment:
         extensions=[_Unindented],
         auto_reload=False,
     )
-    environment.filters.update(wording.FILTERS, readable=readable, across=across, script_json=script_json)
+    environment.filters.update(getmembers(formatting, isfunction))
+    environment.filters.update(readable=readable, across=across, script_json=script_json)
     return environment
 
 
@@ -78,11 +81,10 @@ def stylesheet() -> Markup:
     return Markup(f"<style>{static('components.css')}{static('rows.css')}</style>")
 
 
-def fragment(*parts: str, styled: bool = True) -> str:
-    """Components, one under the other, ready for a notebook. Plain text among them is escaped.
-
-    Leave out the styles (`styled=False`) where the page already has `stylesheet()`.
-    """
+def fragment(html: Markup) -> str:
+    """HTML with its styles, ready for a notebook."""
     # MathJax would read the text between two dollar signs as a formula.
-    wrapper = Markup('{}<div class="ek ek-fragment tex2jax_ignore mathjax_ignore">{}</div>')
-    return str(wrapper.format(stylesheet() if styled else "", Markup().join(parts)))
+    return str(
+        stylesheet()
+        + Markup('<div class="ek ek-fragment tex2jax_ignore mathjax_ignore">{}</div>').format(html)
+    )

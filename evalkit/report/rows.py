@@ -10,15 +10,16 @@ from markupsafe import Markup
 
 from evalkit.analysis.results import Results, RunInfo
 from evalkit.data.column_origins import RETURNED
-from evalkit.data.fields.map_fields import FIELDS, match_fields
+from evalkit.data.fields.aliases import FIELDS
+from evalkit.data.fields.matching import match_fields
 from evalkit.data.fields.reading import read_fields
 from evalkit.data.identity import IDENTITY
 from evalkit.data.messages.schema import Media, Message, Scope
 from evalkit.data.messages.turns import pair_calls
 from evalkit.report.formatting import counted, duration, words
 from evalkit.report.rendering import macros
+from evalkit.report.row_scores import Changes, RowScores, score_renderer
 from evalkit.report.selection import POSITION, batches_at
-from evalkit.report.verdicts import Changes, Verdicts, verdict_reader
 
 _GIST = 160
 # Any other column's text folds away when it is longer than this.
@@ -29,7 +30,7 @@ _SHOWN |= {"tool_calls", "expected_tool_calls", "tool_definitions"}
 
 
 @dataclass
-class _Turn:
+class _ShownMessage:
     role: str
     content: str
     media: list[Media]
@@ -41,15 +42,15 @@ class _Row(NamedTuple):
     number: int
     title: str
     subtitle: str
-    turns: list[_Turn]
+    turns: list[_ShownMessage]
     parts: list[tuple[str, str | None, Any, Any]]  # label, text, media, tool calls
     tools: list[tuple[str, str]]
     others: list[tuple[str, str]]
     long: list[tuple[str, str]]
-    verdicts: Verdicts
+    verdicts: RowScores
 
 
-def _turns(messages: Sequence[Message]) -> list[_Turn]:
+def _turns(messages: Sequence[Message]) -> list[_ShownMessage]:
     """The conversation, with each tool's result moved to the call that asked for it."""
     calls: list[list[dict[str, Any]]] = [[] for _ in messages]
     moved = set()
@@ -60,13 +61,13 @@ def _turns(messages: Sequence[Message]) -> list[_Turn]:
         if result is not None:
             moved.add(result_at)
     return [
-        _Turn(message["role"], message["content"] or "", message["media"], calls[index])
+        _ShownMessage(message["role"], message["content"] or "", message["media"], calls[index])
         for index, message in enumerate(messages)
         if index not in moved
     ]
 
 
-def _parts(fields: dict[str, Any], turns: list[_Turn]) -> Iterator[tuple[str, str | None, Any, Any]]:
+def _parts(fields: dict[str, Any], turns: list[_ShownMessage]) -> Iterator[tuple[str, str | None, Any, Any]]:
     """The fields that the conversation does not show already."""
     said = "\n\n".join(turn.content for turn in turns if turn.role == "user")
     answered = "\n\n".join(turn.content for turn in turns if turn.role == "assistant" and turn.content)
@@ -91,7 +92,7 @@ def _text(value: Any) -> str:
     return counted(len(value), "byte") if isinstance(value, bytes) else str(value)
 
 
-def _row(at: int, fields: dict[str, Any], rest: dict[str, Any], verdicts: Verdicts, scope: Scope) -> _Row:
+def _row(at: int, fields: dict[str, Any], rest: dict[str, Any], verdicts: RowScores, scope: Scope) -> _Row:
     turns = _turns(fields.get("messages") or ())
     parts = list(_parts(fields, turns))
     others = [(name, _text(value)) for name, value in rest.items() if value is not None]
@@ -136,14 +137,12 @@ def _split(batch: pl.DataFrame, info: RunInfo) -> tuple[list[pl.Series], list[pl
     return fields.get_columns(), [column for column in data if column.name not in repeated]
 
 
-def _records(columns: list[pl.Series], height: int) -> list[dict[str, Any]]:
-    return pl.DataFrame(columns).to_dicts() or [{}] * height
-
-
 def _views(results: Results, positions: Sequence[int], changes: Changes) -> Iterator[tuple[int, _Row]]:
-    verdicts = verdict_reader(results.info.measures, changes)
+    verdicts = score_renderer(results.info.measures, changes)
     for batch in batches_at(results, positions):
-        tables = [_records(columns, batch.height) for columns in _split(batch, results.info)]
+        tables = [
+            pl.DataFrame(part).to_dicts() or [{}] * batch.height for part in _split(batch, results.info)
+        ]
         for at, fields, rest, scores in zip(batch[POSITION], *tables, verdicts(batch), strict=True):
             yield at, _row(at, fields, rest, scores, results.info.scope)
 

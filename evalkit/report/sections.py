@@ -97,19 +97,19 @@ def row_explorer(view: Overview, rows: Explorer) -> Section:
 
 def trust(results: Results, labels: Mapping[str, str], cluster: str | None) -> Section | None:
     """The judge against people's labels: those in the named columns, and those marked on the run."""
-    columns: dict[str, str | None] = {}
+    schema, columns = results.rows.collect_schema(), dict[str, str | None]()
     for measure in results.info.measures:
-        name = f"{measure.name}_label"
-        if results.rows.collect_schema().get(name) == pl.Boolean and measure.threshold is not None:
-            both = pl.col(name).is_not_null() & pl.col(measure.name).is_not_null()
-            columns |= {measure.name: None} if results.rows.select(both.any()).collect().item() else {}
+        label = f"{measure.name}_label"
+        both = results.rows.select(label, measure.name).drop_nulls().head(1)
+        if schema.get(label) == pl.Boolean and measure.threshold is not None and both.collect().height:
+            columns[measure.name] = None
     table = []
     for name, column in (columns | dict(labels)).items():
         row = agreement(results, name, column, cluster=cluster).row(0, named=True)
         corrected = row["agreement"] is not None and corrected_pass_rate(
             results, name, column, cluster=cluster
-        ).row(0, named=True)
-        table.append(row | {"corrected": corrected})
+        )
+        table.append(row | {"corrected": corrected is not False and corrected.row(0, named=True)})
     return _section("agreement", "Agreement", table) if table else None
 
 

@@ -1,6 +1,7 @@
 """Which rows to show, and in what order. A row is named by its position in `Results.rows`."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Literal
 
 import polars as pl
@@ -8,7 +9,7 @@ import polars.selectors as cs
 
 from evalkit.analysis.results import Results
 from evalkit.criteria.evaluator import Measure
-from evalkit.report.columns import each_column, each_value
+from evalkit.report.column_transforms import each_column, each_value
 
 # "scored" is a score with no threshold to pass. A row as a whole takes the first of these that it has.
 Outcome = Literal["failed", "error", "passed", "scored", "skipped"]
@@ -78,15 +79,12 @@ def find_rows(
     return rows.select(POSITION, **named).collect().sort(*named, POSITION, nulls_last=True)[POSITION]
 
 
-def _copied(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """Filtered text is a view that keeps all its neighbours in memory. A copy lets them go."""
-    return each_value(value, dtype, pl.String, lambda text: text + "")
-
-
 def batches_at(results: Results, positions: Sequence[int]) -> Iterator[pl.DataFrame]:
     """Those rows with a POSITION column, a batch at a time, in the order in which they are stored."""
     if positions:
         start = min(positions)
         rows = results.rows.slice(start, max(positions) - start + 1).with_row_index(POSITION, start)
-        rows = each_column(rows.filter(pl.col(POSITION).is_in(positions)), _copied)
+        # Filtered text is a view that keeps all its neighbours in memory. A copy lets them go.
+        copied = partial(each_value, kind=pl.String, change=lambda text: text + "")
+        rows = each_column(rows.filter(pl.col(POSITION).is_in(positions)), copied)
         yield from rows.collect_batches(chunk_size=1_000)

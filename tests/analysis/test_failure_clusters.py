@@ -8,7 +8,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 import evalkit as ek
 from evalkit.analysis import failure_clusters
-from evalkit.analysis.geometry import find_groups
+from evalkit.analysis.clustering import find_groups
 from tests.support.scores import results
 
 THINGS = ["jacket", "tent", "boots", "stove", "lantern", "backpack"]

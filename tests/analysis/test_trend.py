@@ -10,7 +10,7 @@ def stored(day, name="nightly", judge="big", data="a", measure=QUALITY):
     run = results(
         info | {"judges": {"quality": judge}, "data_version": data}, {"quality": measure}, quality=[day]
     )
-    return run.info, ek.summary(run)
+    return run.info, ek.summary(run).to_dicts()
 
 
 def test_changes_are_marked_against_the_last_run_of_the_same_name():

@@ -71,7 +71,7 @@ def test_media_that_is_not_media_stays_text(url):
 
 
 def test_fragment_escapes_text_but_not_components():
-    html = fragment("<b>", rows_html(results(correct=[1]), [0]), styled=False)
+    html = fragment("<b>" + rows_html(results(correct=[1]), [0]))
     assert "&lt;b&gt;" in html
     assert "<details" in html
 
@@ -100,7 +100,7 @@ def test_distribution_counts_every_score(measure, scores, bars):
 
 def test_trend_marks_a_change_of_judge():
     runs = [results({"judges": {"correct": judge}}, correct=[1, 0]) for judge in "aab"]
-    figure = figures.trend(trend_table([(run.info, ek.summary(run)) for run in runs]), "correct")
+    figure = figures.trend(trend_table([(run.info, ek.summary(run).to_dicts()) for run in runs]), "correct")
     assert [(mark["x"], mark["text"]) for mark in figure["layout"]["annotations"]] == [(1.5, "new judge")]
 
 

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import evalkit as ek
-from evalkit.report import packing
+from evalkit.report import script_elements
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -34,7 +34,7 @@ def choose(page, **choices):
 
 @pytest.mark.parametrize("plain", [10**9, 0], ids=["plain", "compressed"])
 def test_rows_are_filtered_sorted_searched_and_paged(opened, checked, monkeypatch, plain):
-    monkeypatch.setattr(packing, "_PLAIN_CHARACTERS", plain)
+    monkeypatch.setattr(script_elements, "_PLAIN_CHARACTERS", plain)
     page = opened(checked(answers(), "f1"))
     shows(page, [2, 4, 30, 7, 1, 3, 5, 6, *range(8, 20)])
     page.get_by_role("button", name="Next").click()

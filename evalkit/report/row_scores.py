@@ -21,7 +21,7 @@ _COLUMNS = 4
 _NAMED = 3
 
 
-class Verdicts(NamedTuple):
+class RowScores(NamedTuple):
     brief: str
     more: str
     # Each evaluator's heading and reason, failures first.
@@ -43,7 +43,7 @@ def _shown(score: float | None, measure: Measure) -> str:
 
 
 def _cells(measure: Measure, in_column: bool) -> Callable[[int, str, str | None], _Cell]:
-    """Renders one evaluator's cells, each look once: thousands of rows share a few."""
+    """A function that renders one evaluator's cells. It caches, since thousands of rows share a few scores."""
     scale, template = measure.scale, macros("rows")
     out_of = f" of {scale.high:g}" if scale.kind == "ordinal" and scale.high else ""
 
@@ -55,14 +55,14 @@ def _cells(measure: Measure, in_column: bool) -> Callable[[int, str, str | None]
     return cell
 
 
-def verdict_reader(
+def score_renderer(
     measures: tuple[Measure, ...], changes: Changes
-) -> Callable[[pl.DataFrame], Iterator[Verdicts]]:
-    """A function from a batch of rows to the verdicts of each."""
+) -> Callable[[pl.DataFrame], Iterator[RowScores]]:
+    """A function from a batch of rows to the rendered scores of each."""
     in_columns = len(measures) <= _COLUMNS
     renderers = [_cells(measure, in_columns) for measure in measures]
 
-    def read(batch: pl.DataFrame) -> Iterator[Verdicts]:
+    def read(batch: pl.DataFrame) -> Iterator[RowScores]:
         positions, columns = batch[POSITION].to_list(), []
         for measure, render in zip(measures, renderers, strict=True):
             values = batch.select(outcome_of(measure).alias(POSITION), measure.name, measure.columns[2])
@@ -81,6 +81,6 @@ def verdict_reader(
                 said = (counted(n, kind) if kind == "error" else f"{n} {kind}" for kind, n in rest.items())
                 more = ("+ " if named else "") + ", ".join(said)
             brief = Markup("".join([cell.brief for cell, _ in named]))
-            yield Verdicts(brief, more, [(cell.heading, reason) for cell, reason in ranked])
+            yield RowScores(brief, more, [(cell.heading, reason) for cell, reason in ranked])
 
     return read

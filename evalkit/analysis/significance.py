@@ -44,14 +44,12 @@ def unpaired(baseline: pl.DataFrame, candidate: pl.DataFrame, span: float) -> Di
     least, most = float(values.min()), float(values.max())
     ends = (least, most if most > least else least + span)
     before, after = estimate(baseline, *ends), estimate(candidate, *ends)
-    delta = after.mean - before.mean
+    delta, centred = after.mean - before.mean, weights * (values - np.average(values, weights=weights))
     return Difference(
         delta,
         delta - math.hypot(after.mean - after.low, before.high - before.mean),
         delta + math.hypot(after.high - after.mean, before.mean - before.low),
-        _shuffle(weights * (values - np.average(values, weights=weights)), baseline.height)
-        if most > least
-        else 1.0,
+        _shuffle(centred, baseline.height) if most > least else 1.0,
     )
 
 

@@ -8,8 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
-import orjson
-
 from evalkit.report.rendering import script_json, static
 
 # Rows to an element. The page unpacks an element when it first needs one of its rows.
@@ -30,7 +28,7 @@ def scripts(rows: Sequence[str]) -> tuple[list[bytes], str]:
     else:
         with ThreadPoolExecutor(4) as pool:
             packed = pool.submit(_packed, "ek-plotly", plotly)
-            data = list(pool.map(lambda block: _packed("ek-block", orjson.dumps(block)), blocks))
+            data = list(pool.map(lambda block: _packed("ek-block", script_json(block).encode()), blocks))
         licence = plotly[: plotly.index(b"*/") + 2]
         last = b"<!-- %b -->%b" % (licence, packed.result())
     return [*data, b"<script>%b</script>" % ours, last], _policy([ours, plotly])

@@ -6,9 +6,10 @@ from importlib.resources import files
 
 import polars as pl
 
+from evalkit.concurrency.event_loop import run_each
 from evalkit.errors import RowError
 from evalkit.jobs import Job
-from evalkit.models.client import complete, run_each
+from evalkit.models.client import complete
 from evalkit.models.json_replies import json_object
 from evalkit.models.model import Model, as_model
 from evalkit.models.requests import Request
@@ -25,7 +26,7 @@ _SCHEMA = {
 def diagnose(samples: Sequence[pl.DataFrame], model: Model | str) -> list[dict[str, str]]:
     """For each sample of rows, a `diagnosis` and `advice`, or a `note` that says why there is none."""
     reader, job = as_model(model), Job()
-    instructions = files("evalkit.analysis").joinpath("diagnosis.txt").read_text(encoding="utf-8")
+    instructions = files("evalkit.analysis").joinpath("cluster_diagnosis.txt").read_text(encoding="utf-8")
     found: list[dict[str, str]] = [{} for _ in samples]
 
     async def work(at: int) -> None:
