@@ -44,5 +44,5 @@ from .targets.hosted import FoundryAgent as FoundryAgent
 from .targets.hosted import HostedAgent as HostedAgent
 from .targets.respond import respond as respond
 from .targets.target import Target as Target
-from .widgets.entry import playground as playground
-from .widgets.entry import wizard as wizard
+from .widgets.app import playground as playground
+from .widgets.app import wizard as wizard

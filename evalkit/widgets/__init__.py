@@ -1,1 +1,1 @@
-"""The notebook front end."""
+"""The JupyterLab wizard and playground, built on ipywidgets."""

@@ -49,7 +49,7 @@ def caption(text: str) -> Markup:
 
 
 def blank(text: str) -> Markup:
-    """What stands where there is nothing to show yet."""
+    """A placeholder for an empty area."""
     return Markup('<p class="ek-blank">{}</p>').format(text)
 
 
@@ -88,7 +88,7 @@ def pairs(items: Iterable[tuple[str, str]]) -> Markup:
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
-    """A name on the left of each row, and numbers beside it."""
+    """A table whose first column holds names, and whose others hold numbers."""
 
     def cells(kind: str, values: Sequence[str]) -> Markup:
         first, rest = Markup("<th>{}</th>").format(values[0]), Markup('<{0} class="ek-number">{1}</{0}>')

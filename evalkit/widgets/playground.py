@@ -9,22 +9,21 @@ from evalkit.data.messages.normalize import message
 from evalkit.errors import SettingError
 from evalkit.evaluation.spec import Spec
 from evalkit.report.rows import chat_html
-from evalkit.widgets import controls as kit
-from evalkit.widgets import markup as looks
-from evalkit.widgets.controls import Action, Box
-from evalkit.widgets.previews import trial
+from evalkit.widgets import markup, ui
+from evalkit.widgets.row_previews import trial
 from evalkit.widgets.state.chat import Chat
 from evalkit.widgets.state.draft import Draft
-from evalkit.widgets.state.trials import tried
+from evalkit.widgets.state.trials import run_trial
+from evalkit.widgets.ui import Action, Box
 from evalkit.widgets.wizard.evaluators_step import judge_panel
 
 
 def chat_page(chat: Chat, draft: Draft, evaluate: Action, restart: Action) -> Box:
-    log, status, scores, pressed = kit.html("", "log"), Box(), Box(), threading.Event()
+    log, status, scores, pressed = ui.html("", "log"), Box(), Box(), threading.Event()
 
     def draw(*pending: Any) -> None:
         said = [*chat.messages, *pending]
-        log.value = chat_html(said) if said else looks.blank("Ask what your users would ask.")
+        log.value = chat_html(said) if said else markup.blank("Ask what your users would ask.")
 
     def send() -> None:
         if (text := field.value.strip()) and not sender.disabled:
@@ -44,7 +43,7 @@ def chat_page(chat: Chat, draft: Draft, evaluate: Action, restart: Action) -> Bo
         # The browser reports Enter just before it reports the text, and only if the text is new.
         if content.get("event") == "submit":
             pressed.set()
-            threading.Timer(0.3, kit.guarded, (field, send_if_entered)).start()
+            threading.Timer(0.3, ui.guarded, (field, send_if_entered)).start()
 
     def send_if_entered() -> None:
         if pressed.is_set() and field.value:
@@ -54,28 +53,28 @@ def chat_page(chat: Chat, draft: Draft, evaluate: Action, restart: Action) -> Bo
     def score() -> Any:
         if not chat.messages:
             raise SettingError("There is no reply to score yet. Send a message first.")
-        turns, judge = chat.turns(), draft.written_judge()
+        turns, judge = chat.turns(), draft.build_judge()
         spec = Spec(turns, judge=getattr(judge, "value", judge), scope="turn", name="playground")
-        return tried(spec, turns.height)
+        return run_trial(spec, turns.height)
 
-    field = kit.control(
+    field = ui.control(
         w.Text, "Message", "", lambda _: send_if_entered(), "full bare", placeholder="Type a message"
     )
     field.on_msg(entered)
-    sender = kit.button("Send", send, "primary")
+    sender = ui.button("Send", send, "primary")
     draw()
-    heading = kit.html(looks.heading(f"Chat with {chat.target.label}"), "grow")
+    heading = ui.html(markup.heading(f"Chat with {chat.target.label}"), "grow")
     top = Box(
         heading,
-        kit.button("New chat", restart),
-        kit.button("Full evaluation", evaluate),
+        ui.button("New chat", restart),
+        ui.button("Full evaluation", evaluate),
         look="across middle",
     )
-    scorer = kit.task("Score the replies", scores, score, trial, "Judging")
-    hint = looks.small("With the recommended evaluators that can run.")
+    scorer = ui.task("Score the replies", scores, score, trial, "Judging")
+    hint = markup.small("With the recommended evaluators that can run.")
     return Box(
         top,
-        kit.panel(log, status, Box(field, sender, look="across unbroken")),
+        ui.panel(log, status, Box(field, sender, look="across unbroken")),
         judge_panel(draft, lambda: None),
         Box(scorer, hint, look="across middle"),
         scores,

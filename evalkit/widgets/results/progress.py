@@ -1,4 +1,4 @@
-"""Runs while they work, and getting a stopped one going again."""
+"""The progress of running evaluations, and the form that resumes a stopped one."""
 
 import os
 from collections.abc import Sequence
@@ -10,17 +10,16 @@ from markupsafe import Markup
 from evalkit.evaluation.run import Run
 from evalkit.jobs import Usage
 from evalkit.report.formatting import counted, decimal, dollars, duration, percent
-from evalkit.widgets import controls as kit
-from evalkit.widgets import markup as looks
-from evalkit.widgets.controls import Action, Box
-from evalkit.widgets.passwords import password
+from evalkit.widgets import markup, ui
+from evalkit.widgets.forms.password_field import password
 from evalkit.widgets.state.notebook import Notebook
-from evalkit.widgets.state.repeating import keys_of, with_keys
+from evalkit.widgets.state.start_runs import missing_keys, models_from_notebook
+from evalkit.widgets.ui import Action, Box
 
 
 def live(runs: Sequence[Run], finished: Action) -> Box:
     """Progress, the scores so far and Cancel, until every run has ended."""
-    shown = kit.html(looks.busy("Starting"))
+    shown = ui.html(markup.busy("Starting"))
 
     def cancel() -> None:
         for run in runs:
@@ -38,20 +37,20 @@ def live(runs: Sequence[Run], finished: Action) -> Box:
             finished()
         return bool(parts)
 
-    stop = kit.button("Cancel", cancel)
-    hint = looks.small(
+    stop = ui.button("Cancel", cancel)
+    hint = markup.small(
         "You can run other cells meanwhile. A cancelled run keeps its work, and can be resumed."
     )
     box = Box(shown, stop, hint, look="column live")
-    box.follow(look, update, 0.3)
+    box.poll(look, update, 0.3)
     return box
 
 
 def _progress(run: Run) -> Markup:
     info, job = run.info, run.job
-    title = looks.title(info)
+    title = markup.title(info)
     if job is None:
-        return title + looks.small("Another process is running it." * (info.status == "in_progress"))
+        return title + markup.small("Another process is running it." * (info.status == "in_progress"))
     used, left = sum(list(job.usage.values()), Usage()), job.seconds_left
     facts = [
         f"{job.stage}: {job.done:,} of {job.total:,}" if job.stage else "Waiting to start",
@@ -68,11 +67,11 @@ def _progress(run: Run) -> Markup:
     parts = [
         title,
         Markup("<div>{}{}</div>").format(
-            looks.progress(job.done, job.total),
-            looks.small(" · ".join(f for f in facts if isinstance(f, str))),
+            markup.progress(job.done, job.total),
+            markup.small(" · ".join(f for f in facts if isinstance(f, str))),
         ),
-        job.note and looks.notice(job.note),
-        scores and looks.table(["So far", "Scored", "Mean", "Passed"], scores),
+        job.note and markup.notice(job.note),
+        scores and markup.table(["So far", "Scored", "Mean", "Passed"], scores),
     ]
     return Markup().join(part for part in parts if isinstance(part, str))
 
@@ -80,7 +79,7 @@ def _progress(run: Run) -> Markup:
 def key_fields(run: Run, typed: bool = False) -> list[Any]:
     """A field for each key that has to be given again or, with `typed`, may have been mistyped."""
 
-    def field(name: str) -> kit.Widget:
+    def field(name: str) -> ui.Widget:
         def keep(key: str) -> None:
             os.environ[name], made.placeholder = key.strip(), "✓ Kept in this kernel"
 
@@ -88,25 +87,25 @@ def key_fields(run: Run, typed: bool = False) -> list[Any]:
         made.placeholder = "Paste another to replace it" if name in os.environ else "Paste the key"
         return made
 
-    names = keys_of(run, typed=typed)
-    hint = looks.small("Keys are never stored, so this run needs them again.")
-    return [not os.environ.keys() >= set(names) and hint, kit.row(*map(field, names))]
+    names = missing_keys(run, typed=typed)
+    hint = markup.small("Keys are never stored, so this run needs them again.")
+    return [not os.environ.keys() >= set(names) and hint, ui.row(*map(field, names))]
 
 
-def resumer(run: Run, notebook: Notebook, resumed: Action) -> Box:
+def resume_form(run: Run, notebook: Notebook, resumed: Action) -> Box:
     info, status = run.info, Box()
     form = {"budget": info.spec.get("budget") or 0.0, "repeat_calls": False}
 
     def resume() -> None:
         budget, repeat = float(form["budget"]) or None, bool(form["repeat_calls"])
-        run.resume(wait=False, budget=budget, repeat_calls=repeat, **with_keys(run, notebook))
+        run.resume(wait=False, budget=budget, repeat_calls=repeat, **models_from_notebook(run, notebook))
 
-    controls = Box(
-        kit.task("Resume", status, resume, lambda _: resumed(), "Resuming", "primary"),
-        kit.html(looks.small("Only what is missing, or was an error, is asked for."), "grow"),
+    inputs = Box(
+        ui.task("Resume", status, resume, lambda _: resumed(), "Resuming", "primary"),
+        ui.html(markup.small("Only what is missing, or was an error, is asked for."), "grow"),
         "budget" in info.spec
-        and kit.bound(w.BoundedFloatText, "Budget in $", form, "budget", look="beside mark", max=1e9),
-        info.target and kit.bound(w.Checkbox, "Repeat calls whose outcome is unknown", form, "repeat_calls"),
+        and ui.bound(w.BoundedFloatText, "Budget in $", form, "budget", look="beside mark", max=1e9),
+        info.target and ui.bound(w.Checkbox, "Repeat calls whose outcome is unknown", form, "repeat_calls"),
         look="across middle",
     )
-    return kit.panel(*key_fields(run, typed=True), controls, status)
+    return ui.panel(*key_fields(run, typed=True), inputs, status)

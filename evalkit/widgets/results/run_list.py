@@ -14,14 +14,13 @@ from evalkit.evaluation.run import Run
 from evalkit.report.formatting import counted, decimal, moment, percent, words
 from evalkit.report.overview import comparison_html
 from evalkit.report.rendering import macros
-from evalkit.widgets import controls as kit
-from evalkit.widgets import markup as looks
-from evalkit.widgets.controls import Action, Box
-from evalkit.widgets.results.progress import key_fields, live, resumer
+from evalkit.widgets import markup, ui
+from evalkit.widgets.forms.save_form import save_form
+from evalkit.widgets.results.progress import key_fields, live, resume_form
 from evalkit.widgets.results.run_tabs import explorer
-from evalkit.widgets.saving import saver
 from evalkit.widgets.state.notebook import Notebook
-from evalkit.widgets.state.repeating import again
+from evalkit.widgets.state.start_runs import run_again
+from evalkit.widgets.ui import Action, Box
 
 _PAGE = 10
 _SCORES = 3
@@ -41,7 +40,7 @@ class Host(Protocol):
 def list_page(host: Host) -> Box:
     ticked: dict[str, None] = {}
     body, extra, tools = Box(), Box(), Box(look="across middle")
-    cells: dict[str, kit.Widget] = {}
+    cells: dict[str, ui.Widget] = {}
 
     def draw_tools() -> None:
         runs = [history.open_run(run) for run in sorted(ticked, key=order.index, reverse=True)]
@@ -50,9 +49,9 @@ def list_page(host: Host) -> Box:
             return tools.show(*_actions(host, runs[0], extra))
         if runs:
             return tools.show(
-                kit.button("Compare", lambda: host.open_runs(runs)), _deleter(host, runs, extra)
+                ui.button("Compare", lambda: host.open_runs(runs)), _delete_button(host, runs, extra)
             )
-        return tools.show(looks.small("Tick runs to compare, repeat, export or delete them."))
+        return tools.show(markup.small("Tick runs to compare, repeat, export or delete them."))
 
     def entry(record: dict[str, Any]) -> Box:
         run = record["id"]
@@ -62,11 +61,11 @@ def list_page(host: Host) -> Box:
             ticked.update({run: None} if on else {})
             draw_tools()
 
-        cells[run] = kit.html(_facts(record), "grow")
-        name = kit.button(record["name"], lambda: host.open_runs([history.open_run(run)]), "link")
-        when = Box(name, looks.small(moment(record["created"])), look="column name")
+        cells[run] = ui.html(_facts(record), "grow")
+        name = ui.button(record["name"], lambda: host.open_runs([history.open_run(run)]), "link")
+        when = Box(name, markup.small(moment(record["created"])), look="column name")
         return Box(
-            kit.control(w.Checkbox, f"Select {run}", run in ticked, tick, "bare"),
+            ui.control(w.Checkbox, f"Select {run}", run in ticked, tick, "bare"),
             when,
             cells[run],
             look="entry",
@@ -79,26 +78,26 @@ def list_page(host: Host) -> Box:
 
     def draw(table: pl.DataFrame) -> Any:
         if table.is_empty():
-            return looks.blank(
+            return markup.blank(
                 "No evaluation yet. Those that you run here, in code or in a terminal are all listed."
             )
         order[:] = table["id"]
         draw_tools()
-        pages = kit.paged(
+        pages = ui.paged(
             table.height,
             _PAGE,
             lambda at: history.runs().filter(pl.col("id").is_in(order[at.start : at.stop])).to_dicts(),
             lambda records: Box(
-                Box("Name", kit.html(_HEAD, "grow"), look="entry head"), *map(entry, records), look="entries"
+                Box("Name", ui.html(_HEAD, "grow"), look="entry head"), *map(entry, records), look="entries"
             ),
         )
-        pages.follow(history.runs, update, 1)
+        pages.poll(history.runs, update, 1)
         return pages
 
     order: list[str] = []
     body.load(history.runs, draw, "Reading the workspace")
-    create = kit.button("Create", host.open_steps, "primary", icon="plus")
-    top = Box(kit.html(looks.heading("Evaluations"), "grow"), tools, create, look="across middle")
+    create = ui.button("Create", host.open_steps, "primary", icon="plus")
+    top = Box(ui.html(markup.heading("Evaluations"), "grow"), tools, create, look="across middle")
     return Box(top, extra, body)
 
 
@@ -107,12 +106,12 @@ def _facts(record: dict[str, Any]) -> Markup:
     # The weakest first, since there is room for only a few.
     scores.sort(key=lambda score: 2 if score["pass_rate"] is None else score["pass_rate"])
     marks = [_score(score) for score in scores[:_SCORES]]
-    marks += [looks.small(f"+{len(scores) - _SCORES}")] * (len(scores) > _SCORES)
+    marks += [markup.small(f"+{len(scores) - _SCORES}")] * (len(scores) > _SCORES)
     return Markup('<div class="ek-run"><div>{}</div><div><p>{}</p>{}</div>{}</div>').format(
-        looks.tag(words(record["status"]), record["status"]),
+        markup.tag(words(record["status"]), record["status"]),
         record["target"] or "Recorded outputs",
-        looks.small(f"{record['data']} · {counted(record['rows'], record['scope'])}"),
-        looks.line(marks),
+        markup.small(f"{record['data']} · {counted(record['rows'], record['scope'])}"),
+        markup.line(marks),
     )
 
 
@@ -123,29 +122,29 @@ def _score(score: dict[str, Any]) -> Markup:
     )
     value, low, high = (write(score[key]) for key in keys)
     detail = f"95% interval {low} to {high}; {score['scored']:,} scored, {score['errors']:,} errors"
-    return looks.tag(f"{score['evaluator']} {'' if rated else 'mean '}{value}", detail=detail)
+    return markup.tag(f"{score['evaluator']} {'' if rated else 'mean '}{value}", detail=detail)
 
 
 def _actions(host: Host, run: Run, extra: Box) -> list[Any]:
     def repeat() -> None:
         status = Box()
-        start = kit.task(
-            "Start", status, lambda: again(run, host.notebook), host.open_runs, "Starting", "primary"
+        start = ui.task(
+            "Start", status, lambda: run_again(run, host.notebook), host.open_runs, "Starting", "primary"
         )
-        hint = looks.small("A new run with the same settings. Cached verdicts are free.")
+        hint = markup.small("A new run with the same settings. Cached verdicts are free.")
         extra.show(
-            kit.panel(*key_fields(run), Box(start, _dismiss(extra), hint, look="across middle"), status)
+            ui.panel(*key_fields(run), Box(start, _dismiss(extra), hint, look="across middle"), status)
         )
 
-    export = kit.button("Export", lambda: extra.show(_exporter(run, extra)))
-    return [kit.button("Run again", repeat), export, _deleter(host, [run], extra)]
+    export = ui.button("Export", lambda: extra.show(_export_form(run, extra)))
+    return [ui.button("Run again", repeat), export, _delete_button(host, [run], extra)]
 
 
-def _dismiss(extra: Box, label: str = "Close") -> kit.Widget:
-    return kit.button(label, extra.show, "quiet")
+def _dismiss(extra: Box, label: str = "Close") -> ui.Widget:
+    return ui.button(label, extra.show, "quiet")
 
 
-def _exporter(run: Run, extra: Box) -> Box:
+def _export_form(run: Run, extra: Box) -> Box:
     form: dict[str, Any] = {"baseline": "", "rows": True}
 
     def write(path: Path) -> Path:
@@ -158,18 +157,18 @@ def _exporter(run: Run, extra: Box) -> Box:
         ("None", ""),
         *((f"{name} · {moment(created)}", at) for name, created, at in others.iter_rows()),
     ]
-    baseline = kit.bound(w.Dropdown, "Baseline", form, "baseline", options=options)
-    rows = kit.bound(w.Checkbox, "Include rows", form, "rows")
-    hint = looks.label(
+    baseline = ui.bound(w.Dropdown, "Baseline", form, "baseline", options=options)
+    rows = ui.bound(w.Checkbox, "Include rows", form, "rows")
+    hint = markup.label(
         "Export", "End the name in .html for the report, or in .csv, .jsonl, .parquet or .xlsx for the rows."
     )
-    return kit.panel(
+    return ui.panel(
         Box(hint, _dismiss(extra), look="across spread"),
-        saver(run.name, ".html", "Save", write, baseline, rows),
+        save_form(run.name, ".html", "Save", write, baseline, rows),
     )
 
 
-def _deleter(host: Host, runs: Sequence[Run], extra: Box) -> kit.Widget:
+def _delete_button(host: Host, runs: Sequence[Run], extra: Box) -> ui.Widget:
     def ask() -> None:
         form, status = {"cached": False}, Box()
 
@@ -178,16 +177,14 @@ def _deleter(host: Host, runs: Sequence[Run], extra: Box) -> kit.Widget:
                 run.delete(cached=form["cached"])
 
         what = runs[0].name if len(runs) == 1 else counted(len(runs), "run")
-        confirm = kit.task(
-            "Delete for good", status, delete, lambda _: host.open_list(), "Deleting", "danger"
-        )
-        cached = kit.bound(w.Checkbox, "Delete the cached verdicts too", form, "cached")
-        question = looks.label(f"Delete {what}?", "Scores and labels are removed. This cannot be undone.")
+        confirm = ui.task("Delete for good", status, delete, lambda _: host.open_list(), "Deleting", "danger")
+        cached = ui.bound(w.Checkbox, "Delete the cached verdicts too", form, "cached")
+        question = markup.label(f"Delete {what}?", "Scores and labels are removed. This cannot be undone.")
         extra.show(
-            kit.panel(question, Box(confirm, _dismiss(extra, "Keep"), cached, look="across middle"), status)
+            ui.panel(question, Box(confirm, _dismiss(extra, "Keep"), cached, look="across middle"), status)
         )
 
-    return kit.button("Delete", ask)
+    return ui.button("Delete", ask)
 
 
 def runs_page(host: Host, runs: Sequence[Run]) -> Box:
@@ -200,17 +197,17 @@ def runs_page(host: Host, runs: Sequence[Run]) -> Box:
             return _comparison(runs, lambda run: host.open_runs([run]))
         (run,), extra = runs, Box()
         info = run.info
-        top = Box(kit.html(looks.title(info), "grow"), *_actions(host, run, extra), look="across middle")
-        notices = map(looks.notice, filter(None, [info.error, *info.notes]))
+        top = Box(ui.html(markup.title(info), "grow"), *_actions(host, run, extra), look="across middle")
+        notices = map(markup.notice, filter(None, [info.error, *info.notes]))
         return [
             top,
             extra,
             *notices,
-            info.status != "completed" and resumer(run, host.notebook, redraw),
+            info.status != "completed" and resume_form(run, host.notebook, redraw),
             explorer(run),
         ]
 
-    return kit.redrawn(draw)
+    return ui.redrawn(draw)
 
 
 def _comparison(runs: Sequence[Run], open_run: Callable[[Run], Any]) -> list[Any]:
@@ -226,15 +223,13 @@ def _comparison(runs: Sequence[Run], open_run: Callable[[Run], Any]) -> list[Any
 
     def entry(run: Run) -> Box:
         info = run.info
-        facts = looks.line([macros("overview").status(info), looks.small(info.error or info.id)])
-        return Box(
-            kit.button(info.name, lambda: open_run(run), "link"), kit.html(facts, "grow"), look="entry"
-        )
+        facts = markup.line([macros("overview").status(info), markup.small(info.error or info.id)])
+        return Box(ui.button(info.name, lambda: open_run(run), "link"), ui.html(facts, "grow"), look="entry")
 
     against(runs[0])
     options = [(f"{run.name} · {run.id}", run) for run in runs]
-    baseline = kit.control(w.Dropdown, "Baseline", runs[0], against, "wide", options=options)
-    heading = looks.heading(
+    baseline = ui.control(w.Dropdown, "Baseline", runs[0], against, "wide", options=options)
+    heading = markup.heading(
         "Comparison", "Rows are paired by their inputs. Click a run's name for its results."
     )
-    return [heading, Box(*map(entry, runs), look="entries"), kit.row(baseline), shown]
+    return [heading, Box(*map(entry, runs), look="entries"), ui.row(baseline), shown]

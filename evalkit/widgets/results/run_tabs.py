@@ -17,11 +17,10 @@ from evalkit.report.overview import overview
 from evalkit.report.rendering import macros
 from evalkit.report.rows import detail_html
 from evalkit.report.selection import find_rows
-from evalkit.widgets import controls as kit
-from evalkit.widgets import markup as looks
-from evalkit.widgets.controls import Box
-from evalkit.widgets.previews import listed_rows
+from evalkit.widgets import markup, ui
+from evalkit.widgets.row_previews import listed_rows
 from evalkit.widgets.state.labelling import Labelling
+from evalkit.widgets.ui import Box
 
 _PAGE = 10
 _FEWEST_LABELS = 10
@@ -50,7 +49,7 @@ def explorer(run: Run) -> Box:
         "Check the judge": _labels,
     }
     _overview(run, body)
-    tabs = kit.switch({name: name for name in pages}, "Overview", lambda name: pages[name](run, body), "tabs")
+    tabs = ui.switch({name: name for name in pages}, "Overview", lambda name: pages[name](run, body), "tabs")
     return Box(Box(tabs, look="across ruled"), body)
 
 
@@ -71,7 +70,7 @@ def _plot(title: str, figure: dict[str, Any]) -> Box:
         "metadata": {},
         "data": {"application/vnd.plotly.v1+json": figure},
     }
-    return Box(looks.label(title), kit.make(w.Output, outputs=(output,)), look="column group tight")
+    return Box(markup.label(title), ui.make(w.Output, outputs=(output,)), look="column group tight")
 
 
 def _charts(run: Run, body: Box) -> None:
@@ -88,7 +87,7 @@ def _charts(run: Run, body: Box) -> None:
         return (
             Box(*(_plot(*plot) for plot in plots), look="plots")
             if plots
-            else looks.blank("Nothing was scored.")
+            else markup.blank("Nothing was scored.")
         )
 
     body.load(drawn, draw, "Drawing")
@@ -96,8 +95,8 @@ def _charts(run: Run, body: Box) -> None:
 
 def _pages(results: Results, positions: Any) -> Any:
     if not len(positions):
-        return looks.blank("No row matches.")
-    return kit.paged(
+        return markup.blank("No row matches.")
+    return ui.paged(
         len(positions), _PAGE, lambda at: listed_rows(results, list(positions[at.start : at.stop]))
     )
 
@@ -114,10 +113,10 @@ def _rows(run: Run, body: Box) -> None:
         asked = {name: value for name, value in form.items() if value}
         shown.load(
             lambda: find_rows(results, **asked),
-            lambda found: [looks.small(counted(len(found), "row")), _pages(results, found)],
+            lambda found: [markup.small(counted(len(found), "row")), _pages(results, found)],
         )
 
-    evaluator = kit.bound(
+    evaluator = ui.bound(
         w.Dropdown,
         "Evaluator",
         form,
@@ -125,11 +124,11 @@ def _rows(run: Run, body: Box) -> None:
         find,
         options=[("Any", ""), *zip(names, names, strict=True)],
     )
-    filters = kit.row(
-        kit.bound(w.Text, "Search", form, "search", find, "wide", placeholder="Words in a row or a reason"),
+    filters = ui.row(
+        ui.bound(w.Text, "Search", form, "search", find, "wide", placeholder="Words in a row or a reason"),
         evaluator,
-        kit.bound(w.Dropdown, "Outcome", form, "outcome", find, "narrow", options=_OUTCOMES),
-        kit.bound(w.Dropdown, "Order", form, "sort", find, "narrow", options=_SORTS),
+        ui.bound(w.Dropdown, "Outcome", form, "outcome", find, "narrow", options=_OUTCOMES),
+        ui.bound(w.Dropdown, "Order", form, "sort", find, "narrow", options=_SORTS),
     )
     body.show(filters, shown)
     find()
@@ -140,14 +139,14 @@ def _failures(run: Run, body: Box) -> None:
 
     def draw(table: pl.DataFrame) -> Any:
         if table.is_empty():
-            return looks.blank("No row failed.")
+            return markup.blank("No row failed.")
         found, shown = table.to_dicts(), Box(_pages(results, table["rows"][0]))
         names = {
             at: f"{c['cluster']}. {c['name']}\n{counted(c['size'], 'row')}, {percent(c['share'])}"
             for at, c in enumerate(found)
         }
-        menu = kit.switch(names, 0, lambda at: shown.show(_pages(results, found[at]["rows"])), "menu")
-        notes = map(looks.small, table["note"].drop_nulls().unique(maintain_order=True))
+        menu = ui.switch(names, 0, lambda at: shown.show(_pages(results, found[at]["rows"])), "menu")
+        notes = map(markup.small, table["note"].drop_nulls().unique(maintain_order=True))
         return [
             Box(_plot("Failing rows, by their words", figures.cluster_map(table)), menu, look="halves"),
             *notes,
@@ -161,7 +160,7 @@ def _failures(run: Run, body: Box) -> None:
 def _labels(run: Run, body: Box) -> None:
     measures = {measure.name: measure for measure in run.info.measures if measure.threshold is not None}
     if not measures:
-        return body.show(looks.blank("No evaluator of this run has a pass mark to check."))
+        return body.show(markup.blank("No evaluator of this run has a pass mark to check."))
     shown = Box()
 
     def begin(name: str) -> None:
@@ -169,19 +168,19 @@ def _labels(run: Run, body: Box) -> None:
         question = f"Should this row pass {name}?", measures[name].description + harm
         shown.load(
             lambda: Labelling(run, name),
-            lambda found: _labeller(found, looks.label(*question)),
+            lambda found: _labelling_form(found, markup.label(*question)),
             "Drawing a sample",
         )
 
     first = next(iter(measures))
     hint = "Rows come in random order, without scores. Your labels test the judge, and correct its pass rate."
-    menu = kit.control(w.Dropdown, "Evaluator", first, begin, options=list(measures))
-    body.show(kit.row(menu, kit.html(looks.small(hint), "grow")), shown)
+    menu = ui.control(w.Dropdown, "Evaluator", first, begin, options=list(measures))
+    body.show(ui.row(menu, ui.html(markup.small(hint), "grow")), shown)
     return begin(first)
 
 
-def _labeller(labelling: Labelling, question: Markup) -> list[Any]:
-    shown, figures_box, count, blind = Box(), Box(), kit.html(""), labelling.blind()
+def _labelling_form(labelling: Labelling, question: Markup) -> list[Any]:
+    shown, figures_box, count, blind = Box(), Box(), ui.html(""), labelling.blind()
 
     def advance(step: Callable[[], None] = lambda: None) -> None:
         # Until the next row is on show, a second click would label it unseen.
@@ -189,30 +188,30 @@ def _labeller(labelling: Labelling, question: Markup) -> list[Any]:
         step()
         figures_box.show()
         done, row = labelling.done, labelling.row
-        count.value = looks.small(f"{done:,} of {len(labelling.order):,} labelled. Aim for 30 or more.")
+        count.value = markup.small(f"{done:,} of {len(labelling.order):,} labelled. Aim for 30 or more.")
         undo.disabled, agree.disabled = not done, done < min(_FEWEST_LABELS, len(labelling.order) or 1)
         shown.load(lambda: None if row is None else detail_html(blind, row), draw)
 
     def draw(detail: Markup | None) -> Markup:
         passes.disabled = fails.disabled = detail is None
-        return detail or looks.blank("No scored row is left to label.")
+        return detail or markup.blank("No scored row is left to label.")
 
-    def marker(label: str, passed: bool) -> kit.Widget:
+    def marker(label: str, passed: bool) -> ui.Widget:
         def mark() -> None:
             if not passes.disabled:
                 advance(lambda: labelling.mark(passed))
 
-        return kit.button(label, mark, "passes" if passed else "fails", icon="check" if passed else "times")
+        return ui.button(label, mark, "passes" if passed else "fails", icon="check" if passed else "times")
 
     def agreement() -> str:
         section = sections.trust(labelling.sample(), {}, None)
         return section.html if section else ""
 
     passes, fails = marker("Pass", True), marker("Fail", False)
-    undo = kit.button("Undo", lambda: advance(labelling.undo), "quiet")
-    agree = kit.task(
-        "Show agreement", figures_box, agreement, lambda made: kit.html(made, "agreement"), "Comparing"
+    undo = ui.button("Undo", lambda: advance(labelling.undo), "quiet")
+    agree = ui.task(
+        "Show agreement", figures_box, agreement, lambda made: ui.html(made, "agreement"), "Comparing"
     )
     advance()
-    ask = Box(kit.html(question, "grow"), undo, fails, passes, look="across middle")
-    return [kit.panel(ask, shown), Box(count, agree, look="across spread"), figures_box]
+    ask = Box(ui.html(question, "grow"), undo, fails, passes, look="across middle")
+    return [ui.panel(ask, shown), Box(count, agree, look="across spread"), figures_box]

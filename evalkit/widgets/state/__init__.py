@@ -1,1 +1,1 @@
-"""What the user has answered, and the spec that it makes. Nothing here knows of widgets."""
+"""The user's answers and the spec that they give. No module here imports ipywidgets."""

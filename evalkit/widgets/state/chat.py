@@ -1,4 +1,4 @@
-"""A conversation that the user holds with a target."""
+"""The playground's conversation with a target."""
 
 import secrets
 from dataclasses import dataclass, field

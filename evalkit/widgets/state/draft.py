@@ -1,4 +1,4 @@
-"""An evaluation in the making: the answers so far, the steps that apply, and the spec that they give."""
+"""The wizard's answers so far, the steps that apply to them, and the spec that they give."""
 
 import os
 import re
@@ -10,7 +10,8 @@ import polars as pl
 
 from evalkit.criteria.evaluator import Evaluator
 from evalkit.criteria.presets import preset
-from evalkit.data.fields.map_fields import FIELDS, FieldMap, match_fields
+from evalkit.data.fields.aliases import FIELDS
+from evalkit.data.fields.matching import FieldMap, match_fields
 from evalkit.data.fields.reading import read_fields
 from evalkit.data.messages.schema import MESSAGES, Scope
 from evalkit.errors import DataError, EvalkitError, MappingError, SettingError
@@ -23,17 +24,17 @@ from evalkit.report.formatting import listed
 from evalkit.scoring.plan import expecting
 from evalkit.synthetic.scenarios import read_scenarios
 from evalkit.synthetic.simulate import check_simulation
-from evalkit.widgets.state.choices import TYPED, ModelChoice, TargetChoice
-from evalkit.widgets.state.criteria import Criteria, Offer, RubricForm
+from evalkit.widgets.state.data_choices import DataChoice, RecordingsChoice
+from evalkit.widgets.state.evaluator_choices import EvaluatorChoices, EvaluatorOption, RubricForm
 from evalkit.widgets.state.notebook import Notebook
-from evalkit.widgets.state.origins import Origin, Recordings
-from evalkit.widgets.state.written import Written, call
+from evalkit.widgets.state.python_code import ValueWithCode, call
+from evalkit.widgets.state.target_choices import TYPED_KEY_PREFIX, ModelChoice, TargetChoice
 
-Kind = Literal["agent", "model", "dataset", "traces"]
-Source = Literal["dataset", "synthetic", "traces", "simulated", "conversations"]
-Step = Literal["target", "scope", "data", "agents", "model", "fields", "evaluators", "review"]
+Subject = Literal["agent", "model", "dataset", "traces"]
+DataSource = Literal["dataset", "synthetic", "traces", "simulated", "conversations"]
+WizardStep = Literal["target", "scope", "data", "agents", "model", "fields", "evaluators", "review"]
 
-_SOURCES: dict[tuple[Kind | None, Scope], tuple[Source, ...]] = {
+_SOURCES: dict[tuple[Subject | None, Scope], tuple[DataSource, ...]] = {
     ("agent", "conversation"): ("simulated", "conversations"),
     ("agent", "turn"): ("dataset", "synthetic", "traces"),
     ("model", "turn"): ("dataset", "synthetic"),
@@ -58,17 +59,17 @@ class Draft:
     """Every answer is kept, whether or not its step applies now."""
 
     notebook: Notebook = field(default_factory=Notebook)
-    step: Step = "target"
-    kind: Kind | None = None
+    step: WizardStep = "target"
+    kind: Subject | None = None
     asked_scope: Scope = "turn"
-    asked_source: Source | None = None
-    dataset: Origin = field(default_factory=Origin)
-    scenarios: Origin = field(default_factory=Origin)
-    recordings: Recordings = field(default_factory=Recordings)
+    asked_source: DataSource | None = None
+    dataset: DataChoice = field(default_factory=DataChoice)
+    scenarios: DataChoice = field(default_factory=DataChoice)
+    recordings: RecordingsChoice = field(default_factory=RecordingsChoice)
     questions: Generation = field(default_factory=Generation)
     new_scenarios: Generation = field(default_factory=lambda: Generation(rows=10))
     writes_scenarios: bool = False
-    # It writes rows, and plays the user.
+    # The model that writes synthetic rows and plays the simulated user.
     generator: ModelChoice = field(default_factory=ModelChoice)
     conversations: int = 1
     max_turns: int = 20
@@ -76,7 +77,7 @@ class Draft:
     models: list[TargetChoice] = field(default_factory=lambda: [TargetChoice("model")])
     judge: ModelChoice = field(default_factory=ModelChoice)
     uses_llm: bool = False
-    criteria: Criteria = field(default_factory=Criteria)
+    criteria: EvaluatorChoices = field(default_factory=EvaluatorChoices)
     rubric: RubricForm = field(default_factory=RubricForm)
     name: str = ""
     # Further arguments of `Spec`.
@@ -91,11 +92,11 @@ class Draft:
         return "turn" if self.kind == "model" else self.asked_scope
 
     @property
-    def sources(self) -> tuple[Source, ...]:
+    def sources(self) -> tuple[DataSource, ...]:
         return _SOURCES.get((self.kind, self.scope), ("dataset",))
 
     @property
-    def source(self) -> Source:
+    def source(self) -> DataSource:
         return self.asked_source if self.asked_source in self.sources else self.sources[0]
 
     @property
@@ -105,8 +106,8 @@ class Draft:
         return self.questions if self.source == "synthetic" else None
 
     @property
-    def origin(self) -> Origin | None:
-        """Where the rows are, unless they are still to be written."""
+    def origin(self) -> DataChoice | None:
+        """The existing rows that were chosen, or None if a model will generate them."""
         if self.source in ("traces", "conversations"):
             self.recordings.scope = self.scope
             return self.recordings
@@ -121,9 +122,9 @@ class Draft:
         return [] if not self.calls_target else self.agents if self.kind == "agent" else self.models
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[WizardStep]:
         table = (reading := self.origin and self.origin.reading) and not reading.spans
-        applies: dict[Step, Any] = {
+        applies: dict[WizardStep, Any] = {
             "target": True,
             "scope": self.kind in ("agent", "dataset", None),
             "data": True,
@@ -140,7 +141,7 @@ class Draft:
         return Path(self.origin.name).stem if self.origin else self.source
 
     def head(self) -> pl.DataFrame:
-        """The first rows. For rows that are still to be written, one that stands for them."""
+        """The first rows, or one placeholder row if they are still to be generated."""
         if wanted := self.generation:
             names = ["scenario" if self.source == "simulated" else "query"]
             names += ["context", "ground_truth"] if wanted.files else []
@@ -168,7 +169,7 @@ class Draft:
         return match_fields(self.head(), self.mapping, [*self.extra_fields(), *self.mapping])
 
     def required(self) -> set[str]:
-        """The fields that carry a star: those of the scope, and those that a chosen evaluator needs."""
+        """The fields that the scope and the chosen evaluators need."""
         if self.scope == "conversation":
             needs = {"messages"}
         else:
@@ -191,16 +192,16 @@ class Draft:
             return False
         return any(each["role"] == "user" for history in earlier.to_list() for each in history or ())
 
-    def target(self, choice: TargetChoice) -> Written:
-        return choice.written(self.notebook, has_history=self.has_history())
+    def target(self, choice: TargetChoice) -> ValueWithCode:
+        return choice.build(self.notebook, has_history=self.has_history())
 
-    def written_judge(self) -> Written | str:
-        return self.judge.written(self.notebook, "judge") if self.uses_llm else EMBEDDED
+    def build_judge(self) -> ValueWithCode | str:
+        return self.judge.build(self.notebook, "judge") if self.uses_llm else EMBEDDED
 
-    def offers(self) -> list[Offer]:
+    def offers(self) -> list[EvaluatorOption]:
         """Every evaluator, with whether it is ticked and why it cannot run."""
         catalogue, fields = self.criteria.catalogue(self.notebook), self.fields()
-        if targets := [choice.written(self.notebook).value for choice in self.targets]:
+        if targets := [choice.build(self.notebook).value for choice in self.targets]:
             known: list[Evaluator] = [each.value for each in catalogue.values()]
             fields = expecting(fields, frozenset.intersection(*(coming_from(t, known) for t in targets)))
         usual = preset(self.scope, synthetic_or_traces=self.source in ("synthetic", "traces"))
@@ -208,15 +209,15 @@ class Draft:
         judge = make_judge(Model("any") if self.uses_llm else EMBEDDED)
         return [self.criteria.offer(each, usual, fields, self.scope, judge) for each in catalogue.values()]
 
-    def problem(self, step: Step) -> str | None:
-        """What has to be answered or mended before the step can be left."""
+    def problem(self, step: WizardStep) -> str | None:
+        """The message that keeps the user from leaving a step, if there is one."""
         try:
             self.check(step)
         except EvalkitError as error:
             return str(error)
         return None
 
-    def check(self, step: Step) -> None:
+    def check(self, step: WizardStep) -> None:
         if step == "target" and not self.kind:
             raise SettingError("Choose what to evaluate.")
         if step == "data":
@@ -226,7 +227,7 @@ class Draft:
             if self.source == "simulated":
                 read_scenarios(rows)
             if self.source in ("simulated", "synthetic"):
-                self.written_generator()
+                self.build_generator()
         if step in ("agents", "model"):
             if not self.targets:
                 raise SettingError("Add a model." if step == "model" else "Tick an agent, or add one.")
@@ -241,7 +242,7 @@ class Draft:
         if step == "fields":
             self._check_fields()
         if step == "evaluators":
-            self.written_judge()
+            self.build_judge()
             if not any(offer.chosen for offer in self.offers()):
                 raise SettingError("Tick at least one evaluator.")
 
@@ -256,24 +257,24 @@ class Draft:
         for target in (self.target(choice).value for choice in self.targets):
             target.check(target.asker.match(self.head(), self.mapping), self.head())
 
-    def written_generator(self) -> Written:
+    def build_generator(self) -> ValueWithCode:
         role = "model that plays the user" if self.source == "simulated" else "model that writes the rows"
-        return self.generator.written(self.notebook, role)
+        return self.generator.build(self.notebook, role)
 
-    def written_data(self) -> Written:
+    def build_data(self) -> ValueWithCode:
         if wanted := self.generation:
-            model, files = self.written_generator(), wanted.files or None
+            model, files = self.build_generator(), wanted.files or None
             data = call("Synthetic", wanted.description, model=model, rows=wanted.rows, files=files)
         else:
             assert self.origin
-            data = self.origin.written(self.notebook)
+            data = self.origin.build(self.notebook)
         if self.source != "simulated":
             return data
-        user = self.written_generator()
+        user = self.build_generator()
         return call("Simulation", data, user=user, repeats=self.conversations, max_turns=self.max_turns)
 
-    def written(self, evaluators: list[Any] | None = None) -> Written:
-        """The spec and its code, or else the first problem of any step."""
+    def build(self, evaluators: list[Any] | None = None) -> ValueWithCode:
+        """The spec with its code. This raises the first problem of any step."""
         if self.kind and self.origin and self.origin.place:
             self.origin.load(self.notebook)
         for step in self.steps:
@@ -284,27 +285,27 @@ class Draft:
         read = {*FIELDS, *(name for e in evaluators or [o.evaluator for o in offers] for name in e.fields)}
         return call(
             "Spec",
-            self.written_data(),
-            evaluators or [offer.written for offer in offers],
+            self.build_data(),
+            evaluators or [offer.built for offer in offers],
             name=self.name or self.default_name,
             target=targets[0] if len(targets) == 1 else targets or None,
             scope=self.scope,
             mapping={name: to for name, to in self.mapping.items() if name in read} or None,
-            judge=self.written_judge(),
+            judge=self.build_judge(),
             **{name: value for name, value in self.options.items() if self.uses_llm or name == "budget"},
         )
 
     def spec(self) -> Spec:
-        spec: Spec = self.written().value
+        spec: Spec = self.build().value
         return spec
 
-    def python(self, written: Written | None = None) -> str:
+    def python(self, built: ValueWithCode | None = None) -> str:
         """The code that makes the same spec in this notebook, and runs it."""
-        code = (written or self.written()).code
-        keys = dict.fromkeys(re.findall(rf"{TYPED}\w+", code))
+        code = (built or self.build()).code
+        keys = dict.fromkeys(re.findall(rf"{TYPED_KEY_PREFIX}\w+", code))
         notes = [f"# In another process, set {name} to the key that you typed." for name in keys]
-        lent = sorted(self.notebook.lent & set(re.findall(r"\w+", code)))
-        notes += [f"# {name} is the value that the wizard was opened with." for name in lent]
+        assigned_names = sorted(self.notebook.assigned_names & set(re.findall(r"\w+", code)))
+        notes += [f"# {name} is the value that the wizard was opened with." for name in assigned_names]
         result = "runs" if len(self.targets) > 1 else "run"
         lines = ["import evalkit as ek", "", *notes, f"spec = {code}", f"{result} = ek.evaluate(spec)"]
         return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""Labels that can correct a judge: on rows drawn at random, and given without sight of its verdict."""
+"""Blind labelling of a random sample of a run, which can then correct the judge's pass rate."""
 
 import hashlib
 from dataclasses import replace

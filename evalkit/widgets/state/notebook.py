@@ -14,7 +14,7 @@ from evalkit.targets.agent import Agent
 from evalkit.targets.function import Function
 from evalkit.targets.http_agent import HttpAgent
 from evalkit.targets.target import Target
-from evalkit.widgets.state.written import Written
+from evalkit.widgets.state.python_code import ValueWithCode
 
 _FRAMES = {("pandas", "DataFrame"), ("polars", "DataFrame"), ("polars", "LazyFrame"), ("pyarrow", "Table")}
 _ASKED = {"query", "messages", "question"}
@@ -34,18 +34,18 @@ def is_frame(value: Any) -> bool:
 
 @dataclass
 class Notebook:
-    """Answers hold a variable's name, so running its cell again takes effect, as it would in the code."""
+    """The notebook's variables. The draft refers to them by name, so running a cell again takes effect."""
 
     variables: dict[str, Any] = field(default_factory=_user_variables)
     # The names that the wizard gave to arguments that had none.
-    lent: set[str] = field(default_factory=set)
+    assigned_names: set[str] = field(default_factory=set)
 
-    def get(self, name: str) -> Written:
+    def get(self, name: str) -> ValueWithCode:
         if name not in self.variables:
             raise SettingError(
                 f"The notebook no longer defines {name}. Run its cell again, or choose another."
             )
-        return Written(self.variables[name], name)
+        return ValueWithCode(self.variables[name], name)
 
     def name_of(self, value: Any, role: str) -> str:
         """A variable that holds the value. One is made if need be, or the equivalent Python could not run."""
@@ -54,7 +54,7 @@ class Notebook:
         names = (f"wizard_{role}{f'_{number}' * (number > 1)}" for number in count(1))
         name = next(name for name in names if name not in self.variables)
         self.variables[name] = value
-        self.lent.add(name)
+        self.assigned_names.add(name)
         return name
 
     def frames(self) -> dict[str, Any]:
@@ -71,7 +71,7 @@ class Notebook:
         return self._where(lambda value: inspect.isfunction(value) and value.__module__ == home)
 
     def agents(self) -> dict[str, Any]:
-        """Agents, and the functions that could be one: not tools, and imported only if they take a question."""
+        """Agents, and functions that could be a target. Tools are left out, as are imports that take no query."""
         agents = self._where(lambda value: isinstance(value, Agent | HttpAgent | Target))
         tools = [tool for agent in agents.values() if isinstance(agent, Agent) for tool in agent.tools]
         own = self.functions()

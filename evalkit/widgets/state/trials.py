@@ -36,7 +36,7 @@ def _few(source: Any, count: int, start: int = 0, scope: Scope | None = None) ->
     raise SettingError("The data has no such row. Choose a lower number.")
 
 
-def tried(spec: Spec, count: int, start: int = 0) -> list[Results]:
+def run_trial(spec: Spec, count: int, start: int = 0) -> list[Results]:
     """Each target's results on a few rows. No run stays behind, but the verdicts are cached for the full one."""
     small = replace(spec, data=_few(spec.data, count, start, spec.scope), batch=False)
     made: Any = evaluate(small, progress=False)
@@ -50,7 +50,7 @@ def tried(spec: Spec, count: int, start: int = 0) -> list[Results]:
     return found
 
 
-def estimated(draft: Draft, spec: Spec) -> Estimate:
+def estimate_draft(draft: Draft, spec: Spec) -> Estimate:
     """What the spec would use. Counting every row of large data would slow the notebook for many seconds."""
     reading = draft.dataset.reading if draft.source == "dataset" else None
     if not reading or reading.rows.height <= _COUNTED:
@@ -67,10 +67,10 @@ def estimated(draft: Draft, spec: Spec) -> Estimate:
     return found
 
 
-def generated(draft: Draft, count: int) -> Results:
+def generate_preview(draft: Draft, count: int) -> Results:
     """A few synthetic rows, or simulated conversations with the first agent."""
     draft.check("data")
-    data = _few(draft.written_data().value, count)
+    data = _few(draft.build_data().value, count)
     if not isinstance(data, Simulation):
         return unscored(_synthesized(data, "questions"), "turn")
     if not draft.agents:

@@ -1,4 +1,4 @@
-"""The agents or models to call, and how a row is sent to each."""
+"""The Agents and Model steps: the targets to call, and the prompts that each is sent."""
 
 from typing import Any
 
@@ -7,14 +7,13 @@ import polars as pl
 
 from evalkit.errors import EvalkitError, MappingError
 from evalkit.targets.target import Target, as_target
-from evalkit.widgets import controls as kit
-from evalkit.widgets import markup as looks
-from evalkit.widgets.controls import Action, Box
-from evalkit.widgets.models import endpoint_fields, model_picker
+from evalkit.widgets import markup, ui
+from evalkit.widgets.forms.model_picker import endpoint_fields, model_picker
 from evalkit.widgets.state.chat import Chat
-from evalkit.widgets.state.choices import CUSTOM, MESSAGES, QUERY, TargetChoice, TargetKind
 from evalkit.widgets.state.draft import Draft
-from evalkit.widgets.wizard.data_step import previewer
+from evalkit.widgets.state.target_choices import CUSTOM, MESSAGES, QUERY, TargetChoice, TargetKind
+from evalkit.widgets.ui import Action, Box
+from evalkit.widgets.wizard.data_step import preview_button
 
 _NEW: dict[TargetKind, str] = {"prompt": "Prompt agent", "hosted": "Hosted agent", "foundry": "Foundry agent"}
 _SENDS = [
@@ -31,7 +30,7 @@ def targets_page(draft: Draft, changed: Action) -> list[Any]:
 
     def draw() -> None:
         forms.show(*(_form(draft, choice, remove) for choice in chosen))
-        talks.show(draft.source == "simulated" and chosen and previewer(draft))
+        talks.show(draft.source == "simulated" and chosen and preview_button(draft))
 
     def add(choice: TargetChoice) -> None:
         chosen.append(choice)
@@ -44,35 +43,35 @@ def targets_page(draft: Draft, changed: Action) -> list[Any]:
             ticks[choice.variable].value = False
         draw()
 
-    def tick(name: str) -> kit.Widget:
+    def tick(name: str) -> ui.Widget:
         def change(on: bool) -> None:
             if on:
                 add(unticked.get(name) or TargetChoice("notebook", name))
             for choice in [each for each in chosen if each.variable == name and not on]:
                 remove(choice)
 
-        return kit.control(w.Checkbox, name, any(each.variable == name for each in chosen), change, "pill")
+        return ui.control(w.Checkbox, name, any(each.variable == name for each in chosen), change, "pill")
 
-    def adder(kind: TargetKind, label: str) -> kit.Widget:
-        return kit.button(label, lambda: add(TargetChoice(kind)), icon="plus")
+    def adder(kind: TargetKind, label: str) -> ui.Widget:
+        return ui.button(label, lambda: add(TargetChoice(kind)), icon="plus")
 
     unticked: dict[str, TargetChoice] = {}
     ticks = {name: tick(name) for name in offered if draft.kind == "agent"}
     draw()
     if draft.kind == "model":
-        heading = looks.heading(
+        heading = markup.heading(
             "Which model?", "Add a second model or prompt to compare them on the same rows."
         )
-        return [heading, forms, kit.row(adder("model", "Add a model"))]
-    none = looks.small("None yet. Define a function or an ek.Agent in a cell, then open this step again.")
+        return [heading, forms, ui.row(adder("model", "Add a model"))]
+    none = markup.small("None yet. Define a function or an ek.Agent in a cell, then open this step again.")
     return [
-        looks.heading("Which agents?", "Each gets its own run over the same rows, so they can be compared."),
+        markup.heading("Which agents?", "Each gets its own run over the same rows, so they can be compared."),
         Box(
-            looks.label("In this notebook"), kit.row(*ticks.values()) if ticks else none, look="column tight"
+            markup.label("In this notebook"), ui.row(*ticks.values()) if ticks else none, look="column tight"
         ),
         Box(
-            looks.label("Or describe one"),
-            kit.row(*(adder(*each) for each in _NEW.items())),
+            markup.label("Or describe one"),
+            ui.row(*(adder(*each) for each in _NEW.items())),
             look="column tight",
         ),
         forms,
@@ -81,37 +80,37 @@ def targets_page(draft: Draft, changed: Action) -> list[Any]:
 
 
 def _form(draft: Draft, choice: TargetChoice, remove: Any) -> Box:
-    sent = kit.html("")
+    sent = ui.html("")
 
     def refresh() -> None:
         sent.value = _what_is_sent(draft, choice)
 
     title = choice.variable or _NEW.get(choice.kind, "Model")
-    close = kit.button("Remove", lambda: remove(choice), "quiet")
+    close = ui.button("Remove", lambda: remove(choice), "quiet")
     if choice.variable and choice.variable not in draft.notebook.variables:
         prompts: Any = None
     elif isinstance(draft.notebook.variables.get(choice.variable), Target):
-        prompts = looks.small("Its prompts are set in the notebook.")
+        prompts = markup.small("Its prompts are set in the notebook.")
     else:
         prompts = _prompts(draft, choice, refresh)
     refresh()
-    return kit.panel(
-        Box(looks.label(title), close, look="across spread"),
+    return ui.panel(
+        Box(markup.label(title), close, look="across spread"),
         *_description(draft, choice, refresh),
         Box(prompts, sent, look="halves"),
     )
 
 
 def _description(draft: Draft, choice: TargetChoice, refresh: Action) -> list[Any]:
-    def text(label: str, name: str, example: str = "") -> kit.Widget:
-        return kit.bound(w.Text, label, choice, name, refresh, placeholder=example)
+    def text(label: str, name: str, example: str = "") -> ui.Widget:
+        return ui.bound(w.Text, label, choice, name, refresh, placeholder=example)
 
-    def tool(name: str) -> kit.Widget:
+    def tool(name: str) -> ui.Widget:
         def change(on: bool) -> None:
             choice.tools = [each for each in choice.tools if each != name] + [name] * on
             refresh()
 
-        return kit.control(w.Checkbox, name, name in choice.tools, change, "pill")
+        return ui.control(w.Checkbox, name, name in choice.tools, change, "pill")
 
     def test() -> str:
         chat = Chat(as_target(choice.responder(draft.notebook).value))
@@ -125,22 +124,22 @@ def _description(draft: Draft, choice: TargetChoice, refresh: Action) -> list[An
         if choice.kind == "model":
             return [picker]
         tools = [tool(name) for name in draft.notebook.functions()]
-        hint = looks.small("Tools:" if tools else "Functions that the notebook defines can be its tools.")
-        return [picker, kit.row(text("Agent name", "name", "Optional"), hint, *tools)]
+        hint = markup.small("Tools:" if tools else "Functions that the notebook defines can be its tools.")
+        return [picker, ui.row(text("Agent name", "name", "Optional"), hint, *tools)]
     status = Box()
-    check = kit.task("Test connection", status, test, looks.success, "Sending “Hello”")
+    check = ui.task("Test connection", status, test, markup.success, "Sending “Hello”")
     if choice.kind == "foundry":
         example = "https://RESOURCE.services.ai.azure.com/api/projects/PROJECT"
-        where = kit.row(*endpoint_fields(choice.endpoint, "Project endpoint", example, refresh))
+        where = ui.row(*endpoint_fields(choice.endpoint, "Project endpoint", example, refresh))
         return [
             where,
-            kit.row(text("Agent name", "name"), text("Version", "version", "The newest"), check),
+            ui.row(text("Agent name", "name"), text("Version", "version", "The newest"), check),
             status,
         ]
     return [
-        kit.row(*endpoint_fields(choice.endpoint, "Address", "https://agents.example.com/chat", refresh)),
-        kit.bound(w.Textarea, "JSON body", choice, "body", refresh, "full mono", rows=2),
-        kit.row(
+        ui.row(*endpoint_fields(choice.endpoint, "Address", "https://agents.example.com/chat", refresh)),
+        ui.bound(w.Textarea, "JSON body", choice, "body", refresh, "full mono", rows=2),
+        ui.row(
             text("Path to the answer", "answer", "choices[0].message"),
             text("Path to the context", "context", "Optional"),
             text("Header for the key", "key_header", "Authorization: Bearer"),
@@ -153,10 +152,10 @@ def _description(draft: Draft, choice: TargetChoice, refresh: Action) -> list[An
 def _prompts(draft: Draft, choice: TargetChoice, refresh: Action) -> Box:
     def draw_custom() -> None:
         hint = "Use {{item.COLUMN}} for any of: " + ", ".join(draft.head().columns[:30])
-        field = choice.send == CUSTOM and kit.bound(
+        field = choice.send == CUSTOM and ui.bound(
             w.Textarea, "Custom prompt", choice, "prompt", refresh, "full mono"
         )
-        custom.show(field, field and looks.small(hint))
+        custom.show(field, field and markup.small(hint))
 
     def send(how: str) -> None:
         choice.send = how
@@ -175,10 +174,10 @@ def _prompts(draft: Draft, choice: TargetChoice, refresh: Action) -> Box:
     has_tools = choice.kind == "model" and "tool_definitions" in draft.fields().available
     return Box(
         takes_instructions
-        and kit.bound(w.Textarea, "System prompt", choice, "instructions", refresh, "full", placeholder=hint),
-        kit.control(w.Dropdown, "User prompt", choice.send or usual, send, "full", options=_SENDS),
+        and ui.bound(w.Textarea, "System prompt", choice, "instructions", refresh, "full", placeholder=hint),
+        ui.control(w.Dropdown, "User prompt", choice.send or usual, send, "full", options=_SENDS),
         custom,
-        has_tools and kit.bound(w.Checkbox, "Offer it each row's tools", choice, "offer_tools", refresh),
+        has_tools and ui.bound(w.Checkbox, "Offer it each row's tools", choice, "offer_tools", refresh),
     )
 
 
@@ -187,12 +186,12 @@ def _what_is_sent(draft: Draft, choice: TargetChoice) -> str:
     if draft.source == "simulated":
         rows = rows.with_columns(query=pl.lit("(the simulated user's message)"))
     try:
-        shown = looks.code(draft.target(choice).value.preview(rows, draft.mapping)[:4000])
+        shown = markup.code(draft.target(choice).value.preview(rows, draft.mapping)[:4000])
     except MappingError as error:
         gap = str(error).partition(". ")[0]
-        shown = looks.blank(
+        shown = markup.blank(
             f"{gap}. You can map it in the next step." if "fields" in draft.steps else str(error)
         )
     except EvalkitError as error:
-        shown = looks.blank(str(error))
-    return looks.caption("What the first row sends") + shown
+        shown = markup.blank(str(error))
+    return markup.caption("What the first row sends") + shown

@@ -1,4 +1,4 @@
-"""Where the rows come from."""
+"""The Data step: existing rows, synthetic rows, traces or a simulation."""
 
 from pathlib import Path
 from typing import Any
@@ -8,15 +8,14 @@ import ipywidgets as w
 from evalkit.report.formatting import counted
 from evalkit.synthetic.simulate import MAX_REPEATS, MAX_TURNS
 from evalkit.synthetic.synthesize import MAX_ROWS
-from evalkit.widgets import controls as kit
-from evalkit.widgets import files
-from evalkit.widgets import markup as looks
-from evalkit.widgets.controls import Action, Box
-from evalkit.widgets.models import model_picker
-from evalkit.widgets.previews import preview
+from evalkit.widgets import markup, ui
+from evalkit.widgets.forms.data_picker import browser, data_picker, reading_options, uploader
+from evalkit.widgets.forms.model_picker import model_picker
+from evalkit.widgets.row_previews import preview
+from evalkit.widgets.state.data_choices import DataChoice, LoadedRows
 from evalkit.widgets.state.draft import Draft, Generation
-from evalkit.widgets.state.origins import Origin, Reading
-from evalkit.widgets.state.trials import generated, unscored
+from evalkit.widgets.state.trials import generate_preview, unscored
+from evalkit.widgets.ui import Action, Box
 from evalkit.widgets.wizard.target_and_scope_steps import cards
 from evalkit.widgets.wizard.trace_picker import recordings_form
 
@@ -35,34 +34,35 @@ def data_page(draft: Draft, changed: Action) -> list[Any]:
         if draft.source == "dataset":
             return _existing(draft, draft.dataset, changed)
         if draft.source == "synthetic":
-            return [_generation(draft.questions, "Questions"), _generator(draft), previewer(draft)]
+            return [_generation(draft.questions, "Questions"), _generator(draft), preview_button(draft)]
         return _simulation(draft, changed) if draft.source == "simulated" else recordings_form(draft, changed)
 
     def switched() -> None:
         body.show(*form())
         changed()
 
-    body, sources = Box(*form()), {source: SOURCES[source] for source in draft.sources}
+    sources: dict[str, str] = {source: SOURCES[source] for source in draft.sources}
+    body = Box(*form())
     title = "Which traces?" if draft.kind == "traces" else "Where do the rows come from?"
-    choices = len(sources) > 1 and cards(dict(sources.items()), draft.source, draft, "asked_source", switched)
-    return [looks.heading(title), choices, body]
+    choices = len(sources) > 1 and cards(sources, draft.source, draft, "asked_source", switched)
+    return [markup.heading(title), choices, body]
 
 
-def _existing(draft: Draft, origin: Origin, changed: Action) -> list[Any]:
+def _existing(draft: Draft, origin: DataChoice, changed: Action) -> list[Any]:
     shown, options = Box(), Box()
     scope = draft.scope if origin is draft.dataset else "turn"
 
-    def draw(reading: Reading) -> list[Any]:
+    def draw(reading: LoadedRows) -> list[Any]:
         changed()
         rows = reading.rows
         size = f"{counted(rows.height, 'row')}, {counted(rows.width, 'column')}. Click a row to open it."
-        return [looks.label(origin.name, size), preview(unscored(rows, scope))]
+        return [markup.label(origin.name, size), preview(unscored(rows, scope))]
 
     def load() -> None:
         shown.load(lambda: origin.load(draft.notebook), draw, f"Reading {origin.name}")
 
     def picked() -> None:
-        options.show(origin.way in ("disk", "upload") and files.reading_options(origin, load))
+        options.show(origin.location in ("disk", "upload") and reading_options(origin, load))
         load()
 
     def suits(sample: str) -> bool:
@@ -72,7 +72,7 @@ def _existing(draft: Draft, origin: Origin, changed: Action) -> list[Any]:
 
     if origin.place is not None:
         picked()
-    return [kit.panel(files.origin_picker(origin, draft.notebook, suits, picked), options), shown]
+    return [ui.panel(data_picker(origin, draft.notebook, suits, picked), options), shown]
 
 
 def _generation(wanted: Generation, noun: str) -> Box:
@@ -81,35 +81,35 @@ def _generation(wanted: Generation, noun: str) -> Box:
             wanted.files = [each for each in wanted.files if each != path]
             redraw()
 
-        return [kit.button(p.name, lambda p=p: toggle(p), "chip", icon="times") for p in wanted.files]  # type: ignore[misc]
+        return [ui.button(p.name, lambda p=p: toggle(p), "chip", icon="times") for p in wanted.files]  # type: ignore[misc]
 
     def add(path: Path) -> None:
         wanted.files = list(dict.fromkeys([*wanted.files, path]))
-        chosen.show(kit.redrawn(documents, "across"))
+        chosen.show(ui.redrawn(documents, "across"))
 
     def pickers() -> list[Any]:
-        hint = looks.small("Text, Markdown, PDF or Word. Rows then get a context and a ground truth.")
-        upload = Box(files.uploader(_DOCUMENTS, add, several=True), hint, look="across middle")
-        return [upload, files.browser(_DOCUMENTS, None, add)]
+        hint = markup.small("Text, Markdown, PDF or Word. Rows then get a context and a ground truth.")
+        upload = Box(uploader(_DOCUMENTS, add, several=True), hint, look="across middle")
+        return [upload, browser(_DOCUMENTS, None, add)]
 
-    chosen = Box(wanted.files and kit.redrawn(documents, "across"))
+    chosen = Box(wanted.files and ui.redrawn(documents, "across"))
     example = "Customers who ask about returns and refunds, some of them annoyed"
-    return kit.panel(
+    return ui.panel(
         Box(
-            kit.bound(
+            ui.bound(
                 w.Textarea, "What to write", wanted, "description", look="full", placeholder=example, rows=2
             ),
-            kit.bound(w.BoundedIntText, noun, wanted, "rows", look="narrow", min=1, max=MAX_ROWS),
+            ui.bound(w.BoundedIntText, noun, wanted, "rows", look="narrow", min=1, max=MAX_ROWS),
             look="across top",
         ),
-        kit.fold("Draw on files", pickers),
+        ui.fold("Draw on files", pickers),
         chosen,
     )
 
 
 def _generator(draft: Draft, *settings: Any) -> Box:
     title = "The model that plays the user" if settings else "The model that writes them"
-    return kit.panel(looks.label(title), model_picker(draft.generator, draft.notebook, "model"), *settings)
+    return ui.panel(markup.label(title), model_picker(draft.generator, draft.notebook, "model"), *settings)
 
 
 def _simulation(draft: Draft, changed: Action) -> list[Any]:
@@ -123,26 +123,26 @@ def _simulation(draft: Draft, changed: Action) -> list[Any]:
 
     body = Box()
     scenarios(draft.writes_scenarios)
-    limits = kit.row(
-        kit.bound(
+    limits = ui.row(
+        ui.bound(
             w.BoundedIntText, "Conversations a scenario", draft, "conversations", min=1, max=MAX_REPEATS
         ),
-        kit.bound(w.BoundedIntText, "Most turns", draft, "max_turns", min=1, max=MAX_TURNS),
-        looks.small("A conversation ends sooner when the task is done."),
+        ui.bound(w.BoundedIntText, "Most turns", draft, "max_turns", min=1, max=MAX_TURNS),
+        markup.small("A conversation ends sooner when the task is done."),
     )
-    ways = kit.switch(
+    choices = ui.switch(
         {False: "I have scenarios", True: "Write them for me"}, draft.writes_scenarios, scenarios
     )
-    title = looks.label("Scenarios", "What each user wants and knows.")
-    return [Box(title, ways, look="across spread"), body, _generator(draft, limits), previewer(draft)]
+    title = markup.label("Scenarios", "What each user wants and knows.")
+    return [Box(title, choices, look="across spread"), body, _generator(draft, limits), preview_button(draft)]
 
 
-def previewer(draft: Draft) -> Box:
+def preview_button(draft: Draft) -> Box:
     """A few generated rows, before the full run."""
     shown, talks = Box(), draft.source == "simulated"
     count = 2 if talks else 3
     label = "Preview 2 scenarios" if talks else "Preview 3 rows"
-    start = kit.task(
-        label, shown, lambda: generated(draft, count), lambda rows: preview(rows, talks), "Generating"
+    start = ui.task(
+        label, shown, lambda: generate_preview(draft, count), lambda rows: preview(rows, talks), "Generating"
     )
-    return Box(Box(start, looks.small("It makes real calls."), look="across middle"), shown)
+    return Box(Box(start, markup.small("It makes real calls."), look="across middle"), shown)

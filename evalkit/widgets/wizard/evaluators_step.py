@@ -1,4 +1,4 @@
-"""What to measure, and who judges."""
+"""The Evaluators step: the judge, the evaluators and their thresholds, and new rubrics."""
 
 import json
 from typing import Any
@@ -10,14 +10,13 @@ from evalkit.criteria.presets import CONVERSATIONS, SYNTHETIC_OR_TRACES, TURNS
 from evalkit.criteria.saved_rubrics import save_rubric
 from evalkit.errors import SettingError
 from evalkit.report.formatting import counted, words
-from evalkit.widgets import controls as kit
-from evalkit.widgets import markup as looks
-from evalkit.widgets.controls import Action, Box
-from evalkit.widgets.models import model_picker
-from evalkit.widgets.previews import trial
-from evalkit.widgets.state.criteria import Offer, RubricForm
+from evalkit.widgets import markup, ui
+from evalkit.widgets.forms.model_picker import model_picker
+from evalkit.widgets.row_previews import trial
 from evalkit.widgets.state.draft import Draft
-from evalkit.widgets.state.trials import tried
+from evalkit.widgets.state.evaluator_choices import EvaluatorOption, RubricForm
+from evalkit.widgets.state.trials import run_trial
+from evalkit.widgets.ui import Action, Box
 
 _FAMILIES = ("quality", "agent", "safety", "risk", "exact", "custom")
 _PRESETS: list[tuple[str, Any]] = [
@@ -35,7 +34,7 @@ def judge_panel(draft: Draft, changed: Action) -> Box:
     def form() -> Any:
         if draft.uses_llm:
             return model_picker(draft.judge, draft.notebook, "judge")
-        return looks.small(
+        return markup.small(
             "Free, and no row leaves this machine. It serves few evaluators, and is downloaded once."
         )
 
@@ -44,21 +43,21 @@ def judge_panel(draft: Draft, changed: Action) -> Box:
         body.show(form())
         changed()
 
-    body, kinds = Box(form()), kit.switch({False: "Embedded judge", True: "LLM judge"}, draft.uses_llm, pick)
-    return kit.panel(Box(looks.label("Judge"), kinds, look="across spread"), body)
+    body, kinds = Box(form()), ui.switch({False: "Embedded judge", True: "LLM judge"}, draft.uses_llm, pick)
+    return ui.panel(Box(markup.label("Judge"), kinds, look="across spread"), body)
 
 
 def evaluators_page(draft: Draft, changed: Action) -> list[Any]:
-    family, listing, chosen = _FAMILIES[0], Box(), kit.html("")
+    family, listing, chosen = _FAMILIES[0], Box(), ui.html("")
 
-    def recount() -> list[Offer]:
+    def recount() -> list[EvaluatorOption]:
         offers = draft.offers()
         ticked = [offer.evaluator for offer in offers if offer.chosen]
         for name, tab in zip(_FAMILIES, tabs.children, strict=True):
             count = sum(each.family == name for each in ticked)
             tab.description = words(name) + f" · {count}" * bool(count)
-        names = [looks.tag(each.name, "passed") for each in ticked]
-        chosen.value = looks.line([looks.small(f"{counted(len(ticked), 'evaluator')} chosen"), *names])
+        names = [markup.tag(each.name, "passed") for each in ticked]
+        chosen.value = markup.line([markup.small(f"{counted(len(ticked), 'evaluator')} chosen"), *names])
         return offers
 
     def draw(shown: str | None = None) -> None:
@@ -76,11 +75,11 @@ def evaluators_page(draft: Draft, changed: Action) -> list[Any]:
         draft.criteria.use(None if preset == "usual" else preset)
         draw()
 
-    tabs = kit.switch({name: words(name) for name in _FAMILIES}, family, draw, "tabs")
+    tabs = ui.switch({name: words(name) for name in _FAMILIES}, family, draw, "tabs")
     preset = "usual" if draft.criteria.preset is None else draft.criteria.preset
-    presets = kit.control(w.Dropdown, "Preset", preset, use, "beside short", options=_PRESETS)
+    presets = ui.control(w.Dropdown, "Preset", preset, use, "beside short", options=_PRESETS)
     draw()
-    heading = looks.heading("What should be measured?", "Those that suit your data are ticked.")
+    heading = markup.heading("What should be measured?", "Those that suit your data are ticked.")
     return [
         heading,
         judge_panel(draft, draw),
@@ -90,7 +89,7 @@ def evaluators_page(draft: Draft, changed: Action) -> list[Any]:
     ]
 
 
-def _entry(draft: Draft, offer: Offer, recount: Action, redraw: Action) -> Box:
+def _entry(draft: Draft, offer: EvaluatorOption, recount: Action, redraw: Action) -> Box:
     evaluator, criteria = offer.evaluator, draft.criteria
     name = evaluator.name
 
@@ -114,23 +113,21 @@ def _entry(draft: Draft, offer: Offer, recount: Action, redraw: Action) -> Box:
         evaluator.description[:300], offer.obstacle or ""
     )
     parts = [
-        kit.control(w.Checkbox, name, offer.chosen, tick, "named", disabled=bool(offer.obstacle)),
-        kit.html(about, "grow"),
+        ui.control(w.Checkbox, name, offer.chosen, tick, "named", disabled=bool(offer.obstacle)),
+        ui.html(about, "grow"),
     ]
     if offer.setting:
         given = criteria.settings.get(name, {}).get(offer.setting, "")
         text = given if isinstance(given, str) else json.dumps(given)
-        parts.append(kit.control(w.Text, words(offer.setting), text, configure, "beside short"))
+        parts.append(ui.control(w.Text, words(offer.setting), text, configure, "beside short"))
     elif not offer.obstacle and evaluator.scale.kind != "boolean":
         label = f"{evaluator.scale}, passes {'≥' if evaluator.higher_is_better else '≤'}"
         step = 1 if evaluator.scale.kind == "ordinal" else 0.05
-        parts.append(
-            kit.control(w.FloatText, label, evaluator.threshold or 0, mark, "beside mark", step=step)
-        )
+        parts.append(ui.control(w.FloatText, label, evaluator.threshold or 0, mark, "beside mark", step=step))
         if evaluator.threshold is None:
             parts[-1].description = "No pass mark yet"
     elif not offer.obstacle:
-        parts.append(looks.small("Pass or fail"))
+        parts.append(markup.small("Pass or fail"))
     return Box(*parts, look="entry" + " off" * bool(offer.obstacle))
 
 
@@ -140,7 +137,7 @@ def _rubric_form(draft: Draft, redraw: Action) -> Box:
     def attempt() -> Any:
         if not draft.uses_llm:
             raise SettingError("A rubric needs an LLM judge. Choose one above.")
-        return tried(draft.written([form.rubric()]).value, 1, form.row - 1)
+        return run_trial(draft.build([form.rubric()]).value, 1, form.row - 1)
 
     def save() -> None:
         draft.criteria.ticks[save_rubric(form.rubric()).name] = True
@@ -150,24 +147,24 @@ def _rubric_form(draft: Draft, redraw: Action) -> Box:
 
     question = "Is {{response}} polite to the customer who asked {{query}}?"
     levels = "1: rude\n2: curt\n3: polite\nOr leave empty for yes or no"
-    return kit.panel(
-        looks.label(
+    return ui.panel(
+        markup.label(
             "Write a rubric",
             "It is saved in the workspace. The notebook's own evaluators are listed here too.",
         ),
-        kit.row(
-            kit.bound(w.Text, "Rubric name", form, "name", placeholder="polite"),
-            kit.bound(w.Checkbox, "A higher score is better", form, "higher_is_better"),
+        ui.row(
+            ui.bound(w.Text, "Rubric name", form, "name", placeholder="polite"),
+            ui.bound(w.Checkbox, "A higher score is better", form, "higher_is_better"),
         ),
         Box(
-            kit.bound(w.Textarea, "Question", form, "question", look="full", placeholder=question, rows=4),
-            kit.bound(w.Textarea, "Levels", form, "levels", look="full", placeholder=levels, rows=4),
+            ui.bound(w.Textarea, "Question", form, "question", look="full", placeholder=question, rows=4),
+            ui.bound(w.Textarea, "Levels", form, "levels", look="full", placeholder=levels, rows=4),
             look="halves",
         ),
-        kit.row(
-            kit.button("Save and add", save),
-            kit.task("Try it", shown, attempt, trial, "Judging"),
-            kit.bound(w.BoundedIntText, "on row", form, "row", look="beside mark", min=1, max=10**9),
+        ui.row(
+            ui.button("Save and add", save),
+            ui.task("Try it", shown, attempt, trial, "Judging"),
+            ui.bound(w.BoundedIntText, "on row", form, "row", look="beside mark", min=1, max=10**9),
         ),
         shown,
     )

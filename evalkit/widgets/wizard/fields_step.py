@@ -1,4 +1,4 @@
-"""Which column holds which field."""
+"""The Fields step: which column holds which field."""
 
 import json
 from typing import Any
@@ -7,20 +7,20 @@ import ipywidgets as w
 import polars as pl
 from markupsafe import Markup
 
+from evalkit.data.fields.aliases import FIELDS
 from evalkit.data.fields.column_paths import Table
-from evalkit.data.fields.map_fields import FIELDS, FieldMap
+from evalkit.data.fields.matching import FieldMap
 from evalkit.data.fields.reading import read_fields
 from evalkit.errors import EvalkitError
-from evalkit.widgets import controls as kit
-from evalkit.widgets import markup as looks
-from evalkit.widgets.controls import Action, Box
+from evalkit.widgets import markup, ui
 from evalkit.widgets.state.draft import Draft
+from evalkit.widgets.ui import Action, Box
 
 _USUAL = {
     "turn": ("query", "response", "context", "ground_truth", "tool_calls", "tool_definitions"),
     "conversation": ("messages", "tool_definitions", "context"),
 }
-# Options that are no column. A column's name is text, and these are not.
+# Menu values that are integers, so that they cannot clash with a column's name.
 _UNASSIGNED, _AUTOMATIC = 0, 1
 
 
@@ -57,8 +57,8 @@ def fields_page(draft: Draft, changed: Action) -> list[Any]:
             value = source or (_AUTOMATIC if derived or name in fields.ambiguous else _UNASSIGNED)
             label, options = name + " *" * (name in required), [*special, *((path, path) for path in paths)]
             look = "beside" + " missing" * (name in required and name not in fields.available)
-            menu = kit.control(w.Dropdown, label, value, lambda to: assign(name, to), look, options=options)
-            return Box(menu, kit.html(_example(rows, fields, name, draft), "grow"), look="entry mapped")
+            menu = ui.control(w.Dropdown, label, value, lambda to: assign(name, to), look, options=options)
+            return Box(menu, ui.html(_example(rows, fields, name, draft), "grow"), look="entry mapped")
 
         answered = {"response", "tool_calls"} if draft.calls_target else set()
         found = [*_USUAL[draft.scope], *fields.sources, *fields.ambiguous, *sorted(required), *mapping]
@@ -69,27 +69,27 @@ def fields_page(draft: Draft, changed: Action) -> list[Any]:
         no_query = "query" in required - fields.available and not draft.calls_target
         return [
             Box(*map(entry, first), look="entries"),
-            no_query and kit.row(kit.button("Go on without a query", lambda: assign("query", _UNASSIGNED))),
-            kit.fold("More fields", lambda: [Box(*map(entry, rest), look="entries")]),
+            no_query and ui.row(ui.button("Go on without a query", lambda: assign("query", _UNASSIGNED))),
+            ui.fold("More fields", lambda: [Box(*map(entry, rest), look="entries")]),
         ]
 
     lead = "Columns were matched by name. A field with * is required."
     lead += " The response will come from the target." * draft.calls_target
     if draft.scope == "turn" and not draft.calls_target and draft.fields().is_conversation:
         lead += " Each conversation is scored on its last answered turn."
-    return [looks.heading("Which column holds which field?", lead), kit.redrawn(draw)]
+    return [markup.heading("Which column holds which field?", lead), ui.redrawn(draw)]
 
 
 def _example(rows: pl.DataFrame, fields: FieldMap, name: str, draft: Draft) -> Markup:
     """The field's first value, as evaluators will get it."""
     if name in fields.ambiguous:
-        return looks.tag(f"Could be {' or '.join(fields.ambiguous[name])}", "error")
+        return markup.tag(f"Could be {' or '.join(fields.ambiguous[name])}", "error")
     if name not in fields.available:
         return Markup()
     try:
         read = read_fields(rows.head(20), fields, draft.scope, unanswered=draft.calls_target, only=[name])
     except EvalkitError as error:
-        return looks.error(error)
+        return markup.error(error)
     value: Any = next(filter(None, read[name].to_list() if name in read else ()), "Empty in the first rows")
     if isinstance(value, list) and isinstance(value[0], dict):
         said = (each.get("name") or f"{each.get('role')}: {each.get('content')}" for each in value)

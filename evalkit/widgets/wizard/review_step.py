@@ -1,4 +1,4 @@
-"""The whole evaluation on one page: what it is, what it will cost, and its Python."""
+"""The Review step: a summary, the estimated cost and the equivalent Python."""
 
 from pathlib import Path
 from typing import Any
@@ -12,14 +12,13 @@ from evalkit.evaluation.spec import Spec
 from evalkit.jobs import Usage
 from evalkit.judges.choice import MOST_REPEATS
 from evalkit.report.formatting import counted, dollars, number, words
-from evalkit.widgets import controls as kit
-from evalkit.widgets import markup as looks
-from evalkit.widgets.controls import Action, Box
-from evalkit.widgets.previews import trial
-from evalkit.widgets.saving import saver
+from evalkit.widgets import markup, ui
+from evalkit.widgets.forms.save_form import save_form
+from evalkit.widgets.row_previews import trial
 from evalkit.widgets.state.draft import Draft
-from evalkit.widgets.state.trials import estimated, tried
-from evalkit.widgets.state.written import Written
+from evalkit.widgets.state.python_code import ValueWithCode
+from evalkit.widgets.state.trials import estimate_draft, run_trial
+from evalkit.widgets.ui import Action, Box
 from evalkit.widgets.wizard.data_step import SOURCES
 from evalkit.widgets.wizard.target_and_scope_steps import SCOPES
 
@@ -30,16 +29,16 @@ def review_page(draft: Draft, changed: Action) -> list[Any]:
     summary, cost, python, tries = Box(), Box(), Box(), Box()
 
     def refresh() -> None:
-        python.load(draft.written, draw)
+        python.load(draft.build, draw)
 
-    def draw(written: Written) -> Markup:
-        summary.show(_summary(draft, written.value))
-        cost.load(lambda: estimated(draft, written.value), _estimate, "Estimating")
-        return looks.code(draft.python(written))
+    def draw(built: ValueWithCode) -> Markup:
+        summary.show(_summary(draft, built.value))
+        cost.load(lambda: estimate_draft(draft, built.value), _estimate, "Estimating")
+        return markup.code(draft.python(built))
 
     def rename() -> None:
         if cost.children:
-            python.load(draft.python, looks.code)
+            python.load(draft.python, markup.code)
         else:
             refresh()
 
@@ -47,21 +46,21 @@ def review_page(draft: Draft, changed: Action) -> list[Any]:
         return draft.spec().save(path)
 
     refresh()
-    name = kit.bound(w.Text, "Name", draft, "name", rename, "full", placeholder=draft.default_name)
-    attempt = kit.task("Try on 5 rows", tries, lambda: tried(draft.spec(), 5), trial, "Trying")
-    trying = Box(attempt, looks.small("It makes real calls."), look="across middle")
-    options = kit.fold("Budget and options", lambda: _options(draft, refresh))
+    name = ui.bound(w.Text, "Name", draft, "name", rename, "full", placeholder=draft.default_name)
+    attempt = ui.task("Try on 5 rows", tries, lambda: run_trial(draft.spec(), 5), trial, "Trying")
+    trying = Box(attempt, markup.small("It makes real calls."), look="across middle")
+    options = ui.fold("Budget and options", lambda: _options(draft, refresh))
     return [
-        looks.heading("Ready to run?"),
+        markup.heading("Ready to run?"),
         Box(
-            kit.panel(name, summary), kit.panel(looks.label("Estimate"), cost, trying, options), look="halves"
+            ui.panel(name, summary), ui.panel(markup.label("Estimate"), cost, trying, options), look="halves"
         ),
         tries,
-        kit.panel(
-            looks.label("The same in Python", "It runs as shown in this notebook."),
+        ui.panel(
+            markup.label("The same in Python", "It runs as shown in this notebook."),
             python,
-            kit.fold(
-                "Save the spec", lambda: [saver(draft.name or draft.default_name, ".yaml", "Save", save)]
+            ui.fold(
+                "Save the spec", lambda: [save_form(draft.name or draft.default_name, ".yaml", "Save", save)]
             ),
         ),
     ]
@@ -79,7 +78,7 @@ def _summary(draft: Draft, spec: Spec) -> Markup:
         data.append(
             f"{counted(draft.conversations, 'conversation')} each, of up to {counted(draft.max_turns, 'turn')}"
         )
-    marks = [looks.tag(_with_mark(evaluator)) for evaluator in spec.evaluators or ()]
+    marks = [markup.tag(_with_mark(evaluator)) for evaluator in spec.evaluators or ()]
     sources = draft.fields().sources if "fields" in draft.steps else {}
     mapped = [
         name if name == at else f"{name} ← {at}"
@@ -88,15 +87,15 @@ def _summary(draft: Draft, spec: Spec) -> Markup:
     ]
     left_out = ", ".join(offer.evaluator.name for offer in offers if offer.wanted and offer.obstacle)
     called = ", ".join(target.label for target in spec.target) or "recorded outputs"
-    return looks.pairs(
+    return markup.pairs(
         [
             ("Target", f"{words(str(draft.kind))}: {called}"),
             ("Scope", SCOPES[draft.scope].partition("\n")[0]),
             ("Source", f"{SOURCES[draft.source].partition(chr(10))[0]}: {', '.join(filter(None, data))}"),
             ("Fields", ", ".join(mapped)),
             ("Judge", getattr(spec.judge, "name", "Embedded, on this machine")),
-            ("Evaluators", looks.line(marks)),
-            ("Cannot run", left_out and looks.small(left_out)),
+            ("Evaluators", markup.line(marks)),
+            ("Cannot run", left_out and markup.small(left_out)),
         ]
     )
 
@@ -118,12 +117,12 @@ def _estimate(found: Estimate) -> list[Any]:
         found.cached_cells
     )
     return [
-        looks.table(["", "Requests", "Tokens", "Cost"], lines)
+        markup.table(["", "Requests", "Tokens", "Cost"], lines)
         if lines
-        else looks.success("No request, and no cost."),
+        else markup.success("No request, and no cost."),
         found.too_long
-        and looks.notice(f"Too long for the judge: at least {counted(len(found.too_long), 'row')}."),
-        (cached or found.assumptions) and looks.small(" ".join([*cached, *found.assumptions])),
+        and markup.notice(f"Too long for the judge: at least {counted(len(found.too_long), 'row')}."),
+        (cached or found.assumptions) and markup.small(" ".join([*cached, *found.assumptions])),
     ]
 
 
@@ -134,15 +133,15 @@ def _options(draft: Draft, changed: Action) -> list[Any]:
         draft.options = {name: value for name, value in values.items() if value != _OPTIONS[name]}
         changed()
 
-    budget = kit.bound(w.BoundedFloatText, "Budget in $ (0: none)", values, "budget", keep, "narrow", max=1e9)
+    budget = ui.bound(w.BoundedFloatText, "Budget in $ (0: none)", values, "budget", keep, "narrow", max=1e9)
     if not draft.uses_llm:
-        return [kit.row(budget)]
-    repeats = kit.bound(
+        return [ui.row(budget)]
+    repeats = ui.bound(
         w.BoundedIntText, "Ask the judge, times", values, "repeats", keep, "narrow", min=1, max=MOST_REPEATS
     )
     return [
-        kit.row(budget, repeats),
-        kit.bound(w.Checkbox, "Reuse cached verdicts", values, "cache", keep),
-        kit.bound(w.Checkbox, "One request for each evaluator", values, "separate", keep),
-        kit.bound(w.Checkbox, "Provider batch: half the price, up to a day", values, "batch", keep),
+        ui.row(budget, repeats),
+        ui.bound(w.Checkbox, "Reuse cached verdicts", values, "cache", keep),
+        ui.bound(w.Checkbox, "One request for each evaluator", values, "separate", keep),
+        ui.bound(w.Checkbox, "Provider batch: half the price, up to a day", values, "batch", keep),
     ]

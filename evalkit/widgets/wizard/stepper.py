@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from evalkit.widgets import controls as kit
-from evalkit.widgets.controls import Action, Box
+from evalkit.widgets import ui
 from evalkit.widgets.markup import error
-from evalkit.widgets.state.draft import Draft, Step
+from evalkit.widgets.state.draft import Draft, WizardStep
+from evalkit.widgets.ui import Action, Box
 from evalkit.widgets.wizard.agents_step import targets_page
 from evalkit.widgets.wizard.data_step import data_page
 from evalkit.widgets.wizard.evaluators_step import evaluators_page
@@ -14,7 +14,7 @@ from evalkit.widgets.wizard.fields_step import fields_page
 from evalkit.widgets.wizard.review_step import review_page
 from evalkit.widgets.wizard.target_and_scope_steps import scope_page, target_page
 
-_PAGES: dict[Step, Callable[[Draft, Action], list[Any]]] = {
+_PAGES: dict[WizardStep, Callable[[Draft, Action], list[Any]]] = {
     "target": target_page,
     "scope": scope_page,
     "data": data_page,
@@ -32,7 +32,7 @@ def stepper(draft: Draft, submit: Callable[[], Any], submitted: Callable[[Any], 
         Box(look="steps"),
         Box(),
         Box(look="across footer"),
-        kit.html(""),
+        ui.html(""),
         Box(),
     )
     starting, drawn = Box(), list[Any]()
@@ -42,13 +42,13 @@ def stepper(draft: Draft, submit: Callable[[], Any], submitted: Callable[[Any], 
         if drawn != [steps, draft.step]:
             drawn[:] = steps, draft.step
             at = steps.index(draft.step)
-            looks = ["done"] * at + ["on"] + [""] * len(steps)
-            header.show(*(link(step, look) for step, look in zip(steps, looks, strict=False)))
+            styles = ["done"] * at + ["on"] + [""] * len(steps)
+            header.show(*(link(step, look) for step, look in zip(steps, styles, strict=False)))
 
-    def link(step: Step, look: str) -> kit.Widget:
-        return kit.button(step.capitalize(), lambda: go(step), look)
+    def link(step: WizardStep, look: str) -> ui.Widget:
+        return ui.button(step.capitalize(), lambda: go(step), look)
 
-    def go(wanted: Step) -> None:
+    def go(wanted: WizardStep) -> None:
         """Open a step, or else the first one before it that lacks something, and say what."""
         steps, problem, origin = draft.steps, None, draft.origin
         if origin:
@@ -92,8 +92,8 @@ def stepper(draft: Draft, submit: Callable[[], Any], submitted: Callable[[Any], 
         draft.step = "target"
         submitted(runs)
 
-    back, onward = kit.button("Back", lambda: move(-1)), kit.button("Next", lambda: move(1), "primary")
-    finish = kit.task("Submit", starting, submit, started, "Starting", "primary gone")
+    back, onward = ui.button("Back", lambda: move(-1)), ui.button("Next", lambda: move(1), "primary")
+    finish = ui.task("Submit", starting, submit, started, "Starting", "primary gone")
     # Beside the buttons, a message that comes or goes cannot move them from under a click.
     footer.show(back, alert, onward, finish)
     wanted, draft.step = draft.step, "target"

@@ -1,11 +1,10 @@
-"""What is evaluated, and at which scope."""
+"""The Target and Scope steps."""
 
 from typing import Any
 
-from evalkit.widgets import controls as kit
-from evalkit.widgets import markup as looks
-from evalkit.widgets.controls import Action
+from evalkit.widgets import markup, ui
 from evalkit.widgets.state.draft import Draft
+from evalkit.widgets.ui import Action
 
 KINDS = {
     "agent": "Agent\nCall an agent or a function now, or score what it has recorded.",
@@ -19,21 +18,21 @@ SCOPES = {
 }
 
 
-def cards(options: dict[str, str], value: Any, draft: Draft, answer: str, changed: Action) -> kit.Box:
+def cards(options: dict[str, str], value: Any, draft: Draft, answer: str, changed: Action) -> ui.Box:
     def pick(chosen: str) -> None:
         setattr(draft, answer, chosen)
         changed()
 
-    return kit.switch(options, value, pick, "options")
+    return ui.switch(options, value, pick, "options")
 
 
 def target_page(draft: Draft, changed: Action) -> list[Any]:
-    heading = looks.heading(
+    heading = markup.heading(
         "What do you want to evaluate?", "Nothing is called or sent until you ask for it."
     )
     return [heading, cards(KINDS, draft.kind, draft, "kind", changed)]
 
 
 def scope_page(draft: Draft, changed: Action) -> list[Any]:
-    heading = looks.heading("What does one score cover?", "This decides which data and evaluators apply.")
+    heading = markup.heading("What does one score cover?", "This decides which data and evaluators apply.")
     return [heading, cards(SCOPES, draft.scope, draft, "asked_scope", changed)]

@@ -7,14 +7,13 @@ from markupsafe import Markup
 
 from evalkit.report.formatting import counted, moment
 from evalkit.report.rows import rendered_rows
-from evalkit.widgets import controls as kit
-from evalkit.widgets import files
-from evalkit.widgets import markup as looks
-from evalkit.widgets.controls import Action, Box
-from evalkit.widgets.previews import PAGE
+from evalkit.widgets import markup, ui
+from evalkit.widgets.forms.data_picker import data_picker
+from evalkit.widgets.row_previews import PAGE
+from evalkit.widgets.state.data_choices import LoadedRows, RecordingsChoice
 from evalkit.widgets.state.draft import Draft
-from evalkit.widgets.state.origins import Reading, Recordings
 from evalkit.widgets.state.trials import unscored
+from evalkit.widgets.ui import Action, Box
 
 _PERIODS = [
     ("All time", ""),
@@ -27,21 +26,21 @@ _PERIODS = [
 
 
 def recordings_form(draft: Draft, changed: Action) -> list[Any]:
-    origin, filters, shown, count = draft.recordings, Box(look="across"), Box(), kit.html("")
+    origin, filters, shown, count = draft.recordings, Box(look="across"), Box(), ui.html("")
 
     def recount() -> None:
         total = len(origin.reading.ids) if origin.reading else 0
         which = "A random sample." if origin.count < total else "All that match."
         how = "The ticked ones." if origin.ticks else f"{which} Tick rows to evaluate only those."
         title = f"{origin.count:,} of {counted(total, draft.scope)} will be evaluated"
-        count.value = looks.label(title, how) if total else ""
+        count.value = markup.label(title, how) if total else ""
 
-    def draw(reading: Reading) -> list[Any]:
+    def draw(reading: LoadedRows) -> list[Any]:
         if offered != origin.agents:
             draw_filters()
         recount()
         changed()
-        return [*map(looks.notice, reading.notes), _tickable(origin, reading, recount)]
+        return [*map(markup.notice, reading.notes), _tickable(origin, reading, recount)]
 
     def load() -> None:
         origin.scope, count.value = draft.scope, ""
@@ -59,11 +58,11 @@ def recordings_form(draft: Draft, changed: Action) -> list[Any]:
         dates = {"since": "From (UTC)", "until": "To (UTC)"} if origin.period == "custom" else {}
         filters.show(
             draft.kind == "traces"
-            and kit.bound(w.Dropdown, "Score", draft, "asked_scope", load, options=scopes),
-            kit.bound(w.Dropdown, "Agent", origin, "agent", load, options=agents),
-            kit.bound(w.Dropdown, "Period", origin, "period", reload, options=_PERIODS),
-            *(kit.bound(w.DatePicker, label, origin, name, load, "narrow") for name, label in dates.items()),
-            kit.bound(w.BoundedIntText, "Sample (0: all)", origin, "sample", recount, "narrow", max=10**9),
+            and ui.bound(w.Dropdown, "Score", draft, "asked_scope", load, options=scopes),
+            ui.bound(w.Dropdown, "Agent", origin, "agent", load, options=agents),
+            ui.bound(w.Dropdown, "Period", origin, "period", reload, options=_PERIODS),
+            *(ui.bound(w.DatePicker, label, origin, name, load, "narrow") for name, label in dates.items()),
+            ui.bound(w.BoundedIntText, "Sample (0: all)", origin, "sample", recount, "narrow", max=10**9),
         )
 
     def suits(sample: str) -> bool:
@@ -72,10 +71,10 @@ def recordings_form(draft: Draft, changed: Action) -> list[Any]:
     offered: set[str] = set()
     if origin.place is not None:
         reload()
-    return [kit.panel(files.origin_picker(origin, draft.notebook, suits, reload), filters), count, shown]
+    return [ui.panel(data_picker(origin, draft.notebook, suits, reload), filters), count, shown]
 
 
-def _tickable(origin: Recordings, reading: Reading, changed: Action) -> Box:
+def _tickable(origin: RecordingsChoice, reading: LoadedRows, changed: Action) -> Box:
     results = unscored(reading.rows, origin.scope)
 
     def entry(position: int, shown: Markup) -> Box:
@@ -85,7 +84,7 @@ def _tickable(origin: Recordings, reading: Reading, changed: Action) -> Box:
             (origin.ticked.add if on else origin.ticked.discard)(name)
             changed()
 
-        box = kit.control(w.Checkbox, f"Row {position + 1}", name in origin.ticked, tick, "bare")
+        box = ui.control(w.Checkbox, f"Row {position + 1}", name in origin.ticked, tick, "bare")
         facts = (
             [reading.rows["agent"][position] or "", moment(reading.rows["time"][position])]
             if reading.spans
@@ -93,14 +92,14 @@ def _tickable(origin: Recordings, reading: Reading, changed: Action) -> Box:
         )
         return Box(
             box,
-            kit.html(shown, "grow"),
-            facts and kit.html(Markup("<br>").join(facts), "aside"),
+            ui.html(shown, "grow"),
+            facts and ui.html(Markup("<br>").join(facts), "aside"),
             look="entry",
         )
 
     def page(positions: range) -> list[tuple[int, Markup]]:
         return list(rendered_rows(results, positions))
 
-    return kit.paged(
+    return ui.paged(
         reading.rows.height, PAGE, page, lambda rows: Box(*(entry(*r) for r in rows), look="entries")
     )

@@ -1,4 +1,4 @@
-"""Writing a file under a name that the user can change. No file is replaced unasked."""
+"""A form that saves a file. An existing file is replaced only if the user ticks Replace."""
 
 import re
 from collections.abc import Callable
@@ -9,9 +9,8 @@ from typing import Any
 import ipywidgets as w
 
 from evalkit.errors import SettingError
-from evalkit.widgets import controls as kit
-from evalkit.widgets import markup as looks
-from evalkit.widgets.controls import Box
+from evalkit.widgets import markup, ui
+from evalkit.widgets.ui import Box
 
 
 def free_name(title: str, ending: str) -> str:
@@ -20,7 +19,7 @@ def free_name(title: str, ending: str) -> str:
     return next(name for name in names if not Path(name).exists())
 
 
-def saver(title: str, ending: str, label: str, write: Callable[[Path], Path], *settings: Any) -> Box:
+def save_form(title: str, ending: str, label: str, write: Callable[[Path], Path], *settings: Any) -> Box:
     form, status = {"name": free_name(title, ending), "replace": False}, Box()
 
     def save() -> str:
@@ -32,9 +31,9 @@ def saver(title: str, ending: str, label: str, write: Callable[[Path], Path], *s
         return f"Saved {write(path).absolute()}"
 
     name, replace = (
-        kit.bound(w.Text, "File", form, "name", look="wide"),
-        kit.bound(w.Checkbox, "Replace", form, "replace"),
+        ui.bound(w.Text, "File", form, "name", look="wide"),
+        ui.bound(w.Checkbox, "Replace", form, "replace"),
     )
     return Box(
-        kit.row(name, *settings, replace, kit.task(label, status, save, looks.success, "Writing")), status
+        ui.row(name, *settings, replace, ui.task(label, status, save, markup.success, "Writing")), status
     )

@@ -1,4 +1,4 @@
-"""Rows on a page, in the report's own components."""
+"""Paged previews of rows, drawn with the report's templates."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,9 +8,8 @@ from markupsafe import Markup
 
 from evalkit.analysis.results import Results
 from evalkit.report.rows import rows_html
-from evalkit.widgets import controls as kit
-from evalkit.widgets import markup as looks
-from evalkit.widgets.controls import Box
+from evalkit.widgets import markup, ui
+from evalkit.widgets.ui import Box
 
 PAGE = 5
 _CLOSED, _OPEN = Markup('<details class="ek-row">'), Markup('<details class="ek-row" open>')
@@ -27,14 +26,14 @@ def height(results: Results) -> int:
 
 
 def preview(results: Results, first_open: bool = False) -> Box:
-    return kit.paged(height(results), PAGE, lambda shown: listed_rows(results, shown, first_open))
+    return ui.paged(height(results), PAGE, lambda shown: listed_rows(results, shown, first_open))
 
 
 def trial(found: list[Results]) -> list[Any]:
-    """What a few rows scored, for each target. So few give no rate worth showing."""
+    """The scored rows of a trial run, for each target. They are too few to show a pass rate."""
     parts: list[Any] = []
     for results in found:
         info = results.info
-        parts += [len(found) > 1 and looks.label(info.target or ""), info.error and looks.error(info.error)]
+        parts += [len(found) > 1 and markup.label(info.target or ""), info.error and markup.error(info.error)]
         parts += [(count := height(results)) and preview(results, first_open=count == 1)]
     return parts

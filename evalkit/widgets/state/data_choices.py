@@ -1,4 +1,4 @@
-"""Existing rows: where they are, and which of them were chosen."""
+"""The existing data that the user chose: where it is, how it is read, and which rows are kept."""
 
 import hashlib
 import random
@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 import polars as pl
 
 from evalkit.data.fields.column_paths import Table
-from evalkit.data.fields.map_fields import match_fields
+from evalkit.data.fields.matching import match_fields
 from evalkit.data.messages.schema import Scope
 from evalkit.data.readers.load import load
 from evalkit.data.traces import load_traces, resolve_range
@@ -21,9 +21,9 @@ from evalkit.errors import DataError, SettingError
 from evalkit.evaluation.sources import as_source
 from evalkit.store.workspace import workspace
 from evalkit.widgets.state.notebook import Notebook
-from evalkit.widgets.state.written import Written, call, literal
+from evalkit.widgets.state.python_code import ValueWithCode, call, literal
 
-Way = Literal["upload", "disk", "sample", "workspace", "notebook", "insights"]
+Location = Literal["upload", "disk", "sample", "workspace", "notebook", "insights"]
 _TIMES = ("time", "timestamp", "created", "created_at", "date")
 # Catching warnings swaps a global, so two readers must not overlap.
 _CATCHING = threading.Lock()
@@ -38,41 +38,41 @@ def keep_upload(name: str, content: bytes) -> Path:
     return path
 
 
-class Reading(NamedTuple):
+class LoadedRows(NamedTuple):
     rows: pl.DataFrame
-    # For recordings: what a tick names each row by, and whether the rows were assembled from spans.
+    # For recordings: the id under which each row is ticked, and whether the rows were assembled from spans.
     ids: tuple[Any, ...] = ()
     spans: bool = False
     notes: tuple[str, ...] = ()
 
 
 @dataclass
-class Origin:
+class DataChoice:
     """A file's path, a sample's or variable's name, or a dataset's name and version, with its mapping."""
 
-    way: Way = "sample"
+    location: Location = "sample"
     place: Any = None
-    # Those of `load`.
+    # Options of `ek.load`.
     options: dict[str, Any] = field(default_factory=dict)
     mapping: dict[str, Any] = field(default_factory=dict)
-    _read: tuple[str, Reading] | None = None
+    _read: tuple[str, LoadedRows] | None = None
     _stamp: Any = None
 
-    def pick(self, way: Way, place: Any) -> None:
-        self.way, self.place, self.options, self.mapping, self._read = way, place, {}, {}, None
+    def pick(self, location: Location, place: Any) -> None:
+        self.location, self.place, self.options, self.mapping, self._read = location, place, {}, {}, None
 
     @property
     def name(self) -> str:
-        if self.way == "workspace":
+        if self.location == "workspace":
             return str(self.place[0])
         return self.place.name if isinstance(self.place, Path) else str(self.place)
 
     @property
-    def reading(self) -> Reading | None:
+    def reading(self) -> LoadedRows | None:
         """What `load` found, unless a setting has changed since."""
         return self._read[1] if self._read and self._read[0] == self._settings() else None
 
-    def load(self, notebook: Notebook) -> Reading:
+    def load(self, notebook: Notebook) -> LoadedRows:
         """Read the rows. It may be slow, and the answers may change meanwhile."""
         self.notice_changes(notebook)
         settings, asked = self._settings(), copy(self)
@@ -87,7 +87,7 @@ class Origin:
 
     def notice_changes(self, notebook: Notebook) -> None:
         """Forget the rows if their file was saved again, or their variable given another frame."""
-        if self.way == "notebook":
+        if self.location == "notebook":
             frame = notebook.variables.get(self.place)
             stamp: Any = id(frame), getattr(frame, "shape", None)
         else:
@@ -95,18 +95,18 @@ class Origin:
         if stamp != self._stamp:
             self._read, self._stamp = None, stamp
 
-    def written(self, notebook: Notebook) -> Written:
+    def build(self, notebook: Notebook) -> ValueWithCode:
         source = self._source(notebook)
         return call("load", source, **self._options()) if self._options() else source
 
     def _settings(self) -> str:
-        return repr((self.way, self.place, self._options()))
+        return repr((self.location, self.place, self._options()))
 
     def _options(self) -> dict[str, Any]:
         return {name: value for name, value in self.options.items() if value}
 
-    def _source(self, notebook: Notebook) -> Written:
-        match self.way:
+    def _source(self, notebook: Notebook) -> ValueWithCode:
+        match self.location:
             case "sample":
                 return call("sample_path", self.place)
             case "workspace":
@@ -117,15 +117,15 @@ class Origin:
                 return call("AppInsights", self.place)
         return literal(self.place)
 
-    def _reading(self, notebook: Notebook) -> Reading:
+    def _reading(self, notebook: Notebook) -> LoadedRows:
         source: Any = as_source(self._source(notebook).value)
         if isinstance(source, Path):
-            return Reading(load(source, **self._options()))
-        return Reading(source.to_polars() if self.way == "workspace" else source.lazy().collect())
+            return LoadedRows(load(source, **self._options()))
+        return LoadedRows(source.to_polars() if self.location == "workspace" else source.lazy().collect())
 
 
 @dataclass
-class Recordings(Origin):
+class RecordingsChoice(DataChoice):
     """Traces, or a table of recorded conversations, narrowed by agent and date, then sampled or ticked."""
 
     scope: Scope = "turn"
@@ -138,9 +138,9 @@ class Recordings(Origin):
     ticked: set[Any] = field(default_factory=set)
     agents: set[str] = field(default_factory=set)
 
-    def pick(self, way: Way, place: Any) -> None:
-        super().pick(way, place)
-        self.agent, self.period, self.ticked, self.agents = "", "7d" * (way == "insights"), set(), set()
+    def pick(self, location: Location, place: Any) -> None:
+        super().pick(location, place)
+        self.agent, self.period, self.ticked, self.agents = "", "7d" * (location == "insights"), set(), set()
 
     @property
     def ticks(self) -> list[Any]:
@@ -153,7 +153,7 @@ class Recordings(Origin):
         ids = self.reading.ids if self.reading else ()
         return sum(each in self.ticked for each in ids) or min(self.sample or len(ids), len(ids))
 
-    def written(self, notebook: Notebook) -> Written:
+    def build(self, notebook: Notebook) -> ValueWithCode:
         reading, source, ticks = self.load(notebook), self._source(notebook), self.ticks
         sample = None if ticks else self.sample or None
         if reading.spans:
@@ -161,52 +161,52 @@ class Recordings(Origin):
         if not (ticks or sample or any(self._filters().values())):
             return source
         kept = ticks or sorted(random.Random(0).sample(reading.ids, self.count))
-        if self.way == "workspace":
-            source = Written(source.value.to_polars(), f"{source.code}.to_polars()")
-        elif self.way != "notebook":
+        if self.location == "workspace":
+            source = ValueWithCode(source.value.to_polars(), f"{source.code}.to_polars()")
+        elif self.location != "notebook":
             source = call("load", source)
         if isinstance(source.value, pl.LazyFrame):
-            source = Written(source.value.collect(), f"{source.code}.collect()")
+            source = ValueWithCode(source.value.collect(), f"{source.code}.collect()")
         if isinstance(source.value, pl.DataFrame):
-            return Written(source.value[kept], f"{source.code}[{literal(kept).code}]")
-        return Written(source.value.take(kept), f"{source.code}.take({literal(kept).code})")
+            return ValueWithCode(source.value[kept], f"{source.code}[{literal(kept).code}]")
+        return ValueWithCode(source.value.take(kept), f"{source.code}.take({literal(kept).code})")
 
     def _settings(self) -> str:
-        return repr((self.way, self.place, self.scope, self._filters()))
+        return repr((self.location, self.place, self.scope, self._filters()))
 
     def _filters(self) -> dict[str, Any]:
         dates = [day and str(day) for day in (self.since, self.until)]
         since, until = dates if self.period == "custom" else (self.period or None, None)
         return {"agent": self.agent or None, "since": since, "until": until}
 
-    def _reading(self, notebook: Notebook) -> Reading:
+    def _reading(self, notebook: Notebook) -> LoadedRows:
         source = self._source(notebook).value
-        if self.way == "insights":
+        if self.location == "insights":
             return self._assembled(source)
-        if self.way in ("notebook", "workspace"):
+        if self.location in ("notebook", "workspace"):
             source = super()._reading(notebook).rows
             if "messages" in match_fields(source.head(100)).sources:
                 return self._filtered(source)
         try:
             return self._assembled(source)
         except DataError:
-            # Not spans, perhaps, but conversations. If they are neither, the first error says more.
+            # The file may hold conversations in place of spans. If it holds neither, the first error is clearer.
             with suppress(DataError):
                 rows = super()._reading(notebook).rows
                 if self.scope == "conversation" and "messages" in match_fields(rows.head(100)).sources:
                     return self._filtered(rows)
             raise
 
-    def _assembled(self, source: Any) -> Reading:
+    def _assembled(self, source: Any) -> LoadedRows:
         with _CATCHING, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             rows = load_traces(source, self.scope, **self._filters())
         self.agents.update(rows["agent"].drop_nulls().unique())
         ids = rows["trace_id" if self.scope == "turn" else "conversation_id"]
         notes = tuple(str(each.message) for each in caught if each.category is UserWarning)
-        return Reading(rows, tuple(ids), True, notes)
+        return LoadedRows(rows, tuple(ids), True, notes)
 
-    def _filtered(self, rows: pl.DataFrame) -> Reading:
+    def _filtered(self, rows: pl.DataFrame) -> LoadedRows:
         keep, filters = pl.repeat(True, rows.height, eager=True), self._filters()
         if rows.schema.get("agent") == pl.String:
             self.agents.update(rows["agent"].drop_nulls().unique())
@@ -215,7 +215,7 @@ class Recordings(Origin):
         if since or until:
             times = _times(rows)
             keep &= (times >= since if since else True) & (times <= until if until else True)
-        return Reading(rows.filter(keep), tuple(keep.arg_true()))
+        return LoadedRows(rows.filter(keep), tuple(keep.arg_true()))
 
 
 def _times(rows: pl.DataFrame) -> pl.Series:

@@ -12,15 +12,15 @@ from evalkit.models.addresses import OPENAI, default_url
 from evalkit.secrets import SECRET_IN_TEXT, SECRET_VARIABLE
 from evalkit.targets.target import Target
 from evalkit.widgets.state.notebook import Notebook
-from evalkit.widgets.state.written import Written, call
+from evalkit.widgets.state.python_code import ValueWithCode, call
 
 QUERY, MESSAGES, CUSTOM = "{{item.query}}", "{{item.messages}}", "custom"
-TYPED = "EVALKIT_KEY_"
+TYPED_KEY_PREFIX = "EVALKIT_KEY_"
 TargetKind = Literal["notebook", "model", "prompt", "hosted", "foundry"]
 
 
 def check_address(url: str) -> None:
-    """What is typed into an ordinary field is saved with the notebook."""
+    """Refuse a malformed URL, or one that holds a credential: text fields are saved with the notebook."""
     if url and not re.match(r"https?://[^/\s\[]|https?://\[[\d:a-f]+\]", url, re.I):
         raise SettingError("An address starts with http:// or https://. Type it again.")
     if SECRET_IN_TEXT.search(url):
@@ -51,7 +51,7 @@ class Endpoint:
 
     def keep_key(self, key: str) -> None:
         """Put a typed key in a variable that is named for the server. A run may be using an earlier one."""
-        stem = f"{TYPED}{re.sub('[^A-Z0-9]+', '_', _server(self.url).partition('//')[2].upper())[:44]}"
+        stem = f"{TYPED_KEY_PREFIX}{re.sub('[^A-Z0-9]+', '_', _server(self.url).partition('//')[2].upper())[:44]}"
         names = (stem + f"_{number}" * (number > 1) for number in count(1))
         self.variable = next(
             name for name in names if os.environ.setdefault(name, key.strip()) == key.strip()
@@ -72,7 +72,7 @@ class ModelChoice:
     endpoint: Endpoint = field(default_factory=Endpoint)
     api: str = "chat"
 
-    def written(self, notebook: Notebook, role: str, name: str | None = None) -> Written:
+    def build(self, notebook: Notebook, role: str, name: str | None = None) -> ValueWithCode:
         if self.variable:
             return notebook.get(self.variable)
         if not (name := name or self.name):
@@ -101,19 +101,19 @@ class TargetChoice:
     context: str = ""
     version: str = ""
     instructions: str = ""
-    # QUERY, MESSAGES or CUSTOM. Until the user chooses, it depends on the data.
+    # QUERY, MESSAGES or CUSTOM. Empty means MESSAGES if the rows have earlier turns, or else QUERY.
     send: str = ""
     prompt: str = QUERY
     offer_tools: bool = False
 
-    def responder(self, notebook: Notebook) -> Written:
+    def responder(self, notebook: Notebook) -> ValueWithCode:
         """The model or agent itself."""
         if self.kind == "notebook":
             return notebook.get(self.variable)
         if self.kind == "model":
-            return self.model.written(notebook, "model to evaluate")
+            return self.model.build(notebook, "model to evaluate")
         if self.kind == "prompt":
-            model, tools = self.model.written(notebook, "agent's model"), list(map(notebook.get, self.tools))
+            model, tools = self.model.build(notebook, "agent's model"), list(map(notebook.get, self.tools))
             settings = {"instructions": self.instructions, "tools": tools, "name": self.name}
             return call("Agent", model, **{name: value or None for name, value in settings.items()})
         url, key = self.endpoint.url, self.endpoint.variable or None
@@ -134,7 +134,7 @@ class TargetChoice:
             name=self.name or None,
         )
 
-    def written(self, notebook: Notebook, *, has_history: bool = False) -> Written:
+    def build(self, notebook: Notebook, *, has_history: bool = False) -> ValueWithCode:
         responder = self.responder(notebook)
         if isinstance(responder.value, Target):
             return responder
@@ -145,6 +145,6 @@ class TargetChoice:
             responder,
             prompt=prompt or None,
             instructions=self.instructions if self.instructions and self.kind != "prompt" else None,
-            name=self.variable if self.variable and self.variable not in notebook.lent else None,
+            name=self.variable if self.variable and self.variable not in notebook.assigned_names else None,
             offer_tools=self.offer_tools or None,
         )

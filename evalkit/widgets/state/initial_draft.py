@@ -1,21 +1,21 @@
-"""A draft with the answers that the wizard's arguments give."""
+"""Filling in a draft from the arguments of `ek.wizard`."""
 
 import os
 from pathlib import Path
 from typing import Any
 
-from evalkit.data.fields.map_fields import match_fields
+from evalkit.data.fields.matching import match_fields
 from evalkit.errors import SettingError
 from evalkit.evaluation.sources import Dataset, as_source, batches
 from evalkit.judges.embedded.judge import EMBEDDED
 from evalkit.models.model import Model, as_model
 from evalkit.targets.target import as_target
-from evalkit.widgets.state.choices import ModelChoice, TargetChoice
 from evalkit.widgets.state.draft import Draft
 from evalkit.widgets.state.notebook import Notebook, is_frame
+from evalkit.widgets.state.target_choices import ModelChoice, TargetChoice
 
 
-def opened_with(notebook: Notebook, data: Any = None, target: Any = None, judge: Any = None) -> Draft:
+def initial_draft(notebook: Notebook, data: Any = None, target: Any = None, judge: Any = None) -> Draft:
     draft = Draft(notebook)
     if judge is not None:
         draft.uses_llm = judge != EMBEDDED
@@ -57,4 +57,4 @@ def _take_data(draft: Draft, data: Any) -> None:
             "Choose traces, synthetic rows or a simulation in its steps."
         )
     for origin in (draft.scenarios, draft.recordings):
-        origin.pick(draft.dataset.way, draft.dataset.place)
+        origin.pick(draft.dataset.location, draft.dataset.place)

@@ -8,23 +8,24 @@ import ipywidgets as w
 from evalkit.errors import SettingError
 from evalkit.models.addresses import address, default_url
 from evalkit.report.formatting import counted, duration
-from evalkit.widgets import controls as kit
-from evalkit.widgets import markup as looks
-from evalkit.widgets.controls import Action, Box, Widget
-from evalkit.widgets.passwords import password
-from evalkit.widgets.state.choices import TYPED, Endpoint, ModelChoice, key_variables
+from evalkit.widgets import markup, ui
+from evalkit.widgets.forms.password_field import password
 from evalkit.widgets.state.notebook import Notebook
+from evalkit.widgets.state.target_choices import TYPED_KEY_PREFIX, Endpoint, ModelChoice, key_variables
+from evalkit.widgets.ui import Action, Box, Widget
 
 
 def endpoint_fields(
     endpoint: Endpoint, label: str, example: str, changed: Action, has_default: bool = False
 ) -> list[Widget]:
-    """The address, the key and its variable."""
+    """Inputs for an endpoint's URL, its key, and the environment variable that holds the key."""
 
     def say() -> None:
         usual = not endpoint.url and has_default and "OPENAI_API_KEY" in os.environ
         hint = "Uses OPENAI_API_KEY" if usual else "Paste one, if needed"
-        kept = "✓ Kept in this kernel" if endpoint.variable.startswith(TYPED) else "In the variable"
+        kept = (
+            "✓ Kept in this kernel" if endpoint.variable.startswith(TYPED_KEY_PREFIX) else "In the variable"
+        )
         key.placeholder = kept if endpoint.variable else hint
         changed()
 
@@ -48,9 +49,9 @@ def endpoint_fields(
         endpoint.keep_key(typed)
         offer()
 
-    where = kit.control(w.Text, label, endpoint.url, move, "wide", placeholder=example)
+    where = ui.control(w.Text, label, endpoint.url, move, "wide", placeholder=example)
     key = password("API key", keep)
-    variable = kit.bound(w.Dropdown, "Key variable", endpoint, "variable", say, options=[endpoint.variable])
+    variable = ui.bound(w.Dropdown, "Key variable", endpoint, "variable", say, options=[endpoint.variable])
     offer()
     return [where, key, variable]
 
@@ -65,42 +66,42 @@ def model_picker(choice: ModelChoice, notebook: Notebook, role: str, changed: Ac
 
         def pick(names: list[str]) -> Any:
             options = [(f"Pick one of {counted(len(names), 'model')}", ""), *((n, n) for n in sorted(names))]
-            return kit.row(
-                kit.control(
+            return ui.row(
+                ui.control(
                     w.Dropdown, "Listed models", "", lambda n: setattr(name, "value", n), options=options
                 )
             )
 
         def test() -> str:
-            model = choice.written(notebook, role).value
+            model = choice.build(notebook, role).value
             return f"{model.name} answered in {duration(model.check().seconds)}."
 
         def listed() -> list[str]:
-            return list(choice.written(notebook, role, name="any").value.list_models())
+            return list(choice.build(notebook, role, name="any").value.list_models())
 
         known = [(f"{variable} ({model.name})", variable) for variable, model in models.items()]
         known += [(choice.variable, choice.variable)] * bool(
             choice.variable and choice.variable not in models
         )
         options = [("At an endpoint", ""), *known]
-        source = known and kit.bound(w.Dropdown, "Model from", choice, "variable", switched, options=options)
-        check = kit.task("Test connection", status, test, looks.success, "Calling the model")
+        source = known and ui.bound(w.Dropdown, "Model from", choice, "variable", switched, options=options)
+        check = ui.task("Test connection", status, test, markup.success, "Calling the model")
         if choice.variable:
-            return [kit.row(source, check), status]
-        name = kit.bound(w.Text, "Model name", choice, "name", changed, placeholder="Such as gpt-4.1-mini")
+            return [ui.row(source, check), status]
+        name = ui.bound(w.Text, "Model name", choice, "name", changed, placeholder="Such as gpt-4.1-mini")
         apis = [("Chat Completions", "chat"), ("Responses", "responses")]
         return [
-            kit.row(
+            ui.row(
                 source,
                 *endpoint_fields(choice.endpoint, "Endpoint", address(default_url()).root, changed, True),
             ),
-            kit.row(
+            ui.row(
                 name,
-                kit.bound(w.Dropdown, "API", choice, "api", options=apis),
-                kit.task("List models", status, listed, pick, "Asking the endpoint"),
+                ui.bound(w.Dropdown, "API", choice, "api", options=apis),
+                ui.task("List models", status, listed, pick, "Asking the endpoint"),
                 check,
             ),
             status,
         ]
 
-    return kit.redrawn(draw)
+    return ui.redrawn(draw)

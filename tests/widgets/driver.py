@@ -6,7 +6,7 @@ import threading
 import ipywidgets as w
 
 
-class Hands:
+class WidgetDriver:
     def __init__(self, wizard):
         self.wizard = wizard
         self.settle()

@@ -11,14 +11,13 @@ from evalkit.data.traces import AppInsights
 from evalkit.errors import DataError, SettingError
 from evalkit.evaluation.history import datasets
 from evalkit.report.formatting import counted, moment
-from evalkit.widgets import controls as kit
-from evalkit.widgets import markup as looks
-from evalkit.widgets.controls import Action, Box, Widget
+from evalkit.widgets import markup, ui
+from evalkit.widgets.state.data_choices import DataChoice, Location, RecordingsChoice, keep_upload
 from evalkit.widgets.state.notebook import Notebook
-from evalkit.widgets.state.origins import Origin, Recordings, Way, keep_upload
+from evalkit.widgets.ui import Action, Box, Widget
 
 DATA = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".gz")
-_WAYS: dict[Way, str] = {
+_LOCATIONS: dict[Location, str] = {
     "sample": "Sample",
     "upload": "Upload",
     "disk": "File",
@@ -37,8 +36,8 @@ def uploader(endings: Sequence[str], take: Callable[[Path], Any], several: bool 
         for upload in uploads:
             take(keep_upload(upload.name, bytes(upload.content)))
 
-    made = kit.make(w.FileUpload, description="Upload", accept=",".join(endings), multiple=several)
-    made.observe(lambda event: kit.guarded(made, lambda: receive(event.new)), "value")
+    made = ui.make(w.FileUpload, description="Upload", accept=",".join(endings), multiple=several)
+    made.observe(lambda event: ui.guarded(made, lambda: receive(event.new)), "value")
     return made
 
 
@@ -63,60 +62,71 @@ def browser(endings: Sequence[str], chosen: Path | None, take: Callable[[Path], 
         usable = sorted(each for each in found if not each[0] or each[2].suffix.lower() in endings)[:_LISTED]
         options = [("../", folder.parent), *((p.name + "/" * (not is_file), p) for is_file, _, p in usable)]
         value = chosen if chosen in [path for _, path in options] else None
-        return kit.control(w.Select, f"In {folder}", value, go, "full", options=options, rows=6)
+        return ui.control(w.Select, f"In {folder}", value, go, "full", options=options, rows=6)
 
     def typed(text: str) -> None:
         # Windows puts quotes around a copied path.
         go(folder / Path(text.strip().strip('"')).expanduser() if text.strip() else None)
 
     listing = Box(entries())
-    path = kit.control(w.Text, "Path", "", typed, "full", placeholder="Type a path, or pick below")
+    path = ui.control(w.Text, "Path", "", typed, "full", placeholder="Type a path, or pick below")
     return Box(path, listing)
 
 
-def origin_picker(origin: Origin, notebook: Notebook, samples: Callable[[str], bool], changed: Action) -> Box:
-    def pick(way: Way, place: Any) -> None:
+def data_picker(
+    origin: DataChoice, notebook: Notebook, samples: Callable[[str], bool], changed: Action
+) -> Box:
+    def pick(location: Location, place: Any) -> None:
         if place:
-            origin.pick(way, place)
+            origin.pick(location, place)
             changed()
 
-    def menu(way: Way, label: str, options: list[tuple[str, Any]], empty: str) -> Any:
+    def menu(location: Location, label: str, options: list[tuple[str, Any]], empty: str) -> Any:
         if not options:
-            return looks.small(empty)
-        value = origin.place if origin.way == way and origin.place in dict(options).values() else ""
+            return markup.small(empty)
+        value = origin.place if origin.location == location and origin.place in dict(options).values() else ""
         choices = [("Choose…", ""), *options]
-        return kit.row(kit.control(w.Dropdown, label, value, lambda v: pick(way, v), "wide", options=choices))
+        return ui.row(
+            ui.control(w.Dropdown, label, value, lambda v: pick(location, v), "wide", options=choices)
+        )
 
-    def form(way: Way) -> list[Any]:
-        if way == "sample":
+    def form(location: Location) -> list[Any]:
+        if location == "sample":
             names = [(path.name, name) for name, path in sample_paths().items() if samples(name)]
-            return [menu(way, "Bundled sample", names, "")]
-        if way == "notebook":
+            return [menu(location, "Bundled sample", names, "")]
+        if location == "notebook":
             frames = [(name, name) for name in notebook.frames()]
             return [
-                menu(way, "Dataframe", frames, "The notebook has no pandas, polars or pyarrow frame yet.")
+                menu(
+                    location, "Dataframe", frames, "The notebook has no pandas, polars or pyarrow frame yet."
+                )
             ]
-        if way == "workspace":
+        if location == "workspace":
             versions = [
                 (f"{name} · {version[:8]} · {counted(rows, 'row')} · {moment(created)}", (name, version))
                 for name, version, rows, created in datasets().head(_LISTED).iter_rows()
             ]
             return [
-                menu(way, "Dataset version", versions, "No dataset is stored yet. Every run stores its rows.")
+                menu(
+                    location,
+                    "Dataset version",
+                    versions,
+                    "No dataset is stored yet. Every run stores its rows.",
+                )
             ]
-        if way == "insights":
-            typed = origin.place if origin.way == way else ""
-            field = kit.control(
+        if location == "insights":
+            typed = origin.place if origin.location == location else ""
+            field = ui.control(
                 w.Text, "Workspace ID", typed, lambda text: insights(field, text.strip()), "wide"
             )
             return [
-                kit.row(field),
-                looks.small("Of the Log Analytics workspace. It signs in as `az login` did."),
+                ui.row(field),
+                markup.small("Of the Log Analytics workspace. It signs in as `az login` did."),
             ]
-        if way == "upload":
-            hint = looks.small("CSV, JSONL, JSON, Parquet or xlsx. Above 10 MB, choose it under File.")
+        if location == "upload":
+            hint = markup.small("CSV, JSONL, JSON, Parquet or xlsx. Above 10 MB, choose it under File.")
             return [Box(uploader(DATA, lambda path: pick("upload", path)), hint, look="across middle")]
-        chosen = origin.place if origin.way == "disk" else None
+        chosen = origin.place if origin.location == "disk" else None
         return [browser(DATA, chosen, lambda path: pick("disk", path))]
 
     def insights(field: Widget, text: str) -> None:
@@ -127,33 +137,32 @@ def origin_picker(origin: Origin, notebook: Notebook, samples: Callable[[str], b
             field.value = ""
             raise
 
-    ways = {way: name for way, name in _WAYS.items() if way != "insights" or isinstance(origin, Recordings)}
-    body = Box(*form(origin.way))
-    return Box(kit.switch(ways, origin.way, lambda way: body.show(*form(way))), body)
+    locations = {
+        location: name
+        for location, name in _LOCATIONS.items()
+        if location != "insights" or isinstance(origin, RecordingsChoice)
+    }
+    body = Box(*form(origin.location))
+    return Box(ui.switch(locations, origin.location, lambda location: body.show(*form(location))), body)
 
 
-def reading_options(origin: Origin, changed: Action) -> Box:
-    """What cannot be told from a file."""
+def reading_options(origin: DataChoice, changed: Action) -> Box:
+    """The options of `ek.load`, for a file whose layout is not detected."""
 
     def draw() -> list[Any]:
-        options = origin.options
-        for name, blank in {"encoding": "", "separator": "", "sheet": "", "key": ""}.items():
-            options.setdefault(name, blank)
-        options |= {
-            "header_row": options.get("header_row", 0),
-            "local_media": options.get("local_media", False),
-        }
         labels = {"encoding": "Encoding", "separator": "Separator", "sheet": "Sheet", "key": "JSON key"}
+        defaults = dict.fromkeys(labels, "") | {"header_row": 0, "local_media": False}
+        options = origin.options = defaults | origin.options
         texts = [
-            kit.bound(w.Text, t, options, n, changed, "narrow", placeholder="Automatic")
+            ui.bound(w.Text, t, options, n, changed, "narrow", placeholder="Automatic")
             for n, t in labels.items()
         ]
-        header = kit.bound(
+        header = ui.bound(
             w.BoundedIntText, "Header row (0: find it)", options, "header_row", changed, "narrow"
         )
-        media = kit.bound(
+        media = ui.bound(
             w.Checkbox, "Read the images and sounds that rows name by path", options, "local_media", changed
         )
-        return [kit.row(*texts, header), media]
+        return [ui.row(*texts, header), media]
 
-    return kit.fold("Reading options", draw, any(origin.options.values()))
+    return ui.fold("Reading options", draw, any(origin.options.values()))

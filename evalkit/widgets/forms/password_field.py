@@ -8,10 +8,10 @@ from weakref import WeakSet
 import ipywidgets as w
 from IPython.core.getipython import get_ipython
 
-from evalkit.widgets import controls as kit
+from evalkit.widgets import ui
 
 
-class _Guard:
+class _FieldLock:
     """Locks the fields while a cell runs: the kernel cannot empty them until it ends, and a save may come first."""
 
     def __init__(self) -> None:
@@ -30,12 +30,12 @@ class _Guard:
 
 
 @cache
-def guard() -> _Guard:
-    """The one guard. It has to be made in a cell or a callback: a worker cannot tell whether a cell runs."""
-    return _Guard()
+def field_lock() -> _FieldLock:
+    """The shared lock. Create it in a cell or a callback: a worker thread cannot tell whether a cell is running."""
+    return _FieldLock()
 
 
-def password(label: str, keep: Callable[[str], Any], look: str = "") -> kit.Widget:
+def password(label: str, keep: Callable[[str], Any], look: str = "") -> ui.Widget:
     """A field that is emptied as soon as it is left."""
 
     def take(key: str) -> None:
@@ -43,7 +43,7 @@ def password(label: str, keep: Callable[[str], Any], look: str = "") -> kit.Widg
             field.value = ""
             keep(key)
 
-    field = kit.control(w.Password, label, "", take, look)
-    guard().fields.add(field)
-    field.disabled = guard().locked
+    field = ui.control(w.Password, label, "", take, look)
+    field_lock().fields.add(field)
+    field.disabled = field_lock().locked
     return field

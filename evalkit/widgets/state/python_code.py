@@ -1,4 +1,4 @@
-"""Values that carry the Python that makes them, so that a spec and its code cannot drift apart."""
+"""Values paired with the Python code that builds them, so that a spec and its code always agree."""
 
 import json
 from collections.abc import Sequence
@@ -10,37 +10,41 @@ import evalkit as ek
 _WIDTH = 84
 
 
-class Written(NamedTuple):
+class ValueWithCode(NamedTuple):
     value: Any
     code: str
 
 
-def call(function: str, /, *arguments: Any, **settings: Any) -> Written:
+def call(function: str, /, *arguments: Any, **settings: Any) -> ValueWithCode:
     """Call one of evalkit's public names. Settings that are None are left out.
 
     >>> call("Dataset", 'a "b"', version=None)
-    Written(value=Dataset(name='a "b"', version=None), code='ek.Dataset("a \\\\"b\\\\"")')
+    ValueWithCode(value=Dataset(name='a "b"', version=None), code='ek.Dataset("a \\\\"b\\\\"")')
     """
     given = [literal(argument) for argument in arguments]
     named = {name: literal(setting) for name, setting in settings.items() if setting is not None}
     value = getattr(ek, function)(*(each.value for each in given), **{k: v.value for k, v in named.items()})
     parts = [*(each.code for each in given), *(f"{name}={each.code}" for name, each in named.items())]
-    return Written(value, _enclosed(f"ek.{function}(", parts, ")"))
+    return ValueWithCode(value, _enclosed(f"ek.{function}(", parts, ")"))
 
 
-def literal(value: Any) -> Written:
-    if isinstance(value, Written):
+def literal(value: Any) -> ValueWithCode:
+    if isinstance(value, ValueWithCode):
         return value
     if isinstance(value, Path):
         path = value.relative_to(Path.cwd()) if value.is_relative_to(Path.cwd()) else value
-        return Written(value, literal(path.as_posix()).code)
+        return ValueWithCode(value, literal(path.as_posix()).code)
     if isinstance(value, list):
         items = [literal(item) for item in value]
-        return Written([item.value for item in items], _enclosed("[", [item.code for item in items], "]"))
+        return ValueWithCode(
+            [item.value for item in items], _enclosed("[", [item.code for item in items], "]")
+        )
     if isinstance(value, dict):
         pairs = [f"{literal(key).code}: {literal(item).code}" for key, item in value.items()]
-        return Written(value, _enclosed("{", pairs, "}"))
-    return Written(value, json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value))
+        return ValueWithCode(value, _enclosed("{", pairs, "}"))
+    return ValueWithCode(
+        value, json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
+    )
 
 
 def _enclosed(opening: str, parts: Sequence[str], closing: str) -> str:

@@ -1,4 +1,4 @@
-"""The few controls that every page is made of. Their errors are shown in place, and slow work gets a thread."""
+"""The controls that pages are built from. They show errors in place and run slow work on a thread."""
 
 import threading
 import time
@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 import ipywidgets as w
 from markupsafe import Markup
 
-from evalkit.widgets import markup as looks
+from evalkit.widgets import markup
 
 T = TypeVar("T")
 Widget = Any
 Action = Callable[[], Any]
 
-# Callbacks and workers both change the page.
+# Callbacks and worker threads both change the page.
 _DRAWING = threading.RLock()
 _CARDS = ("options", "menu")
 _SHARED: dict[type, Widget] = {}
@@ -28,7 +28,7 @@ def _shared(kind: type) -> Widget:
 
 
 def _plain(kind: Any, look: str) -> dict[str, Any]:
-    """The style sheet does all the styling. A layout and a style for each widget would triple the messages."""
+    """Traits for CSS classes. Widgets share a layout and a style, since their own would triple the messages."""
     style = {"style": _shared(kind.style.klass)} if hasattr(kind, "style") else {}
     return {"layout": _shared(w.Layout), "_dom_classes": [f"ek-{name}" for name in look.split()], **style}
 
@@ -38,12 +38,12 @@ def make(kind: Any, look: str = "", **traits: Any) -> Widget:
 
 
 def html(content: str, look: str = "") -> Widget:
-    """Markup as it is, and any other text escaped."""
+    """An HTML widget. A plain string is escaped, and Markup is not."""
     return make(w.HTML, look, value=str(Markup.escape(content)))
 
 
 def guarded(widget: Widget, action: Action) -> None:
-    """Do something for a widget. If it fails, the nearest box that has an alert says why."""
+    """Run a widget's callback. An exception is shown in the nearest enclosing box that has an alert."""
     with _DRAWING:
         box = widget
         while box is not None and getattr(box, "alert", None) is None:
@@ -56,14 +56,15 @@ def guarded(widget: Widget, action: Action) -> None:
         except Exception as error:
             if not alert:
                 raise
-            alert.value = looks.error(error)
+            alert.value = markup.error(error)
 
 
 class Box(w.Box):  # type: ignore[misc]
-    """Widgets, one under the other unless `look` says otherwise. Text among them becomes HTML."""
+    """A container, by default a column. `look` names its CSS classes. Falsy children are left out."""
 
     def __init__(self, *children: Any, look: str = "column", alert: Widget = None) -> None:
-        self.alert, self._turn = alert, 0
+        # The version rises whenever the content is replaced, so that a late worker draws nothing.
+        self.alert, self._version = alert, 0
         super().__init__(self._adopted(children), **_plain(w.Box, look))
 
     def _adopted(self, children: Iterable[Any]) -> list[Widget]:
@@ -75,7 +76,7 @@ class Box(w.Box):  # type: ignore[misc]
     def show(self, *children: Any) -> None:
         """Replace the content, and drop whatever was being loaded for it."""
         with _DRAWING:
-            self._turn += 1
+            self._version += 1
             old, self.children = self.children, self._adopted(children)  # type: ignore[has-type]
             for widget in old:
                 if widget not in self.children:
@@ -83,7 +84,7 @@ class Box(w.Box):  # type: ignore[misc]
 
     def close(self) -> None:
         # Widgets that stay open stay in memory, and in a notebook that saves their state.
-        self._turn += 1
+        self._version += 1
         for child in self.children:
             child.close()
         super().close()
@@ -97,42 +98,42 @@ class Box(w.Box):  # type: ignore[misc]
     ) -> None:
         """Do slow work on a thread, then show what `draw` makes of it, or the error."""
         if busy:
-            self.show(looks.busy(busy))
-        self._turn = turn = self._turn + 1
+            self.show(markup.busy(busy))
+        self._version = version = self._version + 1
 
         def run() -> None:
             try:
                 result = work()
-                self._finish(turn, lambda: draw(result))
+                self._finish(version, lambda: draw(result))
             except Exception as error:
-                self._finish(turn, partial(looks.error, error))
+                self._finish(version, partial(markup.error, error))
             finally:
                 if after:
                     guarded(self, after)
 
         threading.Thread(target=run, name="evalkit-wizard", daemon=True).start()
 
-    def _finish(self, turn: int, draw: Action) -> None:
+    def _finish(self, version: int, draw: Action) -> None:
         with _DRAWING:
-            if turn == self._turn:
+            if version == self._version:
                 drawn = draw()
-                if turn == self._turn:
+                if version == self._version:
                     self.show(*drawn if isinstance(drawn, list) else [drawn])
 
-    def follow(self, look: Callable[[], T], update: Callable[[T], bool], seconds: float) -> None:
-        """Look at something on a thread, again and again, until `update` says no more or the content changes."""
-        turn = self._turn
+    def poll(self, read: Callable[[], T], update: Callable[[T], bool], seconds: float) -> None:
+        """Call `read` on a thread at intervals, until `update` returns False or the box's content is replaced."""
+        version = self._version
 
         def run() -> None:
             try:
-                while turn == self._turn:
-                    seen = look()
+                while version == self._version:
+                    seen = read()
                     with _DRAWING:
-                        if turn != self._turn or not update(seen):
+                        if version != self._version or not update(seen):
                             return
                     time.sleep(seconds)
             except Exception as error:
-                self._finish(turn, partial(looks.error, error))
+                self._finish(version, partial(markup.error, error))
 
         threading.Thread(target=run, name="evalkit-wizard", daemon=True).start()
 
@@ -179,7 +180,7 @@ def task(
 
 
 def switch(options: Mapping[T, str], value: Any, pick: Callable[[T], Any], look: str = "segments") -> Box:
-    """Buttons of which one is on. A card's label has two lines."""
+    """Buttons of which one is selected. For cards, each label is a title, a newline and a description."""
 
     def picked(key: T) -> None:
         for each, made in buttons.items():
@@ -189,7 +190,7 @@ def switch(options: Mapping[T, str], value: Any, pick: Callable[[T], Any], look:
     def one(key: T) -> Widget:
         # The style sheet writes a card's tooltip under its title.
         title, _, text = options[key].rpartition("\n") if look in _CARDS else (options[key], "", "")
-        traits = {"icon": looks.icon(key) if look == "options" else "", "tooltip": text or None}
+        traits = {"icon": markup.icon(key) if look == "options" else "", "tooltip": text or None}
         return button(title, lambda: picked(key), "on" * (key == value), **traits)
 
     buttons = {key: one(key) for key in options}
@@ -197,7 +198,7 @@ def switch(options: Mapping[T, str], value: Any, pick: Callable[[T], Any], look:
 
 
 def fold(label: str, draw: Callable[[], list[Any]], is_open: bool = False) -> Box:
-    """Settings that most users never need. They are built when opened."""
+    """A collapsible section. Its content is built when it is opened."""
     body = Box(*draw() if is_open else ())
 
     def toggle() -> None:
@@ -211,7 +212,7 @@ def fold(label: str, draw: Callable[[], list[Any]], is_open: bool = False) -> Bo
 def control(
     kind: Any, label: str, value: Any, change: Callable[[Any], Any], look: str = "", **traits: Any
 ) -> Widget:
-    """An input. Text is sent when the field is left, and so before the click that leaves it."""
+    """An input widget. Text reaches the kernel when the field loses focus, before any click that follows."""
     if hasattr(kind, "continuous_update"):
         traits["continuous_update"] = False
     if kind is w.Checkbox:

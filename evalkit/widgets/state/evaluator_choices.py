@@ -1,4 +1,4 @@
-"""The evaluators on offer, what the user changed about them, and a rubric in the making."""
+"""The evaluators that the wizard offers, the user's settings for them, and the form for a new rubric."""
 
 import json
 import re
@@ -11,23 +11,23 @@ from evalkit.criteria.custom import Rubric
 from evalkit.criteria.evaluator import Evaluator
 from evalkit.criteria.exact.settings import setting_for
 from evalkit.criteria.saved_rubrics import saved_rubrics
-from evalkit.data.fields.map_fields import FieldMap
+from evalkit.data.fields.matching import FieldMap
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import MappingError, SettingError
 from evalkit.judges.judge import Judge
 from evalkit.report.formatting import listed
 from evalkit.scoring.plan import check_runs
 from evalkit.widgets.state.notebook import Notebook
-from evalkit.widgets.state.written import Written, call
+from evalkit.widgets.state.python_code import ValueWithCode, call
 
 
-class Offer(NamedTuple):
+class EvaluatorOption(NamedTuple):
     evaluator: Evaluator
-    written: Written
+    built: ValueWithCode
     wanted: bool
     # Why it cannot run.
     obstacle: str | None
-    # A setting that can stand in for a field, as one pattern does for a column of them.
+    # A setting that can replace a field, such as one regex pattern in place of a column of patterns.
     setting: str | None
 
     @property
@@ -36,7 +36,7 @@ class Offer(NamedTuple):
 
 
 @dataclass
-class Criteria:
+class EvaluatorChoices:
     # A preset that the user picked, in place of the one that suits the data.
     preset: Sequence[str] | None = None
     ticks: dict[str, bool] = field(default_factory=dict)
@@ -57,26 +57,26 @@ class Criteria:
         call("evaluator", evaluator, **settings)
         self.settings[evaluator.name] = settings
 
-    def catalogue(self, notebook: Notebook) -> dict[str, Written]:
+    def catalogue(self, notebook: Notebook) -> dict[str, ValueWithCode]:
         """Each evaluator by name, with the user's settings."""
-        found = {name: Written(each, json.dumps(name)) for name, each in builtins().items()}
+        found = {name: ValueWithCode(each, json.dumps(name)) for name, each in builtins().items()}
         for name, rubric in saved_rubrics().items():
-            found[name] = Written(rubric, json.dumps(f"{name}@{rubric.version}", ensure_ascii=False))
-        found |= {each.name: Written(each, name) for name, each in notebook.evaluators().items()}
+            found[name] = ValueWithCode(rubric, json.dumps(f"{name}@{rubric.version}", ensure_ascii=False))
+        found |= {each.name: ValueWithCode(each, name) for name, each in notebook.evaluators().items()}
         for name, settings in self.settings.items():
             if settings and name in found:
                 found[name] = call("evaluator", found[name], **settings)
         return found
 
     def offer(
-        self, written: Written, usual: Sequence[str], fields: FieldMap, scope: Scope, judge: Judge
-    ) -> Offer:
-        evaluator: Evaluator = written.value
+        self, built: ValueWithCode, usual: Sequence[str], fields: FieldMap, scope: Scope, judge: Judge
+    ) -> EvaluatorOption:
+        evaluator: Evaluator = built.value
         name = evaluator.name
         wanted = self.ticks.get(name, name in (usual if self.preset is None else self.preset))
         settings = [*(setting_for(evaluator, need) for need in evaluator.needs), *self.settings.get(name, ())]
         setting = next((each for each in settings if each and each != "threshold"), None)
-        return Offer(evaluator, written, wanted, obstacle(evaluator, fields, scope, judge), setting)
+        return EvaluatorOption(evaluator, built, wanted, obstacle(evaluator, fields, scope, judge), setting)
 
 
 def obstacle(evaluator: Evaluator, fields: FieldMap, scope: Scope, judge: Judge) -> str | None:

@@ -1,4 +1,4 @@
-"""Resuming and repeating stored runs, whose specs hold no key."""
+"""Starting, resuming and repeating runs. Stored specs hold no keys, so those come from the notebook."""
 
 import json
 import os
@@ -11,8 +11,8 @@ from evalkit.evaluation.resume import generated_by
 from evalkit.evaluation.run import Run
 from evalkit.evaluation.spec import Spec
 from evalkit.targets.target import as_target
-from evalkit.widgets.state.choices import TYPED
 from evalkit.widgets.state.notebook import Notebook
+from evalkit.widgets.state.target_choices import TYPED_KEY_PREFIX
 
 
 def start(spec: Spec) -> list[Run]:
@@ -20,14 +20,14 @@ def start(spec: Spec) -> list[Run]:
     return made if isinstance(made, list) else [made]
 
 
-def keys_of(run: Run, *, typed: bool = False) -> list[str]:
+def missing_keys(run: Run, *, typed: bool = False) -> list[str]:
     """The key variables that a run reads and this process lacks. With `typed`, also those that a form set."""
-    found = re.findall(rf'"api_key_env": "(\w+)"|\$\{{({TYPED}\w+)\}}', json.dumps(run.info.spec))
+    found = re.findall(rf'"api_key_env": "(\w+)"|\$\{{({TYPED_KEY_PREFIX}\w+)\}}', json.dumps(run.info.spec))
     names = dict.fromkeys(map("".join, found))
-    return [name for name in names if name not in os.environ or (typed and name.startswith(TYPED))]
+    return [name for name in names if name not in os.environ or (typed and name.startswith(TYPED_KEY_PREFIX))]
 
 
-def with_keys(run: Run, notebook: Notebook) -> dict[str, Any]:
+def models_from_notebook(run: Run, notebook: Notebook) -> dict[str, Any]:
     """The notebook's models and agent that equal the stored ones. After a restart, only they have their keys."""
     stored, found = run.info.spec, dict[str, Any]()
     for model in notebook.models().values():
@@ -37,8 +37,8 @@ def with_keys(run: Run, notebook: Notebook) -> dict[str, Any]:
             found["generator"] = model
     target = stored.get("target") or {}
     for each in (*notebook.models().values(), *notebook.agents().values()):
-        ((kind, written), *_) = as_target(each).to_spec().items()
-        if target.get(kind) == written:
+        ((kind, built), *_) = as_target(each).to_spec().items()
+        if target.get(kind) == built:
             settings = {name: value for name, value in target.items() if name != kind}
             found["target"] = as_target(each, **settings)
     return found
@@ -52,8 +52,8 @@ def _generators(data: Any) -> set[str]:
     }
 
 
-def again(run: Run, notebook: Notebook) -> list[Run]:
-    spec, found = run.spec, with_keys(run, notebook)
+def run_again(run: Run, notebook: Notebook) -> list[Run]:
+    spec, found = run.spec, models_from_notebook(run, notebook)
     if generator := found.pop("generator", None):
         found["data"] = generated_by(spec.data, generator)
     return start(replace(spec, **found))
