@@ -8,7 +8,7 @@ from evalkit.data.messages.schema import Message
 from evalkit.errors import RowError
 from evalkit.models.model import Model
 from evalkit.synthetic.scenarios import Scenario
-from evalkit.synthetic.simulated_user import Move, SimulatedUser
+from evalkit.synthetic.simulated_user import SimulatedUser, UserReply
 from evalkit.targets.responder import Answer
 from evalkit.targets.session import Session
 from evalkit.targets.target import Target
@@ -26,7 +26,7 @@ class Talk:
     stop_reason: str = "stopped"
 
     def replay(self, session: Session) -> None:
-        """Take up the conversation as the journal has it, if it was finished."""
+        """Load the conversation from the journal, if it was finished."""
         if kept := session.kept(f"simulate:{self.id}"):
             self.total = Answer(**kept["total"])
             self.turns, self.stop_reason = kept["turns"], kept["stop_reason"]
@@ -43,7 +43,7 @@ class Talk:
         for turn in range(self.max_turns):
             key = f"simulate:{self.id}:{turn}"
             try:
-                move = Move(**await session.once(f"{key}:user", lambda: user.speak(session.job)))
+                move = UserReply(**await session.once(f"{key}:user", lambda: user.speak(session.job)))
             except RowError as error:
                 self.total.error = f"The simulated user failed, not the agent. {error}"
                 return "simulator_error"

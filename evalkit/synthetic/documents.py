@@ -49,14 +49,14 @@ _READERS: dict[str, Callable[[Path], str]] = {
 
 
 def read_passages(files: Files) -> list[Passage]:
-    """Every passage of the files and folders, in an order whose every beginning is spread over them all."""
+    """The passages of the files and folders, ordered so that the first n are spread over all the files."""
     paths = _paths(files)
     names = [path.name for path in paths]
     ranked: list[tuple[float, Passage]] = []
     for path in paths:
         source = path.name if names.count(path.name) == 1 else path.as_posix()
         texts = _split(path)
-        # Each file's first pick comes before any second, and the rest follow in proportion to size.
+        # Golden-ratio steps spread the picks along a file. Ranks are relative, so a longer file gets more picks.
         spread = sorted(range(len(texts)), key=lambda place: (place + 0.5) * 0.6180339887 % 1)
         ranked += [(rank / len(texts), Passage(source, texts[place])) for rank, place in enumerate(spread)]
     distinct: dict[str, Passage] = {}

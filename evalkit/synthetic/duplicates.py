@@ -1,4 +1,4 @@
-"""Telling new texts from exact and near duplicates."""
+"""Finds exact and near duplicates among synthetic rows."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from rapidfuzz import fuzz
 
-# Of 100: how alike the letters of two texts must be for the difference to count as a small edit.
+# Two texts whose similarity ratio (0 to 100) is at least this differ by a small edit.
 _NEAR = 87
 # Scripts written without spaces, from Thai to Chinese, are compared character by character.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\s\u0e00-\u0eff\u3040-\u9fff]+")
@@ -57,9 +57,9 @@ def _alike(text: str, words: frozenset[str], other: str, others: frozenset[str])
         return False
     if any(char.isdigit() for word in words ^ others for char in word):
         return False
-    return not (_has_its_own(words - others, others) and _has_its_own(others - words, words))
+    return not (_has_new_word(words - others, others) and _has_new_word(others - words, words))
 
 
-def _has_its_own(words: frozenset[str], others: frozenset[str]) -> bool:
+def _has_new_word(words: frozenset[str], others: frozenset[str]) -> bool:
     """Whether one of the words is more than another spelling or form of one of the others."""
     return any(all(fuzz.ratio(word, other) < 80 for other in others) for word in words)

@@ -1,4 +1,4 @@
-"""Scenario files: what each simulated user wants, knows and is like."""
+"""Reads scenarios: each simulated user's goal, persona and private details."""
 
 import json
 import re
@@ -39,7 +39,7 @@ def read_scenarios(rows: pl.DataFrame) -> list[Scenario]:
     for number, row in enumerate(rows.iter_rows(named=True), 1):
         if not as_text(row[column]).strip():
             raise DataError(f"Scenario {number} has nothing in {column!r}. Describe it, or remove the row.")
-        settings = {_plain(name): value for name, value in row.items()}
+        settings = {_snake_case(name): value for name, value in row.items()}
         settings |= _configuration(settings.get("simulation_configuration"), number)
         scenario = Scenario(
             text=as_text(row[column]).strip(),
@@ -54,16 +54,17 @@ def read_scenarios(rows: pl.DataFrame) -> list[Scenario]:
     return scenarios
 
 
-def _plain(name: str) -> str:
-    """
-    >>> _plain(" Test Case Description"), _plain("testCaseDescription")
+def _snake_case(name: str) -> str:
+    """A column's name in snake case.
+
+    >>> _snake_case(" Test Case Description"), _snake_case("testCaseDescription")
     ('test_case_description', 'test_case_description')
     """
     return re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", "_", name.strip()).lower()
 
 
 def _named(rows: pl.DataFrame, names: tuple[str, ...]) -> list[str]:
-    return [column for name in names for column in rows.columns if _plain(column) in (name, f"{name}s")]
+    return [column for name in names for column in rows.columns if _snake_case(column) in (name, f"{name}s")]
 
 
 def _scenario_column(rows: pl.DataFrame) -> str:

@@ -15,12 +15,14 @@ from evalkit.synthetic.scenarios import Scenario
 
 _SCHEMA = strict_object(message={"type": "string"}, stop={"type": "boolean"}, goal_met={"type": "boolean"})
 _ATTEMPTS = 3
-# Characters. A shorter scenario, such as "Cancel order 12", may well be just what its user would type.
-_QUOTED = 80
+# A scenario of this many characters must not be quoted. A shorter one may be just what its user would type.
+_MIN_PRIVATE_LENGTH = 80
 
 
 @dataclass(frozen=True)
-class Move:
+class UserReply:
+    """What the simulated user says next, and whether it then ends the conversation."""
+
     message: str
     stop: bool
     goal_met: bool
@@ -31,7 +33,9 @@ class SimulatedUser:
 
     def __init__(self, model: Model, scenario: Scenario, repeat: int, max_turns: int) -> None:
         self._model, self._repeat = model, repeat
-        self._private = [text for text in (scenario.text, scenario.details) if len(text) >= _QUOTED]
+        self._private = [
+            text for text in (scenario.text, scenario.details) if len(text) >= _MIN_PRIVATE_LENGTH
+        ]
         notes = prompt(
             "user",
             scenario=scenario.text,
@@ -42,12 +46,12 @@ class SimulatedUser:
         )
         self._chat = [{"role": "system", "content": notes}, _cue("open")]
 
-    def hear(self, said: Move, reply: str) -> None:
+    def hear(self, said: UserReply, reply: str) -> None:
         self._chat.append({"role": "assistant", "content": to_json(said)})
         self._chat.append({"role": "user", "content": reply} if reply.strip() else _cue("silence"))
 
     async def speak(self, job: Job) -> dict[str, Any]:
-        """The fields of the next move. Raises RowError if the model gives none that can be used."""
+        """The fields of the next UserReply. Raises RowError if the model gives none that can be used."""
         chat = list(self._chat)
         for attempt in range(_ATTEMPTS):
             seed = self._repeat * _ATTEMPTS + attempt
@@ -62,7 +66,7 @@ class SimulatedUser:
             elif "<scenario>" in text or any(private in text for private in self._private):
                 fault = "the message quoted the scenario"
             else:
-                return vars(Move(text, stop, goal_met))
+                return vars(UserReply(text, stop, goal_met))
             # Joined to the last message, because some models refuse two user messages in a row.
             chat[-1] = {"role": "user", "content": f"{self._chat[-1]['content']}\n\n{_cue(fault)['content']}"}
         raise RowError(f"None of {_ATTEMPTS} replies of {self._model.name} could be used: {fault}.")

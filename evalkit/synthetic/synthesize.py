@@ -9,9 +9,10 @@ from typing import Any, Literal
 
 import polars as pl
 
+from evalkit.concurrency.event_loop import run_each
 from evalkit.errors import RowError, SettingError
 from evalkit.jobs import Job, showing
-from evalkit.models.client import complete, run_each
+from evalkit.models.client import complete
 from evalkit.models.json_replies import json_object
 from evalkit.models.model import Model, as_model
 from evalkit.models.requests import Request, strict_object
@@ -20,7 +21,7 @@ from evalkit.synthetic.documents import Files, Passage, read_passages
 from evalkit.synthetic.duplicates import Distinct
 from evalkit.synthetic.prompting import prompt
 
-Kind = Literal["questions", "scenarios"]
+RowKind = Literal["questions", "scenarios"]
 
 MAX_ROWS = 10_000
 _LEVELS = ("easy", "medium", "hard")
@@ -37,14 +38,21 @@ def synthesize(
     *,
     files: Files | None = None,
     model: Model | str,
-    kind: Kind = "questions",
+    kind: RowKind = "questions",
     progress: bool = True,
 ) -> pl.DataFrame:
     """Distinct rows that fit the description, varied in topic and difficulty.
 
-    Questions have a `query`; scenarios, for `simulate`, have a `scenario` and a `persona`. With `files`
-    (text, Markdown, PDF, Word, or folders of them), each row has its passage as `context`, and each question
-    a `ground_truth`. If the model runs out of new rows, fewer come back, with a warning.
+    If the model runs out of new rows, fewer come back, with a warning.
+
+    Args:
+        description: What the rows are about, and who asks.
+        rows: How many rows to write, from 1 to 10,000.
+        files: Text, Markdown, PDF or Word files, or folders of them. Each row is then written from one passage,
+            which is its `context`, and each question has a `ground_truth`.
+        model: The model that writes the rows.
+        kind: "questions" have a `query`. "scenarios", for `simulate`, have a `scenario` and a `persona`.
+        progress: Whether to show a progress bar.
     """
     with showing(Job(), progress) as job:
         made = synthesize_rows(
@@ -70,7 +78,14 @@ def shortfall(made: int, wanted: int) -> str | None:
 
 
 def synthesize_rows(
-    description: str, *, rows: int, files: Files | None, model: Model, kind: Kind, job: Job, journal: Journal
+    description: str,
+    *,
+    rows: int,
+    files: Files | None,
+    model: Model,
+    kind: RowKind,
+    job: Job,
+    journal: Journal,
 ) -> pl.DataFrame:
     """Up to `rows` rows. If the job stops, the rows so far; the same call with the same journal continues."""
     if not isinstance(description, str) or not (description.strip() or files):
@@ -91,8 +106,10 @@ def synthesize_rows(
 
 @dataclass
 class _Writer:
+    """Asks for rows about each subject (a passage or a topic), then tops up what was lost as duplicates."""
+
     description: str
-    kind: Kind
+    kind: RowKind
     model: Model
     job: Job
     journal: Journal
@@ -110,7 +127,7 @@ class _Writer:
     def write(self, wanted: int) -> list[dict[str, str]]:
         subjects: list[Passage | str] = [*(self.passages or self._topics(wanted))]
         written: dict[Passage | str, list[str]] = {subject: [] for subject in subjects}
-        turns, levels = cycle(subjects), cycle(_LEVELS)
+        next_subjects, levels = cycle(subjects), cycle(_LEVELS)
         made: list[dict[str, str]] = []
         size, idle = _PER_REQUEST, 0
         for attempt in range(1 + _TOP_UPS):
@@ -118,15 +135,15 @@ class _Writer:
             # Asking each subject before any twice spreads the rows. Top-ups go on to subjects not yet asked.
             count = max(min(len(subjects), missing), math.ceil(missing / size))
             shares = [missing // count + (place < missing % count) for place in range(count)]
-            plan = [(next(turns), list(islice(levels, share))) for share in shares]
+            plan = [(next(next_subjects), list(islice(levels, share))) for share in shares]
             # A top-up asks for spares, since some will be duplicates again.
             spare = list(_LEVELS[:2]) if attempt else []
             requests = [self._request(subject, asked + spare, written[subject]) for subject, asked in plan]
-            replies = [_listed(reply, "rows") for reply in self._ask(f"{attempt}", requests, shares)]
+            replies = [_items(reply, "rows") for reply in self._ask(f"{attempt}", requests, shares)]
             for (subject, asked), items in zip(plan, replies, strict=True):
                 for row in islice(filter(None, map(self._row, items)), len(asked)):
                     written[subject].append(row[self.texts[0]])
-                    made.append({"difficulty": asked[0], **row, **_about(subject)})
+                    made.append({"difficulty": asked[0], **row, **_origin(subject)})
             self.job.done = len(made)
             idle = idle + 1 if wanted - len(made) == missing else 0
             if len(made) == wanted or self.job.stopped or idle == 2:
@@ -140,7 +157,7 @@ class _Writer:
         text = prompt("topics", description=self.description, count=count)
         schema = strict_object(topics={"type": "array", "items": _TEXT})
         request = Request([{"role": "user", "content": text}], schema, expected_output_tokens=15 * count)
-        topics, distinct = _listed(self._ask("topics", [request], [0])[0], "topics"), Distinct()
+        topics, distinct = _items(self._ask("topics", [request], [0])[0], "topics"), Distinct()
         named = [topic.strip() for topic in topics if isinstance(topic, str) and distinct.add(topic)]
         return named[:count] or [""]
 
@@ -193,12 +210,12 @@ class _Writer:
         return row | level if self.seen.add(row[self.texts[0]]) else None
 
 
-def _listed(reply: str, key: str) -> list[Any]:
+def _items(reply: str, key: str) -> list[Any]:
     items = json_object(reply).get(key)
     return items if isinstance(items, list) else []
 
 
-def _about(subject: Passage | str) -> dict[str, str]:
+def _origin(subject: Passage | str) -> dict[str, str]:
     if isinstance(subject, Passage):
         return {"context": subject.text, "source": subject.source}
     return {"topic": subject} if subject else {}

@@ -22,9 +22,14 @@ from evalkit.targets.session import Session
 
 @dataclass(frozen=True)
 class Agent:
-    """A model with instructions and tools, which may take `max_steps` model replies to answer one message.
+    """A model with instructions and Python tools.
 
-    A tool is a plain or async function. The model learns of it from its name, annotations and docstring.
+    Args:
+        model: The model, or its name.
+        instructions: The system prompt.
+        tools: Plain or async functions. The model is told their names, annotations and docstrings.
+        name: What runs and reports call the agent. By default, the model's name.
+        max_steps: How many model replies it may take to answer one message. After that the row has failed.
     """
 
     model: Model | str
@@ -55,14 +60,13 @@ class Agent:
     def reads(self) -> set[str]:
         return {"item.messages", "instructions"}
 
-    @property
-    def tool_definitions(self) -> list[ToolDefinition]:
-        return [tool.definition for tool in self._tools.values()]
+    def how_to_send(self, name: str) -> str:
+        return ""
 
     async def answer(self, question: Question, session: Session, key: str) -> Answer:
         if kept := session.kept(key):
             return Answer(**kept)
-        answer = Answer(tool_definitions=self.tool_definitions or question.tools)
+        answer = Answer(tool_definitions=[tool.definition for tool in self._tools.values()] or question.tools)
         try:
             await self._loop(question, answer, session, key)
         except RowError as error:
@@ -85,7 +89,7 @@ class Agent:
                 answer.columns["finish_reason"] = "length"
             if not self._tools or not calls:
                 return
-            # Kept before any tool runs, so that a resume replays this step and does not act twice.
+            # Journalled before any tool runs, so that a resume replays this step and does not act twice.
             session.keep(f"{key}:{step}", reply)
             if step + 1 < self.max_steps:
                 for place, call in enumerate(calls):

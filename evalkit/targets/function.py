@@ -18,8 +18,8 @@ from evalkit.targets.session import Session
 _OPTIONAL = ("instructions", "conversation_id")
 
 
-class Function:
-    """It gets the query, or the chat history if its first parameter is named `messages`."""
+class FunctionTarget:
+    """A function that is given the query, or the chat history if its first parameter is named `messages`."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
@@ -28,7 +28,7 @@ class Function:
         self.label: str = getattr(named, "__name__", type(named).__name__).strip("<>")
         try:
             parameters = list(inspect.signature(function).parameters.values())
-        except ValueError:  # Some built-in functions do not say.
+        except ValueError:  # Some built-in functions have no signature.
             parameters = [inspect.Parameter("query", inspect.Parameter.POSITIONAL_ONLY)]
         if not parameters:
             raise SettingError(
@@ -44,6 +44,11 @@ class Function:
                 f'ek.Target({self.label}, prompt="{{{{item.{unknown[0]}}}}} {{{{item.query}}}}").'
             )
         self.reads = {"item.messages" if self._first.name == "messages" else "item.query", *self._optional}
+
+    def how_to_send(self, name: str) -> str:
+        if name == "instructions":
+            return "Give the function a parameter named instructions."
+        return "Name the function's first parameter messages."
 
     async def answer(self, question: Question, session: Session, key: str) -> Answer:
         sent = await as_chat(question.messages) if "item.messages" in self.reads else question.text
@@ -64,7 +69,7 @@ class Function:
             try:
                 answer = read_answer(outcome.value)
             except RowError as error:
-                # Final, unlike an exception: the call did its work, so a resume must not make it again.
+                # The call did its work, so this error is journalled and a resume does not call again.
                 answer = Answer(error=f"{self.label} gave no usable answer. {error}")
             answer.seconds = outcome.seconds
             return vars(answer)
@@ -76,7 +81,7 @@ class Function:
 
 
 def _with_place(error: BaseException) -> str:
-    # The first frame is the worker's, and the second is the user's function.
+    # The first frame is the runner's, and the second is the user's function.
     frames = traceback.extract_tb(error.__traceback__)[1:2]
     place = "".join(f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in frames)
     return described(error) + place

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from evalkit.data.messages.normalize import read_tool_definitions
+from evalkit.data.messages.tool_calls import read_tool_definitions
 from evalkit.errors import RowError, SettingError
 from evalkit.models.providers import responses as responses_api
 from evalkit.models.requests import Request
@@ -64,6 +64,9 @@ class HostedAgent(HttpAgent):
 
     def to_spec(self) -> dict[str, Any]:
         return {"hosted": self.settings()}
+
+    def how_to_send(self, name: str) -> str:
+        return f"Put {{{{{name}}}}} in its body."
 
     def check(self, body: Template | None = None) -> None:
         super().check(body or self._body)
@@ -137,6 +140,9 @@ class FoundryAgent(HttpAgent):
 
     def to_spec(self) -> dict[str, Any]:
         return {"foundry": self.settings()}
+
+    def how_to_send(self, name: str) -> str:
+        return "Foundry keeps them with the agent: make a new version there, and pass version=."
 
     async def _request(self, question: Question) -> Any:
         # The service refuses tool calls that it did not make itself, so only the text of the history is sent.

@@ -20,6 +20,8 @@ from evalkit.targets.session import Session
 
 
 class Tool:
+    """A function with its definition, and a validator of the arguments that a model gives it."""
+
     def __init__(self, function: Callable[..., Any]) -> None:
         named = function.func if isinstance(function, partial) else function
         self.name: str = getattr(named, "__name__", "")
@@ -42,7 +44,7 @@ class Tool:
         )
 
     async def run(self, call: Call, session: Session, key: str) -> list[Any]:
-        """The result as text, and the seconds it took. A failure is a result too, for the model to act on."""
+        """The result as text, and the seconds it took. An error is returned to the model as the result."""
         try:
             arguments = self._arguments.validate_json(call["arguments"].strip() or "{}")
         except ValidationError as error:
@@ -54,12 +56,12 @@ class Tool:
             outcome = await session.call(f"The tool {self.name}", bound, plain=self._plain)
             if outcome.error is not None:
                 return [f"Error: {described(outcome.error)}", outcome.seconds]
-            return [to_text(_whole(outcome.value)), outcome.seconds]
+            return [to_text(_as_rows(outcome.value)), outcome.seconds]
 
         return await session.at_most_once(key, work, plain=self._plain)
 
 
-def _whole(result: Any) -> Any:
+def _as_rows(result: Any) -> Any:
     """A data frame as its rows, since its printed form leaves some out."""
     if hasattr(result, "to_dicts"):
         return result.to_dicts()
@@ -86,7 +88,7 @@ def _arguments(name: str, function: Callable[..., Any]) -> tuple[TypeAdapter[Any
         collect.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
         collect.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         adapter: TypeAdapter[Any] = TypeAdapter(collect)  # type: ignore[arg-type]
-        schema = adapter.json_schema(schema_generator=_Terse)
+        schema = adapter.json_schema(schema_generator=_WithoutTitles)
     except (PydanticUserError, NameError, TypeError, ValueError) as error:
         raise SettingError(
             f"The parameters of the tool {name} cannot be described to a model: {str(error).splitlines()[0]} "
@@ -95,7 +97,7 @@ def _arguments(name: str, function: Callable[..., Any]) -> tuple[TypeAdapter[Any
     return adapter, {"properties": {}, **schema}
 
 
-class _Terse(GenerateJsonSchema):
+class _WithoutTitles(GenerateJsonSchema):
     ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
 
     def field_title_should_be_set(self, schema: Any) -> bool:

@@ -14,11 +14,13 @@ from evalkit.targets.templates import Template
 
 @dataclass(frozen=True)
 class Question:
-    """`messages` ends in the user's message. `values` fills a template, by placeholder."""
+    """One user message for a target, with all that is sent along."""
 
+    # What is sent. It ends in the user's message.
     messages: list[Message]
     # The conversation as the row records it: the instructions, all its history, and the query as asked.
     record: list[Message]
+    # The values of the placeholders, by name.
     values: Mapping[str, Any]
     instructions: str | None
     conversation_id: str
@@ -46,13 +48,13 @@ class Answer:
 
     @property
     def text(self) -> str:
-        """All that the user would have read."""
+        """The text of all its assistant messages."""
         return said(self.messages, "assistant") or ""
 
     def add(
         self, seconds: float | None, input_tokens: int | None = None, output_tokens: int | None = None
     ) -> None:
-        """Count one more call. What no call has reported stays unknown."""
+        """Add a call's time and tokens to the totals. A total stays None until a call reports it."""
         used = {"seconds": seconds, "input_tokens": input_tokens, "output_tokens": output_tokens}
         for name, amount in used.items():
             if amount is not None:
@@ -60,7 +62,7 @@ class Answer:
 
 
 class Responder(Protocol):
-    """A kind of target."""
+    """What each kind of target implements: agents, functions and HTTP endpoints."""
 
     @property
     def label(self) -> str: ...
@@ -69,8 +71,11 @@ class Responder(Protocol):
     def reads(self) -> set[str]:
         """What it can be given, as placeholders: "item.query", "item.messages", "instructions" and so on."""
 
+    def how_to_send(self, name: str) -> str:
+        """What the user can do so that it is given "item.messages" or "instructions". For error messages."""
+
     async def answer(self, question: Question, session: Session, key: str) -> Answer:
-        """Answer, and leave a final answer in the session under `key`. Raises RowError or StopError."""
+        """Answer the question. A final answer is journalled under `key`. Raises RowError or StopError."""
 
     def to_spec(self) -> dict[str, Any]: ...
 

@@ -8,8 +8,10 @@ from typing import Any
 from evalkit.data.fields.aliases import ALIAS, MEANINGS, normal
 from evalkit.data.fields.text_cells import passages
 from evalkit.data.json_values import to_json
-from evalkit.data.messages.normalize import is_messages, listed, message, read_messages, read_tool_definitions
+from evalkit.data.messages.dialects import is_messages, listed
+from evalkit.data.messages.normalize import message, read_messages
 from evalkit.data.messages.schema import Message
+from evalkit.data.messages.tool_calls import read_tool_definitions
 from evalkit.errors import DataError, RowError
 from evalkit.targets.responder import Answer
 from evalkit.targets.templates import as_text
@@ -39,7 +41,7 @@ def _whole_number(digits: str) -> int | str:
 
 
 def _by_field(returned: dict[str, Any]) -> dict[str, Any]:
-    """With "answer", "contexts" and other frameworks' names for the response and the context under ours."""
+    """The dict, with aliases such as "answer" and "contexts" renamed to response and context."""
     columns = dict(returned)
     for field in ("response", "context"):
         names = [name for name in returned if MEANINGS.get(normal(name)) == (field, ALIAS)]

@@ -1,17 +1,19 @@
-"""From a row to what a target is sent: its history, query and media, and only what a template names."""
+"""Builds what a target is sent for a row: its history, query and media, and the columns that a prompt names."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
-from evalkit.data.fields.map_fields import FIELDS, FieldMap, match_fields
+from evalkit.data.fields.aliases import FIELDS
+from evalkit.data.fields.matching import FieldMap, match_fields
+from evalkit.data.fields.placeholders import sole_name
 from evalkit.data.fields.reading import read_fields
 from evalkit.data.messages.normalize import message
 from evalkit.data.messages.schema import Message
 from evalkit.errors import DataError, MappingError, RowError, SettingError, did_you_mean
 from evalkit.targets.agent import Agent
-from evalkit.targets.hosted import FoundryAgent, HostedAgent
+from evalkit.targets.hosted import HostedAgent
 from evalkit.targets.responder import Question, Responder
 from evalkit.targets.templates import Template, as_text, fill, placeholders, stray_placeholders
 
@@ -19,32 +21,29 @@ _QUERY, _MESSAGES = "item.query", "item.messages"
 _WITH_MEDIA = {_MESSAGES, "item.media", "item.image_url", "item.audio_data"}
 
 
-class Asker:
+class RowPrompt:
     """A target's prompt and instructions, ready to be filled from rows."""
 
     def __init__(
         self, responder: Responder, prompt: Template | None, instructions: str | None, offer_tools: bool
     ) -> None:
-        self._label, self._offer_tools = responder.label, offer_tools
-        self._hosted, self._foundry = isinstance(responder, HostedAgent), isinstance(responder, FoundryAgent)
+        self._label, self._how_to_send = responder.label, responder.how_to_send
+        self._instructions, self._offer_tools = instructions, offer_tools
+        # An Agent gets its instructions as a system message. Other targets get them apart from the messages.
+        self._agent = responder if isinstance(responder, Agent) else None
+        hosted = responder if isinstance(responder, HostedAgent) else None
         # A JSON prompt is a hosted agent's whole body. Any other target gets it as the message's text.
-        self.body = prompt if self._hosted and not isinstance(prompt, str) else None
+        self.body = prompt if hosted and not isinstance(prompt, str) else None
+        self._shown_body = hosted.shown(self.body) if hosted else None
         self._reads = placeholders(self.body) if self.body else responder.reads
-        self._template = responder.shown(self.body) if isinstance(responder, HostedAgent) else None
-        self._prompt = None if self.body else prompt
-        self._own_instructions = responder.instructions if isinstance(responder, Agent) else None
-        self._instructions = instructions
-        self._chats = isinstance(responder, Agent)
+        # A prompt that is only {{item.query}} or {{item.messages}} chooses whether the history is sent.
+        alone = sole_name(prompt.strip()) if isinstance(prompt, str) else None
+        if alone == _MESSAGES and _MESSAGES not in self._reads:
+            raise SettingError(f"{self._label} cannot be sent the history. {self._how_to_send(_MESSAGES)}")
+        self._query_alone = alone == _QUERY
+        self._prompt = None if self.body or alone in (_QUERY, _MESSAGES) else prompt
         self._in_prompt = placeholders(self._prompt)
-        alone = self._in_prompt if isinstance(prompt, str) and not fill(prompt, {}).strip() else set()
-        self._query_alone = alone == {_QUERY}
-        if alone in ({_QUERY}, {_MESSAGES}):
-            if alone == {_MESSAGES} and _MESSAGES not in self._reads:
-                raise SettingError(
-                    f"{self._label} cannot be sent the history. {self._how_to_take('messages')}"
-                )
-            self._prompt, self._in_prompt = None, set()
-        self._names = self._in_prompt | placeholders(instructions) | placeholders(self._template)
+        self._names = self._in_prompt | placeholders(instructions) | placeholders(self._shown_body)
         self.quotes_history = _MESSAGES in self._in_prompt
         self.rewrites_query = self._prompt is not None
         self._validate()
@@ -52,9 +51,9 @@ class Asker:
     def _validate(self) -> None:
         if self._instructions is not None and "instructions" not in self._reads | self._in_prompt:
             raise SettingError(
-                f"The instructions of {self._label} cannot be replaced. {self._how_to_take('instructions')}"
+                f"The instructions of {self._label} cannot be replaced. {self._how_to_send('instructions')}"
             )
-        for stray in stray_placeholders([self._prompt, self._template]):
+        for stray in stray_placeholders([self._prompt, self._shown_body]):
             raise SettingError(
                 f"{{{{{stray}}}}} is not a placeholder. For a column, write {{{{item.{stray}}}}}."
             )
@@ -63,7 +62,7 @@ class Asker:
                 "The prompt has no placeholder such as {{item.query}}, so all rows would send the same. "
                 "For a system prompt, use instructions=."
             )
-        if self._hosted and not any(name.startswith("item.") for name in self._reads):
+        if self._shown_body is not None and not any(name.startswith("item.") for name in self._reads):
             raise SettingError(
                 f"The body of {self._label} sends nothing of a row. Put {{{{item.query}}}} in it."
             )
@@ -72,18 +71,9 @@ class Asker:
                 f"The prompt would not reach {self._label}. Put {{{{item.query}}}} in its body."
             )
 
-    def _how_to_take(self, name: str) -> str:
-        if self._hosted:
-            return f"Put {{{{{_MESSAGES if name == 'messages' else name}}}}} in its body."
-        if self._foundry:
-            return "Foundry keeps them with the agent: make a new version there, and pass version=."
-        if name == "messages":
-            return "Name the function's first parameter messages."
-        return "Give the function a parameter named instructions."
-
     @property
     def columns(self) -> list[str]:
-        """What the templates read besides the conversation."""
+        """The columns that the prompt, instructions and body read, besides the query and the history."""
         items = self._names - {_QUERY, _MESSAGES}
         return sorted(name.removeprefix("item.") for name in items if name.startswith("item."))
 
@@ -129,8 +119,9 @@ class Asker:
                 raise MappingError(f"The scenarios have no column {name!r}.{did_you_mean(name, columns)}")
 
     def _fault(self, item: Mapping[str, Any]) -> str | None:
+        """Why the row cannot be sent, if it cannot."""
         if item.get("media") and not self._reads & _WITH_MEDIA:
-            return f"The row has an image or audio, which it would not get. {self._how_to_take('messages')}"
+            return f"The row has an image or audio, which it would not get. {self._how_to_send(_MESSAGES)}"
         if self._needs_query and not (item.get("query") or "").strip() and not item.get("media"):
             return "The row has no query."
         return None
@@ -147,7 +138,7 @@ class Asker:
             values[_MESSAGES] = _spoken([*history, asked])
         override = None if self._instructions is None else fill(self._instructions, values)
         values["instructions"] = override
-        system = self._own_instructions if override is None else override
+        system = self._agent.instructions if self._agent and override is None else override
         if system is not None:
             history = [each for each in history if each["role"] != "system"]
         opening = [message("system", system)] if system else []
@@ -159,8 +150,7 @@ class Asker:
         sent = history
         if self.quotes_history or (self._query_alone and not ongoing):
             sent = [each for each in history if each["role"] == "system"]
-        # Functions and hosted agents get their instructions separately, and must not get them twice.
-        sent = [*(opening if self._chats else []), *sent, asked]
+        sent = [*(opening if self._agent else []), *sent, asked]
         tools = item.get("tool_definitions") if self._offer_tools else None
         return Question(sent, record, values, override, conversation_id, self.body, tools or [])
 
@@ -169,10 +159,10 @@ class Asker:
             return ""
         item = self.items(rows.head(1), self.match(rows, mapping)).row(0, named=True)
         question = self.question(item, "CONVERSATION_ID")
-        if self._template:
-            return as_text(fill(self._template, {**question.values, _MESSAGES: _spoken(question.messages)}))
+        if self._shown_body:
+            return as_text(fill(self._shown_body, {**question.values, _MESSAGES: _spoken(question.messages)}))
         shown = question.messages if _MESSAGES in self._reads else question.messages[-1:]
-        if question.instructions and not self._chats:
+        if question.instructions and not self._agent:
             shown = [message("system", question.instructions), *shown]
         return "\n\n".join(
             " ".join([f"{each['role']}: {each['content']}", *(f"[{part['kind']}]" for part in each["media"])])

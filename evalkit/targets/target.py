@@ -1,4 +1,4 @@
-"""A target: something that answers, with the prompts and limits that one evaluation gives it."""
+"""`ek.Target`: a model, agent or function, with the prompt and limits that an evaluation gives it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
@@ -8,17 +8,17 @@ from typing import Any
 import polars as pl
 
 from evalkit.criteria.function_names import find_function
-from evalkit.data.fields.map_fields import FieldMap
+from evalkit.data.fields.matching import FieldMap
 from evalkit.errors import SettingError, did_you_mean
 from evalkit.jobs import Job
 from evalkit.models.model import Model
 from evalkit.store.journal import Journal
 from evalkit.targets.agent import Agent
-from evalkit.targets.function import Function
+from evalkit.targets.function import FunctionTarget
 from evalkit.targets.hosted import FoundryAgent, HostedAgent
 from evalkit.targets.http_agent import HttpAgent
 from evalkit.targets.responder import Responder
-from evalkit.targets.row_prompt import Asker
+from evalkit.targets.row_prompt import RowPrompt
 from evalkit.targets.session import Session
 from evalkit.targets.templates import Template, read_template
 
@@ -37,14 +37,17 @@ _KINDS: dict[str, Callable[[Any, Path | None], Answering]] = {
 class Target:
     """A model, agent or function, and how rows are sent to it.
 
-    `prompt` is the user's message or a JSON body, with placeholders such as {{item.query}}; without one, a
-    row's history and query are sent as they are. `instructions` replaces the system prompt.
-
-    Functions, tools and hosted agents may have side effects. `concurrency` is how many of their calls may run
-    at once (by default 1 for plain functions, otherwise 16), `timeout` is the seconds that one may take, and
-    `idempotent` allows a call to be repeated when its outcome is unknown.
-
-    `offer_tools` gives a bare model each row's tool_definitions. Its calls are recorded, and not run.
+    Args:
+        target: A model or its name, an `Agent`, a `HostedAgent`, a `FoundryAgent` or a function.
+        prompt: The user's message or a JSON body, with placeholders such as {{item.query}}. Without one, a
+            row's history and query are sent as they are.
+        instructions: A system prompt that replaces the target's own. It may hold placeholders.
+        name: What runs and reports call the target.
+        concurrency: How many calls of a function, tool or hosted agent may run at once. By default 1 for plain
+            functions, and 16 otherwise.
+        timeout: The seconds that one such call may take.
+        idempotent: Whether a call may be repeated when it is not known whether it took effect.
+        offer_tools: Give a bare model each row's tool_definitions. Its calls are recorded, and not run.
     """
 
     target: Answering
@@ -57,7 +60,7 @@ class Target:
     idempotent: bool = False
     offer_tools: bool = False
     responder: Responder = field(init=False, compare=False)
-    asker: Asker = field(init=False, compare=False)
+    asker: RowPrompt = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.concurrency is not None and (not isinstance(self.concurrency, int) or self.concurrency < 1):
@@ -75,7 +78,7 @@ class Target:
             )
         prompt = read_template(self.prompt) if self.prompt else None
         object.__setattr__(self, "responder", responder)
-        object.__setattr__(self, "asker", Asker(responder, prompt, self.instructions, self.offer_tools))
+        object.__setattr__(self, "asker", RowPrompt(responder, prompt, self.instructions, self.offer_tools))
 
     def __repr__(self) -> str:
         return f"Target({', '.join(f'{key}={value!r}' for key, value in self.to_spec().items())})"
@@ -86,7 +89,7 @@ class Target:
 
     @property
     def provides(self) -> frozenset[str]:
-        """The fields that it is sure to add."""
+        """The fields that each of its answers adds."""
         has_tools = self.offer_tools or (isinstance(self.responder, Agent) and self.responder.tools)
         return frozenset(
             {"query", "response", "messages", *(("tool_calls", "tool_definitions") if has_tools else ())}
@@ -94,7 +97,7 @@ class Target:
 
     @property
     def may_provide(self) -> frozenset[str]:
-        """The fields that only its answers can show it to add."""
+        """The fields that it may add. Only its answers can tell whether it does."""
         returned = ("context", "tool_calls", "tool_definitions", "retrieved_documents")
         return frozenset(() if isinstance(self.responder, Agent) else returned)
 
@@ -166,7 +169,7 @@ def _responder(target: object) -> Responder:
     if isinstance(target, Model | str):
         return Agent(target)
     if callable(target):
-        return Function(target)
+        return FunctionTarget(target)
     raise SettingError(
         f"A {type(target).__name__} cannot be a target. Give an ek.Model, an ek.Agent, an ek.HostedAgent, "
         "an ek.FoundryAgent, or a function that takes the query and returns the answer."

@@ -11,7 +11,7 @@ from evalkit.criteria.evaluator import Evaluator
 from evalkit.errors import SettingError
 from evalkit.models.model import Model
 from evalkit.targets.agent import Agent
-from evalkit.targets.function import Function
+from evalkit.targets.function import FunctionTarget
 from evalkit.targets.http_agent import HttpAgent
 from evalkit.targets.target import Target
 from evalkit.widgets.state.python_code import ValueWithCode
@@ -77,7 +77,7 @@ class Notebook:
         own = self.functions()
         for name, function in self._where(inspect.isfunction).items():
             try:
-                Function(function)
+                FunctionTarget(function)
             except SettingError:
                 continue
             asked = next(iter(inspect.signature(function).parameters)) in _ASKED
