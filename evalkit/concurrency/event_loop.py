@@ -5,9 +5,9 @@ import atexit
 import os
 import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -17,7 +17,7 @@ from evalkit.secrets import described
 
 T = TypeVar("T")
 
-# Calls in flight are paid for, so they get this long to land after a stop.
+# Calls in flight are paid for, so they get this long to finish after a stop.
 GRACE_SECONDS = 4.0
 # More than the widest window, so that a free slot always finds a request ready.
 _LOOK_AHEAD = 1280
@@ -42,7 +42,8 @@ def run_each(
     A StopError from the work, or `job.stop()`, ends it early and returns normally, with `job.stopped` set.
     An interrupt ends it in the same way and is raised again, as is any other exception from the work.
     """
-    future = _submit(_each(job, items, work, limit))
+    failures: list[BaseException] = []
+    future = _submit(_each(job, items, work, limit, failures))
     try:
         _result(future)
     except KeyboardInterrupt:
@@ -52,6 +53,8 @@ def run_each(
         raise
     finally:
         future.cancel()
+    if failures:
+        raise failures[0]
 
 
 def at_exit(close: Callable[[], Coroutine[Any, Any, None]]) -> None:
@@ -64,22 +67,29 @@ def at_exit(close: Callable[[], Coroutine[Any, Any, None]]) -> None:
             wait([asyncio.run_coroutine_threadsafe(close(), loop)], timeout=1)
 
 
-async def _each(job: Job, items: Iterable[T], work: Callable[[T], Awaitable[None]], limit: int) -> None:
+async def _each(
+    job: Job,
+    items: Iterable[T],
+    work: Callable[[T], Awaitable[None]],
+    limit: int,
+    failures: list[BaseException],
+) -> None:
     tasks: set[asyncio.Task[None]] = set()
-    failures: list[BaseException] = []
     changed = asyncio.Event()
 
-    async def do(item: T) -> None:
+    @contextmanager
+    def stopping_the_job() -> Iterator[None]:
         try:
-            await work(item)
+            yield
         except StopError as cause:
             job.stop(cause)
         except (Exception, SystemExit, KeyboardInterrupt) as error:  # the last two would end the loop itself
-            fail(error)
+            failures.append(error)
+            job.stop(StopError(f"The run failed: {described(error)}"))
 
-    def fail(error: BaseException) -> None:
-        failures.append(error)
-        job.stop(StopError(f"The run failed: {described(error)}"))
+    async def do(item: T) -> None:
+        with stopping_the_job():
+            await work(item)
 
     def finished(task: asyncio.Task[None]) -> None:
         tasks.discard(task)
@@ -94,7 +104,7 @@ async def _each(job: Job, items: Iterable[T], work: Callable[[T], Awaitable[None
             timer.cancel()
 
     try:
-        try:
+        with stopping_the_job():
             for number, item in enumerate(() if job.stopped else items):
                 task = asyncio.create_task(do(item))
                 tasks.add(task)
@@ -104,10 +114,6 @@ async def _each(job: Job, items: Iterable[T], work: Callable[[T], Awaitable[None
                 await until(lambda: len(tasks) < limit or job.stopped)
                 if job.stopped:
                     break
-        except StopError as cause:
-            job.stop(cause)
-        except Exception as error:
-            fail(error)
         await until(lambda: not tasks or job.stopped)
         deadline = time.monotonic() + GRACE_SECONDS
         await until(lambda: not tasks or time.monotonic() > deadline)
@@ -117,13 +123,6 @@ async def _each(job: Job, items: Iterable[T], work: Callable[[T], Awaitable[None
         if tasks:
             await asyncio.wait(tasks, timeout=1)
         job.note = ""
-    if failures:
-        # Carried as a value, for the same reason that they were caught.
-        raise _Failed(failures[0])
-
-
-class _Failed(Exception):
-    """Carries the work's exception to the caller's thread."""
 
 
 def _result(future: Future[T]) -> T:
@@ -131,8 +130,6 @@ def _result(future: Future[T]) -> T:
     while not future.done():
         with suppress(TimeoutError):
             future.exception(timeout=0.1)
-    if isinstance(failed := future.exception(), _Failed):
-        raise failed.args[0]
     return future.result()
 
 

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import replace
 
-from evalkit.concurrency.event_loop import run, run_each
+from evalkit.concurrency.event_loop import run_each
 from evalkit.errors import RowError, StopError
 from evalkit.jobs import Job, Role
 from evalkit.models import truncation
@@ -17,7 +17,7 @@ from evalkit.models.retries import RetriedRequest
 from evalkit.models.settings import ModelSettings
 from evalkit.models.tokens import count_tokens
 
-__all__ = ["complete", "list_models", "require_price", "run", "run_each"]
+__all__ = ["complete", "list_models", "run_each"]
 
 
 async def complete(model: ModelSettings, request: Request, job: Job, role: Role) -> Reply:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 NEVER_STORED = ("api_key", "headers", "client")
 _PROVIDERS = {"chat": chat_completions.PROVIDER, "responses": responses.PROVIDER}
 _ANSWER_SETTINGS = ("api", "temperature", "max_output_tokens", "reasoning_effort", "extra_body")
-_WHOLE = ("max_output_tokens", "max_input_tokens", "max_concurrency")
-_POSITIVE = (*_WHOLE, "requests_per_minute", "tokens_per_minute", "timeout", "quota_share")
 
 
 @dataclass(frozen=True, repr=False)
@@ -121,48 +119,51 @@ def _is_number(value: object) -> bool:
 
 
 def _validate(model: ModelSettings) -> None:
-    def require(holds: object, message: str) -> None:
-        if not holds:
-            raise SettingError(message)
+    for name, (is_valid, wanted) in _RULES.items():
+        value = getattr(model, name)
+        if not (value is None and getattr(ModelSettings, name, "") is None) and not is_valid(value):
+            given = "" if name in (*NEVER_STORED, "api_key_env", "extra_body") else f", not {value!r}"
+            raise SettingError(f"{name} must be {wanted}{given}.")
+    if model.client and (
+        model.base_url not in (None, str(model.client.base_url)) or model.api_key or model.api_key_env
+    ):
+        raise SettingError("A client has its own URL and key. Pass either client, or base_url and api_key.")
 
-    require(
-        isinstance(model.name, str) and model.name.strip(), "A model needs a name, such as 'gpt-4.1-mini'."
-    )
-    require(model.api in _PROVIDERS, f"api must be 'chat' or 'responses', not {model.api!r}.")
-    for name in _POSITIVE:
-        value, whole = getattr(model, name), name in _WHOLE
-        unset = value is None and getattr(ModelSettings, name) is None
-        valid = unset or (_is_number(value) and value > 0 and (isinstance(value, int) or not whole))
-        require(valid, f"{name} must be a {'whole ' * whole}number above 0, not {value!r}.")
-    require(
-        model.temperature is None or _is_number(model.temperature),
-        f"temperature must be a number of 0 or more, not {model.temperature!r}.",
-    )
-    price = (0, 0) if model.price is None else model.price
-    require(
-        isinstance(price, list | tuple) and len(price) in (2, 3) and all(map(_is_number, price)),
-        "price must be (input, output) or (input, output, cached input), in US dollars a million tokens.",
-    )
-    require(
-        model.api_key is None or isinstance(model.api_key, str) or callable(model.api_key),
-        "api_key must be text, or a function that returns a token (such as get_bearer_token_provider gives).",
-    )
-    require(
-        model.api_key_env is None or re.fullmatch(r"[A-Za-z_]\w{0,63}", str(model.api_key_env)),
-        "api_key_env is the name of an environment variable, not the key itself.",
-    )
-    require(
-        isinstance(model.headers or {}, Mapping)
-        and all(isinstance(value, str) for value in (model.headers or {}).values()),
-        "headers must map names to text.",
-    )
+
+def _is_json_object(value: Any) -> bool:
     try:
-        json.dumps({**(model.extra_body or {})})
-    except (TypeError, ValueError) as error:
-        raise SettingError(f"extra_body must be a mapping of JSON values: {error}.") from None
-    if model.client is not None:
-        require(hasattr(model.client, "default_query"), "client must be a client of the openai package.")
-        require(
-            model.base_url in (None, str(model.client.base_url)) and not (model.api_key or model.api_key_env),
-            "A client has its own URL and key. Pass either client, or base_url and api_key.",
-        )
+        return bool(json.dumps({**value}))
+    except (TypeError, ValueError):
+        return False
+
+
+_WHOLE = (lambda n: _is_number(n) and n > 0 and isinstance(n, int), "a whole number above 0")
+_POSITIVE = (lambda n: _is_number(n) and n > 0, "a number above 0")
+# For each setting: a test of its value, and what the error says that it must be.
+_RULES: dict[str, tuple[Callable[[Any], object], str]] = {
+    "name": (lambda name: isinstance(name, str) and name.strip(), "the model's name"),
+    "api": (lambda api: api in tuple(_PROVIDERS), "'chat' or 'responses'"),
+    "api_key": (
+        lambda key: isinstance(key, str) or callable(key),
+        "text, or a function that returns a token",
+    ),
+    "api_key_env": (
+        lambda name: re.fullmatch(r"[A-Za-z_]\w{0,63}", str(name)),
+        "the name of an environment variable, not the key itself",
+    ),
+    "headers": (
+        lambda given: isinstance(given, Mapping) and all(isinstance(text, str) for text in given.values()),
+        "a mapping of names to text",
+    ),
+    "client": (lambda client: hasattr(client, "default_query"), "a client of the openai package"),
+    "temperature": (_is_number, "a number of 0 or more"),
+    "extra_body": (_is_json_object, "a mapping of JSON values"),
+    "price": (
+        lambda price: (
+            isinstance(price, list | tuple) and len(price) in (2, 3) and all(map(_is_number, price))
+        ),
+        "(input, output) or (input, output, cached input), in US dollars a million tokens",
+    ),
+    **dict.fromkeys(("max_output_tokens", "max_input_tokens", "max_concurrency"), _WHOLE),
+    **dict.fromkeys(("requests_per_minute", "tokens_per_minute", "timeout", "quota_share"), _POSITIVE),
+}

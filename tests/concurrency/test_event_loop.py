@@ -5,9 +5,9 @@ from itertools import count
 
 import pytest
 
+from evalkit.concurrency.event_loop import run, run_each
 from evalkit.errors import SettingError
 from evalkit.jobs import Job
-from evalkit.models.client import run, run_each
 from tests.support.answers import Answer
 from tests.support.asking import answered, ask, ask_many
 

@@ -122,7 +122,7 @@ def test_prices_are_listed_given_or_unknown():
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
-        ({"name": ""}, "needs a name"),
+        ({"name": ""}, "name must be"),
         ({"base_url": "localhost:11434"}, "http or https"),
         ({"base_url": 11434}, "http or https"),
         ({"max_concurrency": 0}, "above 0"),

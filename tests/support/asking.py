@@ -1,8 +1,9 @@
 """Calling the request engine from a test."""
 
+from evalkit.concurrency.event_loop import run, run_each
 from evalkit.errors import RowError
 from evalkit.jobs import Job
-from evalkit.models.client import complete, run, run_each
+from evalkit.models.client import complete
 from evalkit.models.requests import Request
 
 SCHEMA = {
