@@ -106,7 +106,7 @@ def test_an_exception_is_that_rows_error_and_is_not_retried():
 
     errors = column(ek.respond(MANY, flaky), "target_error")
     assert "ZeroDivisionError" in errors[0]
-    assert "test_functions.py" in errors[0]
+    assert "test_function.py" in errors[0]
     assert "SystemExit" in errors[2]
     assert errors.count(None) == 10
     assert calls == column(MANY, "query")
