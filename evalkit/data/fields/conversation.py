@@ -8,9 +8,9 @@ from evalkit.data.fields.text_cells import answer_text, passages
 from evalkit.data.json_values import structure
 from evalkit.data.messages.dialects import call_in, is_messages, listed
 from evalkit.data.messages.normalize import message, read_messages
-from evalkit.data.messages.schema import Call, Media, Message, Scope, ToolCall
+from evalkit.data.messages.schema import Media, Message, Scope, ToolCall
 from evalkit.data.messages.tool_calls import first_of, items_in, read_tool_calls
-from evalkit.data.messages.turns import Turn, calls_in, is_pending, last_turn, said, turns_of
+from evalkit.data.messages.turns import Turn, call_messages, calls_in, is_pending, last_turn, said, turns_of
 
 _DESCRIBE = {"image": "Describe this image.", "audio": "Describe this audio."}
 _PARTS = ("text", "input_text", "output_text", "image_url", "input_image", "input_audio", "image")
@@ -151,26 +151,12 @@ def _joined(
             # Some agents return the whole conversation as their output.
             return last_turn(response)
     else:
-        after = _as_messages(calls or []) + ([] if response is None else [message("assistant", response)])
+        # One message a call keeps their order: calls that share a message were made in parallel.
+        after = [each for call in calls or () for each in call_messages([call])]
+        after += [] if response is None else [message("assistant", response)]
     # What the query lists after the user's last words came before this response, so it is history.
     reply = len(before) if after else reply
     return Turn(before + after, start, reply, len(before) + len(after))
-
-
-def _as_messages(calls: list[ToolCall]) -> list[Message]:
-    """One message a call, which keeps their order: calls that share a message were made in parallel."""
-    messages: list[Message] = []
-    for call in calls:
-        made: Call = {
-            "id": call["id"],
-            "name": call["name"],
-            "arguments": call["arguments"],
-            "hosted": call["hosted"],
-        }
-        messages.append({**message("assistant"), "tool_calls": [made]})
-        if call["result"] is not None:
-            messages.append({**message("tool", call["result"]), "tool_call_id": call["id"]})
-    return messages
 
 
 def _with_results(given: list[ToolCall], recorded: list[ToolCall]) -> list[ToolCall]:

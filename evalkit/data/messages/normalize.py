@@ -44,6 +44,10 @@ def message(role: Role, content: str = "", media: list[Media] | None = None) -> 
     return {"role": role, "content": content, "media": media or [], "tool_calls": [], "tool_call_id": None}
 
 
+def tool_message(call_id: str, result: str) -> Message:
+    return {"role": "tool", "content": result, "media": [], "tool_calls": [], "tool_call_id": call_id}
+
+
 def read_messages(value: Any) -> list[Message]:
     """Messages of any dialect, from Python values or JSON text. The one shape reads back unchanged.
 
@@ -161,7 +165,7 @@ class _Reader:
             self._waiting.clear()
         current["tool_calls"].append(call)
         if (result := result_in(item)) is not None:
-            self._results.append({**message("tool", result), "tool_call_id": call["id"]})
+            self._results.append(tool_message(call["id"], result))
         elif not call["hosted"]:
             self._waiting[call["id"]] = call
 

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from evalkit.data.messages.normalize import message, tool_message
 from evalkit.data.messages.schema import Call, Media, Message, ToolCall
 
 
@@ -104,6 +105,16 @@ def calls_in(messages: Sequence[Message]) -> list[ToolCall]:
         {**call, "result": None if result_at is None else messages[result_at]["content"]}
         for call, _, result_at in pair_calls(messages)
     ]
+
+
+def call_messages(calls: Sequence[ToolCall], text: str = "") -> list[Message]:
+    """The assistant message that makes these calls, then a tool message for each result: `calls_in` undone."""
+    made: list[Call] = [
+        {"id": call["id"], "name": call["name"], "arguments": call["arguments"], "hosted": call["hosted"]}
+        for call in calls
+    ]
+    results = (tool_message(call["id"], call["result"]) for call in calls if call["result"] is not None)
+    return [{**message("assistant", text), "tool_calls": made}, *results]
 
 
 def is_pending(answer: list[Message]) -> bool:

@@ -3,11 +3,9 @@
 import codecs
 import gzip
 import itertools
-import mmap
 import os
 import re
 import zlib
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -135,27 +133,6 @@ def _check_not_mixed(path: Path, block: bytes, number: int) -> None:
         raise not_utf8(path, (line_at(path, number) if number else 1) + before.count("\n"))
 
 
-def is_plain_utf8(path: Path, encoding: str | None) -> bool:
-    """Whether a file starts with the very bytes that `blocks` gives for it."""
-    first = next(blocks(path, encoding), b"")
-    with path.open("rb") as file:
-        return encoding in (None, "utf-8") and file.read(len(first)) == first
-
-
-def mapped_blocks(path: Path) -> Iterator[memoryview]:
-    """The blocks of a file that is plain UTF-8, without copying them."""
-    with path.open("rb") as file:
-        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    start = 0
-    while start < len(mapped):
-        end = mapped.find(b"\n", start + _BLOCK_BYTES) + 1 or len(mapped)
-        if end - start > MAX_CELL_BYTES:
-            # This raises, with the line's number, if one line is to blame.
-            deque(blocks(path, "utf-8"), maxlen=0)
-        yield memoryview(mapped)[start:end]
-        start = end
-
-
 def line_at(path: Path, block: int, encoding: str | None = None) -> int:
     """The number of a block's first line. Counted only for an error, since counting is slow."""
     return 1 + sum(each.count(b"\n") for each in itertools.islice(blocks(path, encoding), block))
@@ -174,8 +151,11 @@ def read_bytes(path: str | os.PathLike[str], encoding: str | None = None) -> byt
 
 def read_text(path: str | os.PathLike[str], encoding: str | None = None) -> str:
     """A whole text file."""
-    content = read_bytes(path, encoding)
+    return decoded(Path(path), read_bytes(path, encoding))
+
+
+def decoded(path: Path, content: bytes) -> str:
     try:
         return content.decode()
     except UnicodeDecodeError as error:
-        raise not_utf8(Path(path), content.count(b"\n", 0, error.start) + 1) from None
+        raise not_utf8(path, content.count(b"\n", 0, error.start) + 1) from None

@@ -2,26 +2,31 @@
 
 import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from evalkit.data.fields.aliases import MEANINGS, normal
-from evalkit.data.json_values import from_json, to_text
+from evalkit.data.json_values import DECODER, from_json, to_text
 from evalkit.data.limits import TOO_DEEP
 from evalkit.data.messages.dialects import is_messages
-from evalkit.data.readers.file_bytes import read_text
-from evalkit.data.readers.records import as_record, is_too_deep, records_frame
+from evalkit.data.readers.file_bytes import decoded, read_bytes
+from evalkit.data.readers.records import as_record, is_too_deep, records_frame, shapes_of
 from evalkit.errors import DataError
 
 _ROW_KEYS = ("data", "rows", "records", "examples", "items", "samples", "testcases", "goldens", "results")
+_NEXT_VALUE = re.compile(r"[^\s,\x1a]")
 
 
 def read_document(path: Path, encoding: str | None, key: str | None) -> pl.DataFrame:
     """The rows of a JSON file."""
-    text = read_text(path, encoding).rstrip().removesuffix("```")
-    documents = _parse(path, re.sub(r"\A(//.*|```\w*)", "", text, count=1))
+    content = read_bytes(path, encoding).rstrip().removesuffix(b"```")
+    documents = [value for _, value in json_values(path, re.sub(rb"\A(//.*|```\w*)", b"", content))] or [[]]
+    if is_too_deep(documents):
+        raise DataError(f"{path}: {TOO_DEEP}. Flatten them.")
     rows = documents if len(documents) > 1 else _rows_in(path, documents[0], key)
     records = []
     for number, row in enumerate(rows, 1):
@@ -31,36 +36,44 @@ def read_document(path: Path, encoding: str | None, key: str | None) -> pl.DataF
                 'Write each row with its field names, as in {"query": "..."}.'
             )
         records.append(record)
-    return records_frame(path, records)[0]
+    return records_frame(records, shapes_of(path, records))
 
 
-def _parse(path: Path, text: str) -> list[Any]:
-    """The document, or each of several that follow one another, as indented JSON Lines do."""
+def json_values(path: Path, content: bytes) -> Iterator[tuple[int, Any]]:
+    """Each JSON value of a file, with its line: one in all, one a line, or several that are each indented."""
+    start, line = 0, 1
     try:
-        try:
-            documents = [from_json(text)]
-        except json.JSONDecodeError as error:
-            if error.msg != "Extra data":
-                raise
-            documents, start = [], 0
-            while following := _CONTENT.search(text, start):
-                start = json.JSONDecoder(strict=False).raw_decode(text, following.start())[1]
-                documents.append(from_json(text[following.start() : start]))
-        if not is_too_deep(documents):
-            return documents
+        while start < len(content):
+            end = content.find(b"\n", start) + 1 or len(content)
+            if not content[start:end].isspace():
+                try:
+                    value = DECODER.decode(content[start:end])
+                except msgspec.DecodeError:
+                    value, end = DECODER.decode(content[start:]), len(content)
+                yield line, value
+            start, line = end, line + 1
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        yield from _lenient_values(path, decoded(path, content), len(content[:start].decode()), line)
+
+
+def _lenient_values(path: Path, text: str, end: int, line: int) -> Iterator[tuple[int, Any]]:
+    """Python's own parser is slower, but finds where a value ends and says where one is broken."""
+    start = end
+    try:
+        while found := _NEXT_VALUE.search(text, end):
+            line, start = line + text.count("\n", start, found.start()), found.start()
+            end = json.JSONDecoder(strict=False).raw_decode(text, start)[1]
+            yield line, from_json(text[start:end])
     except json.JSONDecodeError as error:
         raise DataError(
             f"{path}, line {error.lineno}: it is not valid JSON ({error.msg.removesuffix(' at')} at character "
-            f"{error.colno}). Correct it near: {text[max(error.pos - 30, 0) : error.pos + 30]!r}"
+            f"{error.colno}). If the file was cut short, export it again. Otherwise correct it near: "
+            f"{text[max(error.pos - 30, 0) : error.pos + 30]!r}"
         ) from None
     except ValueError:
         raise DataError(f"{path} holds a number of thousands of digits. Write it as text.") from None
     except RecursionError:
-        pass
-    raise DataError(f"{path}: {TOO_DEEP}. Flatten them.")
-
-
-_CONTENT = re.compile(r"[^\s,\x1a]")
+        raise DataError(f"{path}, line {line}: {TOO_DEEP}. Flatten them.") from None
 
 
 def _rows_in(path: Path, document: Any, key: str | None) -> list[Any]:

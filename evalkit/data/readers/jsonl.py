@@ -1,118 +1,129 @@
-"""JSON Lines, with no value changed and no key missed.
-
-Python parses each block whose shapes are new or nested. Flat blocks of known shapes take a quicker way.
-"""
+"""JSON Lines, read a block of lines at a time, with no value changed and no key missed."""
 
 import json
 import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import polars as pl
 
-from evalkit.data.columns import MIXED, common_shape, frame_of, has_long_numbers
+from evalkit.data.columns import MIXED, column_of, common_shape, frame_of, has_long_numbers
 from evalkit.data.json_values import DECODER, from_json
-from evalkit.data.limits import MB, TOO_DEEP
-from evalkit.data.readers.file_bytes import blocks, is_plain_utf8, line_at, mapped_blocks, not_utf8
-from evalkit.data.readers.flat import flat_frame
-from evalkit.data.readers.records import Shapes, as_record, check_width, is_too_deep, records_frame
+from evalkit.data.limits import TOO_DEEP
+from evalkit.data.readers.file_bytes import blocks, line_at, not_utf8
+from evalkit.data.readers.records import Shapes, as_record, check_width, is_too_deep, records_frame, shapes_of
 from evalkit.errors import DataError
 
-_LARGE_BYTES = 4 * MB
+# Most cells of a mixed column are text.
+_SCALARS = {
+    pl.String(): str,
+    MIXED: str,
+    pl.Int64(): int,
+    pl.Float64(): float,
+    pl.Boolean(): bool,
+    pl.Null(): None,
+}
+# Blank lines, comments, the fence of a pasted code block, and the end-of-file mark of old Windows programs.
+_NO_ROW = re.compile(rb"\s*(?://[^{]*|```\w*\s*|\x1a)?")
 
 
 def read_jsonl(path: Path, encoding: str | None) -> pl.DataFrame:
-    """The whole file, in one pass unless a column turns out to need another type."""
+    """The whole file, in one pass unless a later row changes the type of a column."""
     reader = _Reader(path, encoding)
-    pieces = reader.frames()
-    frames = list(islice(pieces, 1))
-    if path.stat().st_size > _LARGE_BYTES and is_plain_utf8(path, encoding):
-        # Most large files are like their first block throughout, and polars is quickest on a whole file.
-        with path.open("rb") as file:
-            whole = flat_frame(file, mapped_blocks(path), reader.shapes)
-        if whole is not None:
-            return reader.widened(whole)
-    frames.extend(pieces)
-    if reader.is_stale:
+    frames = list(reader.frames())
+    if reader.has_changed_types:
         frames.clear()
-        frames.extend(reader.settled())
-    return pl.concat([reader.widened(frame) for frame in frames or [pl.DataFrame()]], rechunk=False)
+        frames.extend(reader.frames())
+    return pl.concat([reader.completed(frame) for frame in frames or [pl.DataFrame()]], rechunk=False)
 
 
 def stream_jsonl(path: Path, encoding: str | None) -> Iterator[pl.DataFrame]:
     """The file in pieces of one schema, which takes a first pass to find."""
     reader = _Reader(path, encoding)
     deque(reader.frames(), maxlen=0)
-    yield reader.widened(pl.DataFrame())
-    yield from map(reader.widened, reader.settled())
+    yield reader.completed(pl.DataFrame())
+    yield from reader.frames()
+
+
+@lru_cache(maxsize=8)
+def _row_decoder(columns: tuple[tuple[str, pl.DataType], ...]) -> "msgspec.json.Decoder[Any]":
+    """A decoder that refuses any other key or type. It is several times quicker than making a dict a row."""
+    fields: Any = [
+        (f"c{at}", _SCALARS[shape] and _SCALARS[shape] | None, None) for at, (_, shape) in enumerate(columns)
+    ]
+    names = {f"c{at}": name for at, (name, _) in enumerate(columns)}
+    return msgspec.json.Decoder(
+        msgspec.defstruct("Row", fields, rename=names, forbid_unknown_fields=True, gc=False)
+    )
 
 
 @dataclass
 class _Reader:
     path: Path
     encoding: str | None
+    # The types that fit every row so far.
     shapes: Shapes = field(default_factory=dict)
-    # Whether some frame was made with a type that no cast turns into the final one.
-    is_stale: bool = False
+    has_changed_types: bool = False
+    # Columns of whole numbers that must not become floats, which would round them.
     _long_numbers: set[str] = field(default_factory=set)
 
     def frames(self) -> Iterator[pl.DataFrame]:
-        """Each block in the shapes that fit it, while `shapes` grows to fit them all."""
-        for number, block, frame in self._attempts():
+        """Each block as a frame, in the types that fit it and all that was read before."""
+        for number, block in enumerate(blocks(self.path, self.encoding)):
+            frame = self._flat_frame(block)
             if frame is None:
-                frame, shapes = records_frame(self.path, self._records(number, block))
+                records = self._records(number, block)
+                shapes = shapes_of(self.path, records)
+                whole = records_frame(
+                    records, {name: shape for name, shape in shapes.items() if shape == pl.Int64}
+                )
+                self._long_numbers |= {column.name for column in whole if has_long_numbers(column)}
                 self._widen(shapes)
-            for column in frame:
-                if column.dtype == pl.Int64 and has_long_numbers(column):
-                    self._long_numbers.add(column.name)
+                frame = records_frame(records, self.shapes)
             yield frame
-        self._widen({name: MIXED for name in self._long_numbers if self.shapes[name] == pl.Float64})
 
-    def settled(self) -> Iterator[pl.DataFrame]:
-        """Each block in the final shapes."""
-        for number, block, frame in self._attempts():
-            yield (
-                records_frame(self.path, self._records(number, block), self.shapes)[0]
-                if frame is None
-                else frame
-            )
-
-    def widened(self, frame: pl.DataFrame) -> pl.DataFrame:
-        types = {
-            name: pl.String() if shape in (MIXED, pl.Null) else shape for name, shape in self.shapes.items()
-        }
-        if list(frame.schema.items()) == list(types.items()):
-            return frame
+    def completed(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The frame with empty columns for the keys that had no value until later in the file."""
         columns = {
-            name: frame[name].cast(dtype)
-            if name in frame.columns and frame[name].null_count() < frame.height
-            else pl.Series(name, dtype=dtype).extend_constant(None, frame.height)
-            for name, dtype in types.items()
+            name: frame[name]
+            if name in frame and frame[name].count()
+            else column_of(name, [None] * frame.height, shape)
+            for name, shape in self.shapes.items()
         }
         return frame_of(columns, frame.height)
 
     def _widen(self, shapes: Shapes) -> None:
         for name, shape in shapes.items():
             before = self.shapes.get(name, pl.Null())
-            after = self.shapes[name] = common_shape(before, shape)
-            castable = (pl.Null, pl.String, pl.Int64, pl.Boolean, MIXED)
-            if after == MIXED and not (before in castable and shape in castable):
-                self.is_stale = True
-            # A cast of structs goes by position, and the same keys may come in another order.
-            self.is_stale |= after.is_nested() and any(
-                each not in (after, pl.Null) for each in (before, shape)
-            )
+            after = common_shape(before, shape)
+            if after == pl.Float64 and name in self._long_numbers:
+                after = MIXED
+            self.shapes[name] = after
+            self.has_changed_types |= before not in (after, pl.Null, pl.String)
         check_width(self.path, len(self.shapes))
 
-    def _attempts(self) -> Iterator[tuple[int, bytes, pl.DataFrame | None]]:
-        """Each block, with its frame if the quick way gave one."""
-        for number, block in enumerate(blocks(self.path, self.encoding)):
-            yield number, block, flat_frame(block, [block], self.shapes)
+    def _flat_frame(self, block: bytes) -> pl.DataFrame | None:
+        """The block, if its rows hold only the keys and scalar types that are known already."""
+        try:
+            rows = _row_decoder(tuple(self.shapes.items())).decode_lines(block)
+            columns = {
+                name: pl.Series(
+                    name,
+                    list(map(attrgetter(f"c{at}"), rows)),
+                    pl.String if shape in (MIXED, pl.Null) else shape,
+                )
+                for at, (name, shape) in enumerate(self.shapes.items())
+            }
+        except (msgspec.DecodeError, KeyError, ValueError, TypeError, OverflowError):
+            return None
+        numbers = (c for c in columns.values() if c.dtype.is_numeric() and c.name not in self._long_numbers)
+        return None if any(map(has_long_numbers, numbers)) else frame_of(columns, len(rows))
 
     def _records(self, number: int, block: bytes) -> list[dict[str, Any]]:
         try:
@@ -147,7 +158,3 @@ class _Reader:
             f"{self.path}, line {line_at(self.path, number, self.encoding) + index}: {problem}. "
             f"Correct or remove the line, which starts: {line[:60].decode(errors='replace')}"
         )
-
-
-# Blank lines, comments, the fence of a pasted code block, and the end-of-file mark of old Windows programs.
-_NO_ROW = re.compile(rb"\s*(?://[^{]*|```\w*\s*|\x1a)?")

@@ -43,21 +43,15 @@ def check_width(path: Path, width: int) -> None:
         )
 
 
-def records_frame(
-    path: Path, records: Sequence[dict[str, Any]], shapes: Shapes | None = None
-) -> tuple[pl.DataFrame, Shapes]:
-    """The records as a frame, and the shape of each column: the one given, or else the one that fits."""
-    names = list(shapes or dict.fromkeys(chain.from_iterable(records)))
+def shapes_of(path: Path, records: Sequence[dict[str, Any]]) -> Shapes:
+    """For each key, the type that holds all its values unchanged."""
+    names = dict.fromkeys(chain.from_iterable(records))
     check_width(path, len(names))
-    columns, found = {}, {}
-    for name in names:
-        values = [record.get(name) for record in records]
-        found[name] = shapes[name] if shapes else _shape(name, values)
-        columns[name] = column_of(name, values, found[name])
-    return frame_of(columns, len(records)), found
-
-
-def _shape(name: str, values: list[Any]) -> pl.DataType:
-    shape = shape_of(values)
+    shapes = {name: shape_of([record.get(name) for record in records]) for name in names}
     # As floats, the answers 42 and 1.10 would come back as 42.0 and 1.1.
-    return MIXED if shape == pl.Float64 and is_text_field(name) else shape
+    return shapes | {name: MIXED for name in names if shapes[name] == pl.Float64 and is_text_field(name)}
+
+
+def records_frame(records: Sequence[dict[str, Any]], shapes: Shapes) -> pl.DataFrame:
+    columns = {name: column_of(name, [each.get(name) for each in records], shapes[name]) for name in shapes}
+    return frame_of(columns, len(records))

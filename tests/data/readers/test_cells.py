@@ -4,8 +4,7 @@ import polars as pl
 import pytest
 
 import evalkit as ek
-from evalkit.data.readers import file_bytes as opening
-from evalkit.data.readers import load as files
+from evalkit.data.readers import file_bytes, load
 
 FORMULAS = ["- item\n- other", "=1+1", "'=1+1", "''@x", " +x", "\ttab", "'quoted'", "-5"]
 
@@ -41,11 +40,11 @@ def test_numbers_in_a_column_that_is_mapped_read_as_they_were_written(tmp_path):
 
 
 def test_the_last_batch_has_a_say_in_the_types_of_the_first(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_BATCH_BYTES", 200)
-    monkeypatch.setattr(opening, "_BLOCK_BYTES", 100)
+    monkeypatch.setattr(load, "_BATCH_BYTES", 200)
+    monkeypatch.setattr(file_bytes, "_BLOCK_BYTES", 100)
     ones = ["1"] * 500
     path = written(tmp_path / "rows.csv", a=[*ones, "2"], b=[*ones, "0.5"], c=[*ones, "007"])
-    batches = list(files.read_batches(path))
+    batches = list(load.read_batches(path))
     assert len(batches) > 1
     assert batches[0].dtypes == [pl.Int64, pl.Float64, pl.String]
     assert pl.concat(batches).equals(ek.load(path))
@@ -66,7 +65,7 @@ def test_an_apostrophe_in_any_other_csv_is_kept(tmp_path):
 
 
 def test_half_a_character_late_in_a_flat_file_is_marked(tmp_path, monkeypatch):
-    monkeypatch.setattr(opening, "_BLOCK_BYTES", 100)
+    monkeypatch.setattr(file_bytes, "_BLOCK_BYTES", 100)
     lines = [json.dumps({"response": text}) for text in ["Fine."] * 50 + ["Cut \ud83d", "Real \0"]]
     (tmp_path / "rows.jsonl").write_text("\n".join(lines), encoding="utf-8")
     assert ek.load(tmp_path / "rows.jsonl")["response"].to_list()[-2:] == ["Cut \ufffd", "Real \0"]

@@ -16,8 +16,7 @@ from hypothesis import strategies as st
 
 import evalkit as ek
 from evalkit.data import limits
-from evalkit.data.readers import file_bytes as opening
-from evalkit.data.readers import load as files
+from evalkit.data.readers import file_bytes, load
 from evalkit.data.samples import sample_paths
 
 ROWS = [
@@ -102,7 +101,7 @@ SAVED = {
 def test_a_file_as_people_save_it_reads_like_a_clean_one(save, name):
     path = save(name, SAVED[name])
     assert ek.load(path).equals(CLEAN)
-    assert pl.concat(files.read_batches(path)).equals(CLEAN)
+    assert pl.concat(load.read_batches(path)).equals(CLEAN)
 
 
 @pytest.mark.parametrize(
@@ -261,7 +260,7 @@ def test_an_endless_line_is_refused(save):
 
 
 def test_a_file_that_unpacks_without_end_is_refused(save, monkeypatch):
-    monkeypatch.setattr(opening, "FREE_UNPACKED_BYTES", limits.MB)
+    monkeypatch.setattr(file_bytes, "FREE_UNPACKED_BYTES", limits.MB)
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as book:
         book.writestr("xl/sharedStrings.xml", " " * 3 * limits.MB)

@@ -8,24 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evalkit as ek
-from evalkit.data.readers import file_bytes as opening
-from evalkit.data.readers import jsonl
-from evalkit.data.readers import load as files
-from evalkit.data.readers.flat import flat_frame
+from evalkit.data.readers import file_bytes, load
 
 
 @pytest.fixture(autouse=True, scope="module")
 def small_blocks():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(opening, "_BLOCK_BYTES", 100)
-        patch.setattr(jsonl, "_LARGE_BYTES", 100)
-        patch.setattr(files, "_BATCH_BYTES", 100)
+        patch.setattr(file_bytes, "_BLOCK_BYTES", 100)
+        patch.setattr(load, "_BATCH_BYTES", 100)
         yield
 
 
 def read(path, content):
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    whole, batches = ek.load(path), list(files.read_batches(path))
+    whole, batches = ek.load(path), list(load.read_batches(path))
     assert all(batch.schema == whole.schema for batch in batches)
     assert pl.concat(batches).equals(whole)
     return whole
@@ -45,6 +41,8 @@ def read(path, content):
         ('{"n": "007"}', "n", "1", "007"),
         ('{"n": 12345678901234567890}', "n", "1", "12345678901234567890"),
         ('{"x": 9007199254740993}', "x", "0.50", "9007199254740993"),
+        ('{"n": true}', "n", "1", "true"),
+        ('{"x": false}', "x", "0.50", "false"),
         ('{"gap": 3}', "gap", None, 3),
     ],
 )
@@ -61,13 +59,6 @@ def test_a_response_may_be_text_in_the_first_row_and_messages_in_the_last(tmp_pa
     mapped = ek.map_fields(read(tmp_path / "rows.jsonl", "\n".join(map(json.dumps, rows))))
     assert mapped.select("response", "context").rows() == [("a", "c")] * 20 + [("Three.", "c\n\nd")]
     assert mapped["tool_calls"].list.len().to_list() == [0] * 20 + [1]
-
-
-def test_ordinary_flat_rows_take_the_quick_way():
-    rows = [{"q": 'Note: "a": b : c', "n": 1, "gap": None}, {"q": "東京\\", "n": None}]
-    block = "".join(json.dumps(row) + "\n" for row in rows).encode()
-    frame = flat_frame(block, [block], {"q": pl.String(), "n": pl.Int64(), "gap": pl.Null()})
-    assert frame["q"].to_list() == [row["q"] for row in rows]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +82,7 @@ def test_parquet_is_read_in_batches(tmp_path):
         {"n": range(9000), "tags": [["a"]] * 9000, "kind": pl.Series(["x"] * 9000, dtype=pl.Enum(["x"]))}
     )
     rows.write_parquet(tmp_path / "rows.parquet")
-    batches = list(files.read_batches(tmp_path / "rows.parquet"))
+    batches = list(load.read_batches(tmp_path / "rows.parquet"))
     assert len(batches) > 1
     assert pl.concat(batches).equals(rows)
 

@@ -189,7 +189,7 @@ def test_traces_without_content_say_how_to_record_it(bare):
         ("rows.jsonl", '{"query": "a", "response": "b"}', "holds no spans.*use load"),
         ("empty.json", "", "no spans|empty"),
         ("web.json", json.dumps([span({"http.method": "GET"})]), "none is of an agent"),
-        ("deep.json", "[" * 100_000, "nested too deeply"),
+        ("deep.json", "[" * 100_000, "nested beyond the limit"),
         ("time.json", json.dumps([SPANS[0] | {"start_time": "noon"}]), r"time\.json.*noon"),
         ("day.csv", portal_csv("3/7/2027, 13:05:09"), "row 1.*day or its month first"),
         ("local.csv", portal_csv(zone="Local Time"), "names no time zone"),

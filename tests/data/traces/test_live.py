@@ -9,8 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import evalkit as ek
-from evalkit.data.traces import AppInsights
-from evalkit.data.traces import app_insights_query as live
+from evalkit.data.traces import AppInsights, app_insights_query
 from tests.data.traces.made import exchange, with_content_apart
 
 pytest.importorskip("azure.monitor.query", reason="needs the azure extra")
@@ -83,7 +82,7 @@ def test_a_turn_that_ends_after_the_range_is_whole(azure):
 def test_a_reply_that_was_cut_short_is_fetched_again_in_parts(azure, admits_it, monkeypatch):
     azure.most, azure.admits_it = 5, admits_it
     if not admits_it:
-        monkeypatch.setattr(live, "ROW_LIMIT", 5)
+        monkeypatch.setattr(app_insights_query, "ROW_LIMIT", 5)
     assert_frame_equal(ek.load_traces(azure.source, **DAY), ek.load_traces(SPANS))
 
 

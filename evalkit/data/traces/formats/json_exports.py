@@ -1,4 +1,4 @@
-"""Exported JSON to spans: OTLP, Jaeger, and flat lists as SDKs, Phoenix and Zipkin write them."""
+"""Reading spans from exported JSON: OTLP, Jaeger, and flat lists as SDKs, Phoenix and Zipkin write them."""
 
 import base64
 import re
@@ -35,7 +35,7 @@ def read_export(document: Any, service: str = "", library: str = "") -> Iterator
         return
     elif resources := first(document, _RESOURCES):
         for resource in resources:
-            service = service_of(resource.get("resource"))
+            service = _service(resource.get("resource"))
             for scope in first(resource, _SCOPES) or ():
                 library = _library(scope)
                 for record in scope.get("spans") or ():
@@ -45,7 +45,7 @@ def read_export(document: Any, service: str = "", library: str = "") -> Iterator
         names = [column["name"] if isinstance(column, dict) else column for column in document["columns"]]
         yield from read_export([dict(zip(names, row, strict=True)) for row in document["rows"]])
     elif _is_span(document):
-        yield _span(document, service_of(document.get("resource")) or service, _library(document) or library)
+        yield _span(document, _service(document.get("resource")) or service, _library(document) or library)
         yield from read_export(first(document, ("child_spans", "children")), service, library)
     elif "body" in document and first(document, _SPAN):
         yield _log(document)
@@ -80,15 +80,15 @@ def _span(record: Attributes, service: str, library: str) -> Span:
         parent = parent[0] if parent else None
     events = first(record, ("events", "span_events", "logs"))
     return Span(
-        hex_id(first(ids, _TRACE)),
-        hex_id(first(ids, _SPAN) or record.get("id")),
-        hex_id(first(parent, _SPAN) if isinstance(parent, dict) else parent),
+        _hex_id(first(ids, _TRACE)),
+        _hex_id(first(ids, _SPAN) or record.get("id")),
+        _hex_id(first(parent, _SPAN) if isinstance(parent, dict) else parent),
         str(first(record, ("name", "operationName", "span_name", "SpanName")) or ""),
         start,
         max(start, end),
         attributes,
-        [read_event(event) for event in structure(events) if isinstance(event, dict)] if events else [],
-        error_in(record.get("status") or record, attributes),
+        [_event(event) for event in structure(events) if isinstance(event, dict)] if events else [],
+        _error(record.get("status") or record, attributes),
         library or str(attributes.get("otel.scope.name", "")),
         service,
     )
@@ -103,20 +103,20 @@ def _length(record: Attributes) -> int:
     return int(float(length) * 1000) + int(record.get("Duration") or 0)
 
 
-def read_event(record: Attributes) -> tuple[str, Attributes]:
+def _event(record: Attributes) -> tuple[str, Attributes]:
     attributes = _attributes(first(record, ("attributes", "fields")))
     if body := record.get("body"):
-        attributes["gen_ai.event.content"] = plain_value(body)
+        attributes["gen_ai.event.content"] = _untagged(body)
     name = first(record, ("name", "eventName", "event_name")) or first(attributes, ("event.name", "event"))
     return str(name or "log"), attributes
 
 
 def _log(record: Attributes) -> Log:
     time = to_nanoseconds(first(record, _MOMENT) or 0)
-    return Log(hex_id(first(record, _TRACE)), hex_id(first(record, _SPAN)), time, *read_event(record))
+    return Log(_hex_id(first(record, _TRACE)), _hex_id(first(record, _SPAN)), time, *_event(record))
 
 
-def error_in(status: Any, attributes: Attributes) -> str | None:
+def _error(status: Any, attributes: Attributes) -> str | None:
     """Why a span failed, if its status or its attributes say that it did."""
     code = status.get("code") or status.get("status_code") if isinstance(status, dict) else status
     code = code or attributes.get("otel.status_code")
@@ -126,7 +126,7 @@ def error_in(status: Any, attributes: Attributes) -> str | None:
     return str(said or first(attributes, ("otel.status_description", "error.type")) or "failed")
 
 
-def hex_id(value: Any) -> str:
+def _hex_id(value: Any) -> str:
     """An id as the hex that tracing tools show, whether it was written as hex, base64 or a number."""
     if type(value) is str and value.isalnum() and value[:2] != "0x":
         return value
@@ -138,7 +138,7 @@ def hex_id(value: Any) -> str:
     return text.removeprefix("0x")
 
 
-def service_of(resource: Any) -> str:
+def _service(resource: Any) -> str:
     if not isinstance(resource, dict):
         return ""
     return to_text(_attributes(resource.get("attributes", resource)).get("service.name") or "")
@@ -158,7 +158,7 @@ def _attributes(given: Any) -> Attributes:
     return {
         pair["key"]: value["stringValue"]
         if type(value) is dict and "stringValue" in value
-        else plain_value(value)
+        else _untagged(value)
         for pair in given or ()
         if type(pair) is dict and (value := pair.get("value")) is not None
     }
@@ -174,16 +174,16 @@ def _flat(given: Attributes, prefix: str = "") -> Attributes:
     return flat
 
 
-def plain_value(value: Any) -> Any:
+def _untagged(value: Any) -> Any:
     """OTLP's tagged value as a plain one."""
     if not isinstance(value, dict) or len(value) != 1:
         return value
     ((tag, inner),) = value.items()
     if tag in ("arrayValue", "array_value"):
-        return [plain_value(item) for item in inner.get("values", ())]
+        return [_untagged(item) for item in inner.get("values", ())]
     if tag in ("kvlistValue", "kvlist_value"):
         return {
-            pair["key"]: None if pair.get("value") == {} else plain_value(pair.get("value"))
+            pair["key"]: None if pair.get("value") == {} else _untagged(pair.get("value"))
             for pair in inner.get("values", ())
         }
     if tag in ("intValue", "int_value"):

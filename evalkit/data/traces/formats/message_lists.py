@@ -31,7 +31,7 @@ def read_list(given: Any, role: Role) -> list[Message]:
         try:
             if found := _each([*map(bytes, _SPLITTER.decode(given))], from_json):
                 return found
-        except (ValueError, RecursionError):
+        except (msgspec.DecodeError, ValueError, RecursionError):
             pass
     given = structure(given)
     if isinstance(given, str):
@@ -49,7 +49,7 @@ def read_flat(attributes: Attributes, prefix: str, convert: Callable[[Any], Attr
     if not items:
         return []
     try:
-        return _each(items, _flat_reader(convert)) or _read([convert(nested(item)) for item in items])
+        return _each(items, nested, convert) or _read([convert(nested(item)) for item in items])
     except TypeError:  # a value is a list, which cannot be a key
         return _read([convert(nested(item)) for item in items])
 
@@ -58,20 +58,15 @@ def forget() -> None:
     _one.cache_clear()
 
 
-@lru_cache
-def _flat_reader(convert: Callable[[Any], Attributes]) -> Callable[[Any], Attributes]:
-    return lambda item: convert(nested(item))
-
-
-def _each(items: Sequence[Hashable], parse: Callable[[Any], Any]) -> list[Message]:
-    each = [*map(_one, items, repeat(parse))]
+def _each(items: Sequence[Hashable], parse: Callable[[Any], Any], convert: Any = None) -> list[Message]:
+    each = [*map(_one, items, repeat(parse), repeat(convert))]
     return [*chain.from_iterable(each)] if all(each) else []
 
 
 @lru_cache(maxsize=50_000)
-def _one(item: Hashable, parse: Callable[[Any], Any]) -> list[Message]:
+def _one(item: Hashable, parse: Callable[[Any], Any], convert: Any) -> list[Message]:
     """One item's messages; none if it has a call or a result without an id, which only the list can pair."""
-    messages = _read([parse(item)])
+    messages = _read([convert(parse(item)) if convert else parse(item)])
     for found in messages:
         if found["role"] == "tool" and found["tool_call_id"] is None:
             return []

@@ -37,7 +37,7 @@ def _given(span: Span) -> list[Message]:
         return read_list(given, "user")
     if found := _openinference(attributes, "llm.input_messages"):
         return found
-    if found := read_flat(attributes, "gen_ai.prompt.", _from_prompt):
+    if found := read_flat(attributes, "gen_ai.prompt.", _from_indexed):
         return found
     given = (
         [_from_event(_MESSAGE_EVENTS[name], body) for name, body in _events(span) if name in _MESSAGE_EVENTS]
@@ -152,15 +152,11 @@ def _openinference(attributes: Attributes, key: str) -> list[Message]:
     return read_flat(attributes, key + ".", _from_openinference)
 
 
-def _from_prompt(item: Any) -> Attributes:
-    return _from_indexed(item, "user")
-
-
-def _from_completion(item: Any) -> Attributes:
+def _from_completion(item: Attributes) -> Attributes:
     return _from_indexed(item, "assistant")
 
 
-def _from_indexed(item: Attributes, role: str) -> Attributes:
+def _from_indexed(item: Attributes, role: str = "user") -> Attributes:
     if item.get("content") == "null" and item.get("tool_calls"):
         item["content"] = None
     return _from_event(item.get("role") or role, item)

@@ -2,11 +2,12 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from evalkit.data.messages.schema import Message
 from evalkit.data.messages.turns import last_turn, said
-from evalkit.data.traces.formats import span_messages as recorded
+from evalkit.data.traces.formats import span_messages
 from evalkit.data.traces.formats.chain_payloads import plain_input, plain_output
 from evalkit.data.traces.formats.conventions import Kind, kind_of, tokens
 from evalkit.data.traces.spans import Span
@@ -35,45 +36,33 @@ def split(messages: list[Message]) -> Request:
 class Node:
     """A span in its tree. Its messages are read once, and only if they are asked for."""
 
-    __slots__ = ("_inputs", "_outputs", "_request", "children", "kind", "span", "tokens")
-
     def __init__(self, span: Span) -> None:
-        self._inputs: list[Message] | None = None
-        self._outputs: list[Message] | None = None
-        self._request: Request | None = None
         self.span = span
         self.kind: Kind = kind_of(span)
         self.children: list[Node] = []
         self.tokens = tokens(span) if self.kind in ("model", "agent", "chain") else UNKNOWN
 
-    @property
+    @cached_property
     def inputs(self) -> list[Message]:
-        if self._inputs is None:
-            # A chain's own arguments are surer than the messages that an instrumentation guessed from them.
-            if self.kind == "model" or "gen_ai.input.messages" in self.span.attributes:
-                self._inputs = recorded.inputs(self.span) or plain_input(self.span)
-            else:
-                self._inputs = plain_input(self.span) or recorded.inputs(self.span)
-        return self._inputs
+        if self.kind == "model" or "gen_ai.input.messages" in self.span.attributes:
+            return span_messages.inputs(self.span) or plain_input(self.span)
+        # A chain's own arguments are more reliable than the messages that an instrumentation guessed from them.
+        return plain_input(self.span) or span_messages.inputs(self.span)
 
-    @property
+    @cached_property
     def outputs(self) -> list[Message]:
-        if self._outputs is None:
-            self._outputs = recorded.outputs(self.span) or plain_output(self.span)
-        return self._outputs
+        return span_messages.outputs(self.span) or plain_output(self.span)
 
-    @property
+    @cached_property
     def request(self) -> Request:
-        if self._request is None:
-            self._request = split(self.inputs)
-        return self._request
+        return split(self.inputs)
 
     def absorb(self, twin: "Node") -> None:
-        """Makes one call of two records of it."""
+        """Merges a second record of the same model call into this one."""
         if not any(m["content"] or m["tool_calls"] for m in self.outputs):
-            self._outputs = twin.outputs or self.outputs
+            self.outputs = twin.outputs or self.outputs
         if not any(m["content"] for m in self.inputs):
-            self._inputs, self._request = twin.inputs, None
+            self.inputs, self.request = twin.inputs, twin.request
         if self.tokens == UNKNOWN:
             self.tokens = twin.tokens
         self.span.attributes = twin.span.attributes | self.span.attributes

@@ -1,12 +1,12 @@
 """A run's tool calls with their results, each once, from the model's messages and the tools' own spans."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 from evalkit.data.json_values import structure, to_text
 from evalkit.data.messages.schema import Message, ToolCall
-from evalkit.data.messages.turns import calls_in
+from evalkit.data.messages.turns import call_messages, calls_in
 from evalkit.data.traces.formats.conventions import INPUT, OUTPUT
 from evalkit.data.traces.spans import Span, dig, first
 from evalkit.data.traces.turns.span_tree import Node, recorder
@@ -52,18 +52,20 @@ def calls_of(steps: list[Step]) -> list[ToolCall]:
 
 
 def fill_results(steps: list[Step], messages: list[Message]) -> None:
-    """Gives calls that have no result the ones in `messages`. Those that share an id pair in order."""
-    results: defaultdict[str | None, deque[str]] = defaultdict(deque)
-    for message in messages:
-        if message["role"] == "tool":
-            results[message["tool_call_id"]].append(message["content"])
-    calls = calls_of(steps)
-    uses = Counter(call["id"] for call in calls)
-    for call in calls:
-        if (queue := results.get(call["id"])) and (call["result"] is None or len(queue) >= uses[call["id"]]):
-            result = queue.popleft()
-            call["result"] = result if call["result"] is None else call["result"]
-        uses[call["id"]] -= 1
+    """Gives the calls that have no result the ones that `messages`, a second record of them, holds."""
+    results = [each for each in messages if each["role"] == "tool"]
+    lacking = Counter[str | None](call["id"] for call in calls_of(steps))
+    lacking.subtract(each["tool_call_id"] for each in results)
+    calls = []
+    for call in calls_of(steps):
+        # Where an id has fewer results than calls, the calls that are answered already go without.
+        if call["result"] is not None and lacking[call["id"]] > 0:
+            lacking[call["id"]] -= 1
+        else:
+            calls.append(call)
+    for call, paired in zip(calls, calls_in([call_messages(calls)[0], *results]), strict=True):
+        if call["result"] is None:
+            call["result"] = paired["result"]
 
 
 def add_executions(steps: list[Step], tools: list[Node], history: list[Step]) -> None:

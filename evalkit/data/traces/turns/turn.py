@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from evalkit.data.json_values import to_text
 from evalkit.data.messages.normalize import message
 from evalkit.data.messages.schema import Message, ToolDefinition
+from evalkit.data.messages.turns import call_messages
 from evalkit.data.traces.formats.conventions import (
     OUTPUT,
     agent_name,
@@ -65,25 +66,7 @@ class Turn:
         return asked and bool(self.answer or self.has_output or self.error)
 
     def messages(self) -> list[Message]:
-        messages = list(self.query)
-        for step in self.steps:
-            calling = message("assistant", step.text)
-            calling["tool_calls"] = [
-                {"id": c["id"], "name": c["name"], "arguments": c["arguments"], "hosted": c["hosted"]}
-                for c in step.calls
-            ]
-            messages.append(calling)
-            messages += (
-                {
-                    "role": "tool",
-                    "content": c["result"],
-                    "media": [],
-                    "tool_calls": [],
-                    "tool_call_id": c["id"],
-                }
-                for c in step.calls
-                if c["result"] is not None
-            )
+        messages = self.query + [each for step in self.steps for each in call_messages(step.calls, step.text)]
         return [*messages, self.answer] if self.answer else messages
 
 
