@@ -3,7 +3,6 @@
 import asyncio
 from dataclasses import replace
 
-from evalkit.concurrency.event_loop import run_each
 from evalkit.errors import RowError, StopError
 from evalkit.jobs import Job, Role
 from evalkit.models import truncation
@@ -16,8 +15,6 @@ from evalkit.models.requests import GREETING, Reply, Request
 from evalkit.models.retries import RetriedRequest
 from evalkit.models.settings import ModelSettings
 from evalkit.models.tokens import count_tokens
-
-__all__ = ["complete", "list_models", "run_each"]
 
 
 async def complete(model: ModelSettings, request: Request, job: Job, role: Role) -> Reply:
