@@ -22,7 +22,8 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     command("evaluators", "list the evaluators")
     command("clear-cache", "forget the cached verdicts")
     command("lab", "open JupyterLab on the wizard; other options go to JupyterLab")
-    options, options.passed_on = parser.parse_known_args(arguments)
+    options, passed_on = parser.parse_known_args(arguments)
+    options.passed_on = passed_on
     if options.passed_on and options.command != "lab":
         parser.error(f"unrecognized arguments: {' '.join(options.passed_on)}")
     return options
