@@ -26,6 +26,7 @@ def corrected_pass_rate(
 
     The labelled rows must be a random sample. Sampling the judge's fails more heavily than its passes is
     fine; choosing the rows that look wrong is not. The arguments are as in `agreement`.
+    The columns are `pass_rate`, `low`, `high`, `judge_pass_rate`, `label_pass_rate`, the counts and a `note`.
     """
     found = labelled(source, name, labels, passing, cluster)
     found.require_outcomes()

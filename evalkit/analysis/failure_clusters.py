@@ -40,9 +40,17 @@ def clusters(
 ) -> pl.DataFrame:
     """The rows that failed any of `evaluators` (by default, any at all), in clusters, largest first.
 
-    `rows` lists a cluster's positions in the run, most typical first, and `x` and `y` their places on a map.
-    Embeddings are computed on this machine; `method="words"` needs no model at all. Only if you give a
-    `model` are excerpts of typical rows sent to it, for a `diagnosis` and `advice`.
+    There are at most 12, from the first 300 characters of each text and at most 20,000 random failures.
+
+    Args:
+        source: A run, or a frame from `score`.
+        model: If given, it is sent excerpts of eight rows a cluster, and writes a `diagnosis` and `advice`.
+        evaluators: The evaluators whose failures count.
+        method: "embeddings" are computed on this machine. "words" needs no model.
+
+    Returns:
+        Each cluster's `name`, `size`, `share`, `evaluators` and `examples`. `rows` lists its positions in
+        the run, most typical first, and `x` and `y` their places on a map.
     """
     if method not in ("embeddings", "words"):
         raise SettingError(f'method is {method!r}. Give "embeddings" or "words".')

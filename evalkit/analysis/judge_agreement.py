@@ -38,10 +38,18 @@ def agreement(
 ) -> pl.DataFrame:
     """How well the evaluator `name` agrees with labels, in one row.
 
-    `labels` is a column (by default `NAME_label`) or one label a row. `passing` names the labels that mean
-    pass, where that is not plain. `kappa` is agreement on pass or fail beyond chance, and `spearman` is the
-    rank correlation. `best_threshold` suits these labels best; `best_kappa` is what choosing a threshold in
-    that way achieved on rows that had no part in the choice. `cluster` is as in `summary`.
+    Args:
+        source: A run, or a frame from `score`.
+        name: The evaluator.
+        labels: A column (by default `NAME_label`), or a list with a label for each row. Blanks are left out.
+        passing: The labels that mean pass. By default True, "pass", numbers that pass the threshold, and 1
+            or "yes" (0 or "no" where lower is better).
+        cluster: As in `summary`.
+
+    Returns:
+        `n` labelled rows; the share in `agreement`; Cohen's `kappa` with `kappa_low` and `kappa_high`; the
+        rank correlation `spearman`; the counts `both_pass`, `both_fail`, `false_pass` (the judge passes what
+        the label fails) and `false_fail`; and `best_threshold` with its cross-validated `best_kappa`.
     """
     found = labelled(source, name, labels, passing, cluster)
     pairs, measure = found.pairs, found.measure
