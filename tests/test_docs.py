@@ -9,7 +9,7 @@ from types import ModuleType
 import pytest
 
 import evalkit as ek
-from tests.support.evaluators_page import page
+from docs.generate_reference import page
 from tests.support.scripts import writer
 
 ROOT = Path(__file__).parents[1]
@@ -33,11 +33,18 @@ def test_the_examples_run(path, endpoint, tmp_path, monkeypatch):
     assert "failed" not in ek.runs()["status"]
 
 
+def anchors(path):
+    headings = re.findall(r"(?m)^#+ (.+)", path.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-def test_links_lead_to_files(path):
+def test_links_lead_to_files_and_headings(path):
     text = re.sub(r"(?s)```.*?```|`[^`]*`", "", path.read_text(encoding="utf-8"))
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", text)
-    assert [target for target in targets if not (path.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = path.parent / file if file else path
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
 
 
 def test_the_readme_lists_every_page():
@@ -45,6 +52,6 @@ def test_the_readme_lists_every_page():
     assert [path.name for path in PAGES[1:] if f"(docs/{path.name})" not in readme] == []
 
 
-def test_the_evaluators_page_is_what_their_definitions_give():
-    written = (ROOT / "docs" / "evaluators.md").read_text(encoding="utf-8")
-    assert written == page(), "Run: python -m tests.support.evaluators_page"
+def test_the_reference_is_current():
+    written = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    assert written == page(), "Run: python -m docs.generate_reference"

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Sequence
 
 
-def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="evalkit", description="Evaluate language models and agents.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
 
@@ -22,6 +22,11 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     command("evaluators", "list the evaluators")
     command("clear-cache", "forget the cached verdicts")
     command("lab", "open JupyterLab on the wizard; other options go to JupyterLab")
+    return parser
+
+
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = build_parser()
     options, passed_on = parser.parse_known_args(arguments)
     options.passed_on = passed_on
     if options.passed_on and options.command != "lab":
@@ -38,7 +43,7 @@ def _how_to_resume(parser: argparse.ArgumentParser) -> None:
 
 def _what_to_compare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("baseline", help="a run's id, or a name for its newest run")
-    parser.add_argument("candidates", nargs="+", metavar="candidate")
+    parser.add_argument("candidates", nargs="+", metavar="candidate", help="the runs to compare with it")
 
 
 def _what_to_evaluate(parser: argparse.ArgumentParser) -> None:
@@ -50,8 +55,14 @@ def _what_to_evaluate(parser: argparse.ArgumentParser) -> None:
     add("--api-key-env", metavar="NAME", help="the environment variable that holds that endpoint's key")
     add("--target", action="append", metavar="MODEL", help="a model that answers the rows first")
     add("--target-function", action="append", metavar="MODULE:FUNCTION", help="a function that answers them")
-    add("--scope", choices=("turn", "conversation"))
-    add("--map", action="append", type=_pair, metavar="FIELD=COLUMN")
+    add("--scope", choices=("turn", "conversation"), help="default: chosen from the data")
+    add(
+        "--map",
+        action="append",
+        type=_pair,
+        metavar="FIELD=COLUMN",
+        help="the column that holds a field; FIELD= leaves it unassigned",
+    )
     add("--name", help="the evaluation's name; default: the file's")
     add("--key", metavar="COLUMN", help="the column that pairs rows between runs")
     add("--repeats", type=int, metavar="N", help="ask the judge N times, to measure its noise")
