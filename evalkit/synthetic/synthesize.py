@@ -48,11 +48,15 @@ def synthesize(
     Args:
         description: What the rows are about, and who asks.
         rows: How many rows to write, from 1 to 10,000.
-        files: Text, Markdown, PDF or Word files, or folders of them. Each row is then written from one passage,
-            which is its `context`, and each question has a `ground_truth`.
+        files: UTF-8 text (.txt, .rst), Markdown, PDF or Word (.docx) files of up to 100 MB, or folders of them.
+            Each row is then written from one passage.
         model: The model that writes the rows.
-        kind: "questions" have a `query`. "scenarios", for `simulate`, have a `scenario` and a `persona`.
+        kind: "questions", or "scenarios" for `simulate`.
         progress: Whether to show a progress bar.
+
+    Returns:
+        Questions have a `query`, and scenarios a `scenario` and a `persona`. Both have a `difficulty` and a `topic`.
+        With files, the passage as `context` and its `source` replace the topic, and questions have a `ground_truth`.
     """
     with showing(Job(), progress) as job:
         made = synthesize_rows(

@@ -27,7 +27,8 @@ class Agent:
     Args:
         model: The model, or its name.
         instructions: The system prompt.
-        tools: Plain or async functions. The model is told their names, annotations and docstrings.
+        tools: Plain or async functions. The model is told their names, annotations and docstrings, but
+            not the keywords that `functools.partial` has bound. A tool's exception is its result.
         name: What runs and reports call the agent. By default, the model's name.
         max_steps: How many model replies it may take to answer one message. After that the row has failed.
     """
