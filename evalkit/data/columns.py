@@ -12,10 +12,11 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from evalkit.data.json_values import Written, to_text, without_padding
+from evalkit.data.json_values import WrittenNumber, to_text, without_padding
 from evalkit.data.messages.schema import MESSAGES, TOOL_CALLS
 
-# The shape of values that share no type. It is never the type of a column that is handed out.
+# The "shape" of a column is its polars type, or MIXED for values that share no type.
+# A MIXED column is stored as text.
 MIXED = pl.Object()
 # Beyond this, a float drops digits of a whole number.
 _EXACT_FLOAT = 2**53
@@ -37,7 +38,7 @@ def shape_of(values: Sequence[Any], depth: int = 0, listed: bool = False) -> pl.
         return pl.Null()
     if kinds == {int}:
         return pl.Int64() if min(values) >= -(2**63) and max(values) < 2**63 else MIXED
-    if depth == 0 and kinds <= {int, float, Written}:
+    if depth == 0 and kinds <= {int, float, WrittenNumber}:
         exact = all(abs(value) <= _EXACT_FLOAT for value in values if type(value) is int)
         return pl.Float64() if exact else MIXED
     if len(kinds) > 1 or depth > _DEEPEST_TYPE:
@@ -118,7 +119,7 @@ def values_of(column: pl.Series) -> list[Any]:
 
 
 def cells_of(column: pl.Series) -> list[Any]:
-    """A column as Python values, with no padding in its structs. A null in the one shape is no padding."""
+    """A column as Python values, with no padding in its structs. A null in the standard shape is no padding."""
     if column.dtype in (MESSAGES, TOOL_CALLS) or not _has_null_fields(column):
         return values_of(column)
     return list(map(without_padding, values_of(column)))

@@ -9,13 +9,13 @@ from typing import Any
 import polars as pl
 
 from evalkit.data.columns import column_of, shape_of
-from evalkit.data.fields.conversation import read_said
 from evalkit.data.fields.matching import match_fields
 from evalkit.data.fields.reading import read_cells, source_columns
+from evalkit.data.fields.row_turn import read_text_or_messages
 from evalkit.data.fields.text_cells import may_hold_structure
 from evalkit.data.frames import Frame, keeping_originals, to_polars, with_columns
 from evalkit.data.media import inline
-from evalkit.data.messages.media_parts import Kind, read_media
+from evalkit.data.messages.media_parts import MediaKind, read_media
 from evalkit.data.messages.normalize import read_messages
 from evalkit.data.messages.schema import MESSAGES, Media, Message
 from evalkit.errors import DataError, RowError
@@ -26,7 +26,10 @@ Inline = Callable[[Media], Media]
 def inline_media(frame: Frame, folder: str | os.PathLike[str] = ".", **field_to_column: str) -> Frame:
     """Replaces the paths and private URLs of images and sounds with data URIs. Use it on data that you trust.
 
-    Relative paths start from `folder`. A column that changes is kept as NAME_original.
+    Args:
+        frame: A pandas, polars or pyarrow frame. A column that changes is kept as NAME_original.
+        folder: Where relative paths start.
+        field_to_column: Columns for fields, as in `map_fields`.
     """
     rows = to_polars(frame)
     known: dict[str, Media] = {}
@@ -47,8 +50,8 @@ def inline_media(frame: Frame, folder: str | os.PathLike[str] = ".", **field_to_
         "audio_data": partial(_urls, kind="audio", inlined=inlined),
         "messages": lambda cell: _in_messages(read_messages(cell), inlined),
         "history": lambda cell: _in_messages(read_messages(cell), inlined),
-        "query": partial(_in_said, role="user", inlined=inlined),
-        "response": partial(_in_said, role="assistant", inlined=inlined),
+        "query": partial(_in_text_or_messages, role="user", inlined=inlined),
+        "response": partial(_in_text_or_messages, role="assistant", inlined=inlined),
     }
     new = []
     for name, column in source_columns(rows, match_fields(rows, field_to_column)).items():
@@ -62,7 +65,7 @@ def inline_media(frame: Frame, folder: str | os.PathLike[str] = ".", **field_to_
     return with_columns(frame, keeping_originals(rows, pl.DataFrame(new))) if new else frame
 
 
-def _urls(cell: Any, kind: Kind, inlined: Inline) -> str | list[str] | None:
+def _urls(cell: Any, kind: MediaKind, inlined: Inline) -> str | list[str] | None:
     urls = [inlined(media)["url"] for media in read_media(cell, kind)]
     return urls[0] if len(urls) == 1 else urls or None
 
@@ -71,6 +74,6 @@ def _in_messages(messages: list[Message], inlined: Inline) -> list[Message]:
     return [{**each, "media": list(map(inlined, each["media"]))} for each in messages]
 
 
-def _in_said(cell: Any, role: str, inlined: Inline) -> Any:
-    said = read_said(cell, role)
+def _in_text_or_messages(cell: Any, role: str, inlined: Inline) -> Any:
+    said = read_text_or_messages(cell, role)
     return _in_messages(said, inlined) if isinstance(said, list) else said

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 
-class Written(float):
+class WrittenNumber(float):
     """A number that a float would write differently, such as 1.10 or 1e3."""
 
     text: str
@@ -20,7 +20,7 @@ def _number(text: str) -> float:
     value = float(text)
     if repr(value) == text:
         return value
-    written = Written(value)
+    written = WrittenNumber(value)
     written.text = text
     return written
 
@@ -49,7 +49,7 @@ def without_padding(value: Any, listed: bool = False) -> Any:
 
 
 def _encodable(value: Any) -> Any:
-    if isinstance(value, Written):
+    if isinstance(value, WrittenNumber):
         return msgspec.Raw(value.text)
     simpler = plain(value)
     return str(value) if simpler is value else simpler
@@ -69,20 +69,20 @@ def from_json(text: str | bytes) -> Any:
         return DECODER.decode(text)
     except (msgspec.DecodeError, UnicodeEncodeError):
         value = json.loads(text, parse_float=_number, parse_constant=_constant, strict=False)
-        return _whole_characters(value)
+        return _without_surrogates(value)
 
 
 def _constant(name: str) -> float | None:
     return None if name == "NaN" else float(name)
 
 
-def _whole_characters(value: Any) -> Any:
+def _without_surrogates(value: Any) -> Any:
     # A log that was cut in the middle of an emoji holds half a character, which UTF-8 cannot store.
     if isinstance(value, str):
         return _SURROGATE.sub("\ufffd", value)
     if isinstance(value, dict):
-        return {_whole_characters(key): _whole_characters(item) for key, item in value.items()}
-    return [_whole_characters(item) for item in value] if isinstance(value, list) else value
+        return {_without_surrogates(key): _without_surrogates(item) for key, item in value.items()}
+    return [_without_surrogates(item) for item in value] if isinstance(value, list) else value
 
 
 def to_json(value: Any) -> str:
@@ -94,7 +94,7 @@ def to_json(value: Any) -> str:
     try:
         return _ENCODER.encode(value).decode()
     except UnicodeEncodeError:
-        return _ENCODER.encode(_whole_characters(value)).decode()
+        return _ENCODER.encode(_without_surrogates(value)).decode()
 
 
 def to_text(value: Any) -> str:

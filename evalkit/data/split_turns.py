@@ -7,9 +7,9 @@ import polars as pl
 
 from evalkit.data.column_origins import CONTEXT_BY_TURN
 from evalkit.data.columns import cells_of, column_of
-from evalkit.data.fields.conversation import contexts_by_turn
 from evalkit.data.fields.matching import match_fields
 from evalkit.data.fields.reading import read_cells, read_fields, source_columns
+from evalkit.data.fields.row_turn import contexts_by_turn
 from evalkit.data.fields.text_cells import passages
 from evalkit.data.frames import Frame, keeping_originals, like, to_polars
 from evalkit.data.json_values import structure, to_json
@@ -29,7 +29,13 @@ _TYPES: dict[str, pl.DataType] = {
 def split_turns(frame: Frame, /, **field_to_column: str) -> Frame:
     """One row for each answered turn, with its conversation's id, its number from 1, and its history.
 
-    `messages` ends with the turn. The conversation's other columns are repeated on each of its turns.
+    Args:
+        frame: Rows that hold conversations.
+        field_to_column: Columns for fields, as in `map_fields`.
+
+    Returns:
+        `conversation_id`, `turn`, `query`, `response`, `tool_calls`, `messages` to the end of the turn, and the
+        other columns, repeated. A conversation that was never answered keeps one row, with no response.
 
     >>> chat = [{"role": role, "content": text} for role, text in zip(["user", "assistant"] * 2, "abcd")]
     >>> split_turns(pl.DataFrame({"messages": [chat]})).select("turn", "query", "response").rows()

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 TEXT_FIELDS = ("query", "response", "context", "ground_truth")
 
@@ -53,6 +54,7 @@ EXPECTED_GROUPS = _EXPECTED | {"expectations", "referenceoutputs"}
 FIELDS = (*_ALIASES, "media", "pending")
 
 
+@lru_cache(maxsize=16_384)
 def normal(name: str) -> str:
     """A name without its case, spacing and punctuation.
 

@@ -1,4 +1,4 @@
-"""Giving a frame its fields, under their own names and in the one shape."""
+"""Giving a frame its fields, under their own names and in the standard shape."""
 
 from typing import Any
 
@@ -16,8 +16,10 @@ __all__ = ["FIELDS", "FieldMap", "map_fields", "match_fields"]
 def map_fields(frame: Frame, /, **field_to_column: Any) -> Frame:
     """Adds a column for each field. Fields that are not given are matched by name.
 
-    A column may be a nested path, or be written `{{item.x}}` or `${data.x}`. Sources are kept: one that is
-    replaced stays as NAME_original, and so does one that would be taken for a field given as None.
+    Args:
+        frame: A pandas, polars or pyarrow frame. A column that is replaced stays as NAME_original.
+        field_to_column: For each field, a column, a path such as `meta.docs[0].text`, `{{item.x}}` or `${data.x}`.
+            None leaves the field unassigned, and renames the columns that would match it to NAME_original.
 
     >>> map_fields(pl.DataFrame({"Q": ["2+2?"], "answer": [4]}), query="Q").row(0, named=True)
     {'Q': '2+2?', 'answer': 4, 'query': '2+2?', 'response': '4'}

@@ -8,14 +8,24 @@ from difflib import get_close_matches
 
 import polars as pl
 
-from evalkit.data.fields import aliases as names
-from evalkit.data.fields.aliases import FIELDS, MEANINGS, normal
+from evalkit.data.fields.aliases import (
+    ALIAS,
+    EXAMPLE_GROUPS,
+    EXPECTED_GROUPS,
+    FIELDS,
+    GROUPS,
+    LAST_RESORT,
+    MEANINGS,
+    OWN_NAME,
+    normal,
+)
 from evalkit.data.fields.column_paths import Table
 from evalkit.data.fields.text_cells import holds_messages, structures_in
 from evalkit.data.json_values import to_json
 from evalkit.data.limits import refusing_deep_cells
 from evalkit.data.messages.dialects import is_messages, listed, role_of
-from evalkit.data.messages.normalize import read_messages, read_tool_calls, read_tool_definitions
+from evalkit.data.messages.normalize import read_messages
+from evalkit.data.messages.tool_calls import read_tool_calls, read_tool_definitions
 from evalkit.errors import DataError, MappingError, did_you_mean
 
 # Where a message carries the context that its answer drew on.
@@ -48,7 +58,8 @@ class FieldMap:
                 return
         wanted = " or ".join(map(repr, options))
         raise MappingError(
-            f"{by} needs the field {wanted}. The data has: {_listing(self.columns)}.\n{self._advice(options[0])}"
+            f"{by} needs the field {wanted}. The data has: {listing(self.columns) or 'no columns'}.\n"
+            + self._advice(options[0])
         )
 
     def _advice(self, name: str) -> str:
@@ -70,9 +81,10 @@ def _as_mapping(name: str, column: str) -> str:
     return f"{{{to_json(name)}: {to_json(column)}}}"
 
 
-def _listing(columns: Iterable[str]) -> str:
-    shown = list(columns)
-    return ", ".join(shown[:40]) + (f" and {len(shown) - 40} more" if len(shown) > 40 else "") or "no columns"
+def listing(names: Iterable[str], most: int = 40) -> str:
+    """Names for an error message, cut short if they are many."""
+    shown = list(names)
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
 
 
 @refusing_deep_cells()
@@ -97,7 +109,11 @@ def match_fields(
         taken = any(to == path and (by, name) != ("context", "query") for by, to in chosen.items())
         if name not in mapping and not taken and (column := table.get(path)) is not None:
             is_empty = column.null_count() == len(column)
-            if _could_be(name, column) if rank < names.ALIAS and name != "history" else _fits(name, column):
+            if (
+                _may_be_field(name, column)
+                if rank < ALIAS and name != "history"
+                else _looks_like_field(name, column)
+            ):
                 ranked[name][is_empty, rank].append(path)
     best = {name: ranks[min(ranks)] for name, ranks in ranked.items()}
     sources = {name: paths[0] for name, paths in best.items() if len(paths) == 1} | chosen
@@ -138,7 +154,7 @@ def _mapped(table: Table, name: str, written: str, extra: list[str]) -> str:
     if found is None:
         raise MappingError(
             f"The field {name!r} is mapped to {written!r}, but there is no such column. "
-            f"The data has: {_listing(columns)}.{did_you_mean(str(written), columns)}"
+            f"The data has: {listing(columns)}.{did_you_mean(str(written), columns)}"
         )
     return found
 
@@ -147,7 +163,7 @@ def _candidates(table: Table) -> Iterator[tuple[str, str, int]]:
     """Each column or nested value whose name is known, with its field and rank."""
     columns = table.rows.columns
     has_examples = any(normal(name) == "input" and table.keys(name) for name in columns)
-    groups = names.GROUPS | names.EXAMPLE_GROUPS if has_examples else names.GROUPS
+    groups = GROUPS | EXAMPLE_GROUPS if has_examples else GROUPS
     for name in columns:
         group, _, rest = name.partition(".")
         if normal(name) in groups:
@@ -159,25 +175,25 @@ def _candidates(table: Table) -> Iterator[tuple[str, str, int]]:
         if normal(name) in MEANINGS:
             meaning, rank = MEANINGS[normal(name)]
             yield name, meaning, 0 if name == meaning else rank
-        elif normal(group) in names.GROUPS | names.EXAMPLE_GROUPS and (found := _nested_meaning(group, rest)):
+        elif normal(group) in GROUPS | EXAMPLE_GROUPS and (found := _nested_meaning(group, rest)):
             yield name, *found
         elif name.startswith(("input_", "output_")) and normal(name.partition("_")[2]) in MEANINGS:
             # Phoenix's CSV export, as in input_question.
-            yield name, MEANINGS[normal(name.partition("_")[2])][0], names.LAST_RESORT
+            yield name, MEANINGS[normal(name.partition("_")[2])][0], LAST_RESORT
 
 
 def _nested_meaning(group: str, key: str) -> tuple[str, int] | None:
     if normal(key) not in MEANINGS:
         return None
     name, rank = MEANINGS[normal(key)]
-    if name == "response" and normal(group) in names.EXPECTED_GROUPS:
-        return "ground_truth", names.ALIAS
+    if name == "response" and normal(group) in EXPECTED_GROUPS:
+        return "ground_truth", ALIAS
     # A sample is what the model gave, so it outranks an item's "answer".
-    is_own = rank == names.OWN_NAME or (normal(group) == "sample" and normal(key) == "outputtext")
-    return name, names.OWN_NAME + 1 if is_own else rank
+    is_own = rank == OWN_NAME or (normal(group) == "sample" and normal(key) == "outputtext")
+    return name, OWN_NAME + 1 if is_own else rank
 
 
-def _could_be(name: str, column: pl.Series) -> bool:
+def _may_be_field(name: str, column: pl.Series) -> bool:
     """Whether a column with a field's very name is that field, and not, say, a count of messages or calls."""
     if name == "messages" and len(column) and not column.count():
         return False
@@ -188,7 +204,7 @@ def _could_be(name: str, column: pl.Series) -> bool:
     return column.dtype == pl.String and bool(column.drop_nulls().head(1000).str.contains(start).any())
 
 
-def _fits(name: str, column: pl.Series) -> bool:
+def _looks_like_field(name: str, column: pl.Series) -> bool:
     """Whether a column with a common word for a name, such as "tools" or "chat", holds that field."""
     if name in ("image_url", "audio_data"):
         first = column.first(ignore_nulls=True)

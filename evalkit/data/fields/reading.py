@@ -9,15 +9,15 @@ import polars as pl
 from evalkit.data.columns import cells_of, column_of, frame_of
 from evalkit.data.fields.aliases import FIELDS, LISTS_OF_ANSWERS, normal
 from evalkit.data.fields.column_paths import Table
-from evalkit.data.fields.conversation import contexts_by_turn, read_calls, read_said, turn_fields
 from evalkit.data.fields.matching import FieldMap
+from evalkit.data.fields.row_turn import contexts_by_turn, read_calls, read_text_or_messages, turn_fields
 from evalkit.data.fields.text_cells import as_passages, as_text, may_hold_structure, passages
 from evalkit.data.json_values import structure, to_text
 from evalkit.data.limits import refusing_deep_cells
 from evalkit.data.messages.media_parts import media_list, read_media
-from evalkit.data.messages.normalize import read_messages, read_tool_definitions
+from evalkit.data.messages.normalize import read_messages
 from evalkit.data.messages.schema import MEDIA, MESSAGES, OR, TOOL_CALLS, TOOL_DEFINITIONS, Scope
-from evalkit.data.messages.tool_calls import read_expected_calls
+from evalkit.data.messages.tool_calls import read_expected_calls, read_tool_definitions
 from evalkit.data.messages.turns import last_turn, turns_of
 from evalkit.errors import DataError
 
@@ -37,8 +37,8 @@ TURN_TYPES: dict[str, pl.DataType] = {
     "pending": pl.Boolean(),
 }
 _READERS: dict[str, Callable[[Any], Any]] = {
-    "query": partial(read_said, role="user"),
-    "response": partial(read_said, role="assistant"),
+    "query": partial(read_text_or_messages, role="user"),
+    "response": partial(read_text_or_messages, role="assistant"),
     "messages": read_messages,
     "history": read_messages,
     "tool_calls": _unless_blank(read_calls),
@@ -60,7 +60,7 @@ def read_fields(
     offset: int = 0,
     only: Iterable[str] | None = None,
 ) -> pl.DataFrame:
-    """One column for each available field, or for `only` some of them, in the one shape.
+    """One column for each available field, or for `only` some of them, in the standard shape.
 
     The turn is the last that the assistant answered or, with `unanswered`, the last that the user began.
     `offset` is the number of rows before these, for error messages.
@@ -112,7 +112,7 @@ def source_columns(rows: pl.DataFrame, fields: FieldMap) -> dict[str, pl.Series]
 
 
 def read_cells(column: pl.Series, reader: Callable[[Any], Any], offset: int = 0) -> list[Any]:
-    """Each cell through a reader, whose complaint is given its row and column."""
+    """Each cell through a reader, whose error is given the row and column."""
     if column.dtype == MESSAGES and reader is read_messages:
         return [cell or [] for cell in cells_of(column)]
     values: list[Any] = []
@@ -185,7 +185,7 @@ def _read_repeated(
 
 
 def _expected_answer(cell: Any) -> str | None:
-    said = read_said(cell, "assistant")
+    said = read_text_or_messages(cell, "assistant")
     return last_turn(said).response or to_text(cell) if isinstance(said, list) else said
 
 

@@ -1,1 +1,1 @@
-"""The one message shape, and the dialects that are read into it."""
+"""The standard message shape, and the dialects that are read into it."""

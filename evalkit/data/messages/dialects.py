@@ -15,8 +15,10 @@ ROLES: dict[str, Role] = {
     ),
     **dict.fromkeys(("tool", "function", "ipython", "observation"), "tool"),
 }
-# A model's private reasoning is not part of what it said.
-UNSPOKEN = frozenset({"reasoning", "thinking", "redacted_thinking", "mcp_list_tools", "item_reference"})
+# A model's private reasoning is not part of its answer.
+REASONING_TYPES = frozenset(
+    {"reasoning", "thinking", "redacted_thinking", "mcp_list_tools", "item_reference"}
+)
 _ROLES_AS_TYPES = ("human", "ai", "system", "tool", "user", "assistant")
 _TEXT = ("text", "input_text", "output_text", "refusal")
 _RESULT_ENDINGS = ("tool_result", "tool-result", "_call_output", "_call_response", "mcp_approval_response")
@@ -54,7 +56,12 @@ def _is_message(item: dict[str, Any]) -> bool:
     if role_of(item):
         return not _BODY.isdisjoint(item)
     kind = str(item.get("type"))
-    return kind in CALL_TYPES or kind in UNSPOKEN or kind.endswith(_RESULT_ENDINGS) or bool(unwrapped(item))
+    return (
+        kind in CALL_TYPES
+        or kind in REASONING_TYPES
+        or kind.endswith(_RESULT_ENDINGS)
+        or bool(unwrapped(item))
+    )
 
 
 def unwrapped(item: dict[str, Any]) -> list[dict[str, Any]]:

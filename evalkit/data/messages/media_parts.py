@@ -9,9 +9,9 @@ from evalkit.data.messages.schema import Media
 from evalkit.data.messages.tool_calls import first_of, items_in
 from evalkit.errors import DataError
 
-Kind = Literal["image", "audio"]
+MediaKind = Literal["image", "audio"]
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, MediaKind] = {
     **dict.fromkeys(("image_url", "input_image", "image"), "image"),
     **dict.fromkeys(("input_audio", "audio", "audio_url", "output_audio"), "audio"),
 }
@@ -37,7 +37,7 @@ def data_uri(content: bytes, mime: str) -> str:
     return f"data:{mime};base64,{base64.b64encode(content).decode()}"
 
 
-def _media(kind: Kind, source: Any, mime: str | None = None) -> Media:
+def _media(kind: MediaKind, source: Any, mime: str | None = None) -> Media:
     if isinstance(source, bytes):
         return {"kind": kind, "url": data_uri(source, media_type(source) or "application/octet-stream")}
     if not isinstance(source, str):
@@ -51,7 +51,7 @@ def _media(kind: Kind, source: Any, mime: str | None = None) -> Media:
     return {"kind": kind, "url": url}
 
 
-def media_in(part: dict[str, Any], kind: Kind | None = None) -> Media | None:
+def media_in(part: dict[str, Any], kind: MediaKind | None = None) -> Media | None:
     """The image or sound of a content part, if it has one."""
     name = str(part.get("type"))
     inner = first_of(
@@ -78,7 +78,7 @@ def media_list(value: Any) -> list[Media]:
     ]
 
 
-def read_media(cell: Any, kind: Kind) -> list[Media]:
+def read_media(cell: Any, kind: MediaKind) -> list[Media]:
     """The images or sounds in a cell of a media column: one or several URLs, data URIs or parts."""
     value = structure(cell)
     items = value if isinstance(value, list) else [value]

@@ -1,4 +1,4 @@
-"""Messages of every dialect, in the one shape.
+"""Messages of every dialect, in the standard shape.
 
 The dialects differ in little but names, so one reader knows them all: OpenAI chat and Responses items, Foundry
 parts, Anthropic and Bedrock blocks, OpenTelemetry and Gemini parts, and LangChain, Ragas and ShareGPT records.
@@ -8,8 +8,8 @@ from typing import Any
 
 from evalkit.data.json_values import to_text
 from evalkit.data.messages.dialects import (
+    REASONING_TYPES,
     ROLES,
-    UNSPOKEN,
     Role,
     call_in,
     is_messages,
@@ -49,7 +49,7 @@ def tool_message(call_id: str, result: str) -> Message:
 
 
 def read_messages(value: Any) -> list[Message]:
-    """Messages of any dialect, from Python values or JSON text. The one shape reads back unchanged.
+    """Messages of any dialect, from Python values or JSON text. The standard shape reads back unchanged.
 
     >>> read_messages('[{"role": "developer", "parts": [{"type": "text", "content": "Be brief."}]}]')
     [{'role': 'system', 'content': 'Be brief.', 'media': [], 'tool_calls': [], 'tool_call_id': None}]
@@ -138,7 +138,9 @@ class _Reader:
             if not isinstance(part, dict):
                 _add_text(current, part)
             elif (
-                str(part.get("type")) in UNSPOKEN or part.get("thought") is True or "reasoningContent" in part
+                str(part.get("type")) in REASONING_TYPES
+                or part.get("thought") is True
+                or "reasoningContent" in part
             ):
                 continue
             elif (text := text_in(part)) is not None:

@@ -1,4 +1,4 @@
-"""The one message shape as OpenAI chat messages."""
+"""The standard message shape as OpenAI chat messages."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -1,4 +1,4 @@
-"""The one message shape, as Python values and as polars types. Nothing above `data` knows any other."""
+"""The standard message shape, as Python values and as polars types. Nothing above `data` knows any other."""
 
 from typing import Literal, TypedDict
 

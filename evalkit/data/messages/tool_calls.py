@@ -1,4 +1,4 @@
-"""Tool calls and tool definitions of every dialect, in the one shape."""
+"""Tool calls and tool definitions of every dialect, in the standard shape."""
 
 from typing import Any
 

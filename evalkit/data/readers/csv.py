@@ -82,12 +82,12 @@ def _find_layout(path: Path, raw: list[bytes], separator: str | None, header_row
     if lines and (stated := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
         separator, lines[0] = separator or stated[1], "\n"
     separators = separator or ("\t,;|" if ".tsv" in path.name.lower() else ",;\t|，")
-    layout = max((_try(each, lines, header_row) for each in separators), key=lambda tried: tried[0])[1]
+    layout = max((_fit_layout(each, lines, header_row) for each in separators), key=lambda tried: tried[0])[1]
     if not filled(layout.header):
         where = f"nothing in row {header_row}" if header_row else "no header row"
         raise DataError(f"{path} has {where}. The file should start with the names of its columns.")
     if len(layout.header) > 1 and all(name.startswith(" ") for name in layout.header[1:]):
-        layout = _try(layout.separator, lines, header_row, spaced=True)[1]
+        layout = _fit_layout(layout.separator, lines, header_row, spaced=True)[1]
     if layout.separator == "\t":
         # Much TSV has no quoting at all: a quote is then a character like any other.
         body = [line for line in lines[layout.header_lines :] if line.strip()]
@@ -100,7 +100,7 @@ def _find_layout(path: Path, raw: list[bytes], separator: str | None, header_row
     return layout
 
 
-def _try(
+def _fit_layout(
     separator: str, lines: list[str], header_row: int | None, spaced: bool = False
 ) -> tuple[tuple[float, ...], _Layout]:
     """The layout that a separator gives, and how well it fits."""
@@ -122,9 +122,9 @@ def _frames(path: Path, body: Iterator[bytes], layout: _Layout, names: list[str]
     line = layout.header_lines
     body = _whole_rows(body)
     for block in body:
-        frame = _regular_frame(block, layout, names)
+        frame = _arrow_frame(block, layout, names)
         if frame is None:
-            yield from _careful_frames(path, chain([block], body), layout, names, line)
+            yield from _python_frames(path, chain([block], body), layout, names, line)
             return
         line += _count(block, "\n")
         yield frame
@@ -151,7 +151,7 @@ def _whole_rows(body: Iterator[bytes]) -> Iterator[bytes]:
         yield rest
 
 
-def _regular_frame(block: bytes, layout: _Layout, names: list[str]) -> pl.DataFrame | None:
+def _arrow_frame(block: bytes, layout: _Layout, names: list[str]) -> pl.DataFrame | None:
     """A block in which every quote and every row is as the standard says, or None."""
     if layout.spaced or not layout.quoted or not layout.separator.isascii():
         return None
@@ -175,7 +175,7 @@ def _regular_frame(block: bytes, layout: _Layout, names: list[str]) -> pl.DataFr
     return pl.DataFrame(table)
 
 
-def _careful_frames(
+def _python_frames(
     path: Path, body: Iterator[bytes], layout: _Layout, names: list[str], skipped: int
 ) -> Iterator[pl.DataFrame]:
     lines = (line.decode() for block in body for line in block.splitlines(keepends=True))
@@ -188,7 +188,7 @@ def _careful_frames(
         for row in reader:
             row = [] if row == ["```"] and width > 1 else row
             if not named <= len(row) <= width and filled(row) and (len(row) < named or filled(row[width:])):
-                raise DataError(_ragged(path, start, len(row), layout))
+                raise DataError(_wrong_width(path, start, len(row), layout))
             rows.append([cell or None for cell in row[:width]] + [None] * (width - len(row)))
             start, size = skipped + reader.line_num + 1, size + sum(map(len, row)) + 8 * width
             if size > 4 * MB:
@@ -207,7 +207,7 @@ def _careful_frames(
     yield pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
 
 
-def _ragged(path: Path, line: int, cells: int, layout: _Layout) -> str:
+def _wrong_width(path: Path, line: int, cells: int, layout: _Layout) -> str:
     if cells > len(layout.header):
         fix = f"Put quotes around a cell that contains {layout.separator!r}"
     else:

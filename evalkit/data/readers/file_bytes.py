@@ -105,11 +105,11 @@ def blocks(path: Path, encoding: str | None = None, longest_line: int = MAX_CELL
                     f"There is no encoding {encoding!r}. Try 'utf-8', 'gbk' or 'cp1252'."
                 ) from None
             except UnicodeError as error:
-                raise DataError(f"{path} is not {encoding} text ({error}). {_NAME_IT}") from None
+                raise DataError(f"{path} is not {encoding} text ({error}). {_ENCODING_ADVICE}") from None
             yield block.removeprefix(codecs.BOM_UTF8) if number == 0 else block
 
 
-_NAME_IT = "Save it as UTF-8, or name its encoding, as in ek.load(path, encoding='gbk')."
+_ENCODING_ADVICE = "Save it as UTF-8, or name its encoding, as in ek.load(path, encoding='gbk')."
 
 
 def _encoding_of(path: Path, block: bytes) -> str:
@@ -120,7 +120,7 @@ def _encoding_of(path: Path, block: bytes) -> str:
     encoding = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"] or "utf-8"
     # Text in an encoding that is no candidate, such as Big5, comes out as private-use characters.
     if not encoding.startswith("utf") and re.search("[\ue000-\uf8ff]", sample.decode(encoding, "ignore")):
-        raise DataError(f"{path} is not in an encoding that evalkit recognises. {_NAME_IT}")
+        raise DataError(f"{path} is not in an encoding that evalkit recognises. {_ENCODING_ADVICE}")
     return encoding
 
 
@@ -139,7 +139,9 @@ def line_at(path: Path, block: int, encoding: str | None = None) -> int:
 
 
 def not_utf8(path: Path, line: int) -> DataError:
-    return DataError(f"{path}, line {line}: the text is not valid UTF-8. Correct that line. Or: {_NAME_IT}")
+    return DataError(
+        f"{path}, line {line}: the text is not valid UTF-8. Correct that line. Or: {_ENCODING_ADVICE}"
+    )
 
 
 def read_bytes(path: str | os.PathLike[str], encoding: str | None = None) -> bytes:

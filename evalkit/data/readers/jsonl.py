@@ -21,12 +21,12 @@ from evalkit.data.readers.records import Shapes, as_record, check_width, is_too_
 from evalkit.errors import DataError
 
 # Most cells of a mixed column are text.
-_SCALARS = {
-    pl.String(): str,
-    MIXED: str,
-    pl.Int64(): int,
-    pl.Float64(): float,
-    pl.Boolean(): bool,
+_SCALARS: dict[pl.DataType, Any] = {
+    pl.String(): str | None,
+    MIXED: str | None,
+    pl.Int64(): int | None,
+    pl.Float64(): float | None,
+    pl.Boolean(): bool | None,
     pl.Null(): None,
 }
 # Blank lines, comments, the fence of a pasted code block, and the end-of-file mark of old Windows programs.
@@ -54,9 +54,7 @@ def stream_jsonl(path: Path, encoding: str | None) -> Iterator[pl.DataFrame]:
 @lru_cache(maxsize=8)
 def _row_decoder(columns: tuple[tuple[str, pl.DataType], ...]) -> "msgspec.json.Decoder[Any]":
     """A decoder that refuses any other key or type. It is several times quicker than making a dict a row."""
-    fields: Any = [
-        (f"c{at}", _SCALARS[shape] and _SCALARS[shape] | None, None) for at, (_, shape) in enumerate(columns)
-    ]
+    fields = [(f"c{at}", _SCALARS[shape], None) for at, (_, shape) in enumerate(columns)]
     names = {f"c{at}": name for at, (name, _) in enumerate(columns)}
     return msgspec.json.Decoder(
         msgspec.defstruct("Row", fields, rename=names, forbid_unknown_fields=True, gc=False)

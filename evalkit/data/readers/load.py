@@ -1,4 +1,4 @@
-"""Files to frames."""
+"""`load`: tells a file's format, and hands it to that format's reader."""
 
 import io
 import os
@@ -40,8 +40,14 @@ def load(
 ) -> pl.DataFrame:
     """Reads a CSV, TSV, JSONL, JSON, Parquet or xlsx file, gzipped or not, and changes none of its values.
 
-    The options are for what cannot be told from the file: `header_row` counts from 1, and `key` is where a JSON
-    object has its rows. With `local_media`, images and sounds at paths or private URLs are read into the frame.
+    Args:
+        path: The file. Its format is told from its content.
+        encoding: The text encoding, such as `"big5"`, if it is not recognised.
+        separator: The character between cells, if it is not a comma, semicolon, tab or bar.
+        header_row: The header's row, counted from 1, if it is not found.
+        sheet: The sheet of a workbook that has several likely ones.
+        key: The key under which a JSON object has its rows, if several could be meant.
+        local_media: Read images and sounds at paths or private URLs into the frame. Use it on data that you trust.
     """
     found = as_path(path)
     kind = _format(found, encoding)

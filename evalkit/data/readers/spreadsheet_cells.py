@@ -1,4 +1,4 @@
-"""What the text in a table's cells stands for: plain numbers, and text kept from being a formula."""
+"""Cells of CSV files and workbooks: which columns are numbers, and escaping text that looks like a formula."""
 
 import re
 from collections.abc import Iterable

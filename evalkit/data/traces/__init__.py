@@ -1,7 +1,6 @@
 """Recorded agent interactions as rows.
 
-files, or Application Insights -> spans (sources, otlp, exports, insights, live)
-spans -> runs of one agent (tree, runs) -> turns (exchange, assembly) -> rows (conversations, loading)
+`formats/` reads each export and convention into spans and messages. `turns/` makes turns and rows of the spans.
 """
 
 from evalkit.data.traces.app_insights_query import AppInsights

@@ -17,7 +17,7 @@ from evalkit.errors import DataError, SettingError
 _PUBLIC = "https://api.loganalytics.io"
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 ROW_LIMIT = 500_000  # the service's, for one reply
-MOST_QUERIES = 200
+MAX_QUERIES = 200
 # A turn that starts inside the range may end after it, and its conversation may have begun before.
 _MARGIN = timedelta(hours=1)
 
@@ -42,8 +42,12 @@ Agents = make_set(tostring(Properties["gen_ai.agent.name"]), 50)"""
 class AppInsights:
     """The traces that Application Insights holds, as a source for `load_traces`.
 
-    `workspace_id` is the id of the Log Analytics workspace behind the resource. With no `credential`,
-    Azure's default chain is used (`az login`, a managed identity). `endpoint` is for other Azure clouds.
+    It needs the `azure` extra. `since` defaults to seven days.
+
+    Args:
+        workspace_id: The id of the Log Analytics workspace behind the resource.
+        credential: An Azure credential. The default is Azure's default chain (`az login`, a managed identity).
+        endpoint: The query address, for other Azure clouds.
     """
 
     workspace_id: str
@@ -107,7 +111,7 @@ class AppInsights:
         """Every row of a query. A reply that was cut short is thrown away, and asked for again in halves."""
         rows: list[Attributes] = []
         parts = [(start, end)]
-        for _ in range(MOST_QUERIES):
+        for _ in range(MAX_QUERIES):
             low, high = parts.pop()
             text = query.format(whole=_between(start, end), part=_between(low, high))
             found, problem = self._query(client, text, (start, end))
@@ -121,7 +125,7 @@ class AppInsights:
             if not parts:
                 return rows
         raise DataError(
-            f"{self} holds more than {MOST_QUERIES} queries can fetch. Choose a shorter time range."
+            f"{self} holds more than {MAX_QUERIES} queries can fetch. Choose a shorter time range."
         )
 
     def _query(self, client: Any, text: str, span: Any) -> tuple[list[Attributes], str | None]:

@@ -1,4 +1,4 @@
-"""`load_traces`: reading, then choosing."""
+"""`load_traces`: reads an export into turns, then filters and samples them."""
 
 import gc
 import os
@@ -12,14 +12,15 @@ from typing import Any
 
 import polars as pl
 
+from evalkit.data.fields.matching import listing
 from evalkit.data.messages.schema import Scope
 from evalkit.data.traces.app_insights_query import AppInsights
-from evalkit.data.traces.formats.message_lists import forget
+from evalkit.data.traces.formats.message_lists import clear_cache
 from evalkit.data.traces.span_sources import read_source
 from evalkit.data.traces.times import When, resolve_range, shown, to_datetime
-from evalkit.data.traces.turns.assembly import Recording, assemble
-from evalkit.data.traces.turns.conversations import conversation_frame, converse, turn_frame
-from evalkit.data.traces.turns.turn import Turn
+from evalkit.data.traces.turns.assembly import TraceExport, assemble
+from evalkit.data.traces.turns.conversation_rows import conversation_frame, group_turns, turn_frame
+from evalkit.data.traces.turns.traced_turn import TracedTurn
 from evalkit.errors import DataError, SettingError, did_you_mean
 
 _SWITCH_ON = """To record message content, set this where the agent runs, then run it again:
@@ -46,10 +47,21 @@ def load_traces(
 ) -> pl.DataFrame:
     """Recorded agent interactions, oldest first: one row a turn, or one row a conversation.
 
-    `source` is a file or folder of spans, a list of those, a frame of spans, spans in memory, or an
-    `AppInsights`. `since` and `until` take an age ("1d", "7d", "1m", "3m") or a date, in UTC unless it names
-    a zone. `ids` are trace or conversation ids. `sample` keeps that many rows, the same ones for one `seed`.
-    A conversation is kept whole if any of its turns matches.
+    Args:
+        source: A file or folder of spans, a list of those, a frame of spans, spans in memory, or an `AppInsights`.
+        scope: `"turn"` or `"conversation"`. A conversation is kept whole if any of its turns matches.
+        agent: A name, or Foundry's `name:version`. An agent that only works for others gives its own turns.
+        since: An age (`"12h"`, `"7d"`, `"3m"`; a month is 30 days), or a date or time, in UTC unless it names a zone.
+        until: The same, for the end. Both ends are included, and a bare date is the whole day.
+        ids: Trace ids or conversation ids.
+        sample: How many rows to keep.
+        seed: One seed always picks the same sample.
+
+    Returns:
+        `agent`, `time` (the start, in UTC), `latency` (seconds), `trace_id`, `conversation_id`, `messages` (to the
+        end of the turn), `tool_definitions`, and `input_tokens` and `output_tokens` (sub-agents' included). At turn
+        scope also `turn`, `query`, `response` and `tool_calls`. `context` (the passages left after any reranker)
+        and `trace_error` (why the run failed) are there if any row has them.
     """
     if scope not in ("turn", "conversation"):
         raise SettingError(f"scope must be 'turn' or 'conversation', not {scope!r}.")
@@ -66,14 +78,14 @@ def load_traces(
 def _rows(source: Any, scope: Scope, wanted: "_Filter", sample: int | None, seed: int) -> pl.DataFrame:
     name = str(source) if isinstance(source, str | os.PathLike | AppInsights) else "The source"
     if isinstance(source, AppInsights) and wanted.since:
-        recording = assemble(read_source(source.rows(wanted.since, wanted.until)))
-        if not recording.turns and (extent := source.extent()):
-            raise DataError(f"No traces match {wanted}. {name} {_holds(*extent)}")
+        export = assemble(read_source(source.rows(wanted.since, wanted.until)))
+        if not export.turns and (extent := source.extent()):
+            raise DataError(f"No traces match {wanted}. {name} {_contents(*extent)}")
     else:
-        recording = assemble(read_source(source))
-    turns = _turns(recording, wanted.agent, name)
-    conversations = converse([turn for turn in turns if turn.is_recorded])
-    chosen = _chosen(turns, wanted, recording, name)
+        export = assemble(read_source(source))
+    turns = _turns(export, wanted.agent, name)
+    conversations = group_turns([turn for turn in turns if turn.is_recorded])
+    chosen = _chosen(turns, wanted, export, name)
     if scope == "turn":
         rows = {f"{turn.conversation_id} {turn.start} {turn.number}": turn for turn in chosen}
         return turn_frame([rows[key] for key in _sampled(list(rows), sample, seed)], conversations)
@@ -88,7 +100,7 @@ class _Filter:
     until: datetime | None
     ids: set[str] | None
 
-    def takes(self, turn: Turn) -> bool:
+    def takes(self, turn: TracedTurn) -> bool:
         return (
             (self.agent is None or self.agent in turn.agents)
             and (self.since is None or to_datetime(turn.start) >= self.since)
@@ -101,39 +113,39 @@ class _Filter:
             self.agent is not None and f"agent {self.agent!r}",
             self.since and f"since {shown(self.since)}",
             self.until and f"until {shown(self.until)}",
-            self.ids is not None and f"ids [{_some(self.ids)}]",
+            self.ids is not None and f"ids [{listing(sorted(map(str, self.ids)), 10)}]",
         ]
         return ", ".join(part for part in parts if part)
 
 
-def _ids(turn: Turn) -> list[str]:
+def _ids(turn: TracedTurn) -> list[str]:
     return [turn.trace_id, turn.conversation_id, *turn.traces]
 
 
-def _turns(recording: Recording, agent: str | None, name: str) -> list[Turn]:
-    if not recording.spans:
+def _turns(export: TraceExport, agent: str | None, name: str) -> list[TracedTurn]:
+    if not export.spans:
         raise DataError(
             f"{name} holds no spans. Traces are read from OTLP JSON, lists of spans, and exports of "
             "Application Insights that keep operation_Id, id, operation_ParentId, timestamp, duration and "
             "customDimensions. For rows of questions and answers, use load."
         )
-    if not recording.turns:
+    if not export.turns:
         raise DataError(
-            f"{name} holds {recording.spans:,} spans, but none is of an agent or a model call. "
+            f"{name} holds {export.spans:,} spans, but none is of an agent or a model call. "
             "Instrument the agent with OpenTelemetry's gen_ai conventions or with OpenInference."
         )
-    if agent is None or any(agent in turn.agents for turn in recording.turns):
-        return recording.turns
-    return recording.turns_of(agent) or recording.turns
+    if agent is None or any(agent in turn.agents for turn in export.turns):
+        return export.turns
+    return export.turns_of(agent) or export.turns
 
 
-def _chosen(turns: list[Turn], wanted: _Filter, recording: Recording, name: str) -> list[Turn]:
+def _chosen(turns: list[TracedTurn], wanted: _Filter, export: TraceExport, name: str) -> list[TracedTurn]:
     matching = [turn for turn in turns if wanted.takes(turn)]
     if not matching:
-        agents = recording.agents()
-        first, last = to_datetime(recording.turns[0].start), to_datetime(recording.turns[-1].start)
+        agents = export.agents()
+        first, last = to_datetime(export.turns[0].start), to_datetime(export.turns[-1].start)
         hint = did_you_mean(wanted.agent, agents) if wanted.agent and wanted.agent not in agents else ""
-        raise DataError(f"No traces match {wanted}. {name} {_holds(first, last, agents)}{hint}")
+        raise DataError(f"No traces match {wanted}. {name} {_contents(first, last, agents)}{hint}")
     chosen = [turn for turn in matching if turn.is_recorded]
     if not chosen:
         raise DataError(
@@ -142,24 +154,21 @@ def _chosen(turns: list[Turn], wanted: _Filter, recording: Recording, name: str)
     if bare := [turn.trace_id for turn in matching if not turn.is_recorded]:
         warnings.warn(
             f"{len(bare):,} of {len(matching):,} turns are left out, because their question or answer was "
-            f"not recorded, or was cut short. They are in the traces {_some(bare, 3)}.",
+            f"not recorded, or was cut short. They are in the traces {listing(sorted(set(bare)), 3)}.",
             stacklevel=4,
         )
     if wanted.ids and (missing := wanted.ids.difference(*map(_ids, matching))):
-        warnings.warn(f"No turn that matches has these ids: {_some(missing)}.", stacklevel=4)
+        warnings.warn(
+            f"No turn that matches has these ids: {listing(sorted(map(str, missing)), 10)}.", stacklevel=4
+        )
     return chosen
 
 
-def _holds(first: datetime, last: datetime, agents: Iterable[str]) -> str:
-    names = _some(filter(None, agents), 30)
+def _contents(first: datetime, last: datetime, agents: Iterable[str]) -> str:
+    names = listing(sorted(set(filter(None, agents))), 30)
     return f"has traces from {shown(first)} to {shown(last)}, " + (
         f"of the agents: {names}." if names else "which name no agent."
     )
-
-
-def _some(names: Iterable[str], most: int = 10) -> str:
-    listed = sorted(set(map(str, names)))
-    return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")
 
 
 def _sampled(keys: list[str], size: int | None, seed: int) -> list[str]:
@@ -178,6 +187,6 @@ def _reading() -> Iterator[None]:
     try:
         yield
     finally:
-        forget()
+        clear_cache()
         if running:
             gc.enable()

@@ -13,15 +13,15 @@ from evalkit.data.json_values import from_json
 from evalkit.data.readers.file_bytes import read_bytes
 from evalkit.data.readers.json import json_values
 from evalkit.data.readers.load import load
-from evalkit.data.traces.formats.json_exports import read_export
-from evalkit.data.traces.spans import Log, Span
+from evalkit.data.traces.formats.span_exports import read_export
+from evalkit.data.traces.spans import LogRecord, Span
 from evalkit.errors import DataError
 
 _TABLES = {".csv", ".tsv", ".parquet", ".xlsx"}
 _IN_FOLDERS = _TABLES | {".json", ".jsonl", ".ndjson"}
 
 
-def read_source(source: Any) -> Iterator[Span | Log]:
+def read_source(source: Any) -> Iterator[Span | LogRecord]:
     if isinstance(source, str | os.PathLike):
         yield from _read_path(Path(source).expanduser())
     elif isinstance(source, list | tuple):
@@ -46,7 +46,7 @@ def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _read_path(path: Path) -> Iterator[Span | Log]:
+def _read_path(path: Path) -> Iterator[Span | LogRecord]:
     if path.is_dir():
         for file in sorted(path.iterdir()):
             if file.is_file() and _suffix(file) in _IN_FOLDERS and not file.name.startswith((".", "~$")):
@@ -58,12 +58,12 @@ def _read_path(path: Path) -> Iterator[Span | Log]:
             yield from _read(document, f"{path}, from line {line}")
 
 
-def _read_table(table: pl.DataFrame, where: str) -> Iterator[Span | Log]:
+def _read_table(table: pl.DataFrame, where: str) -> Iterator[Span | LogRecord]:
     for number, cells in enumerate(zip(*map(cells_of, table.get_columns()), strict=True), 1):
         yield from _read(dict(zip(table.columns, cells, strict=True)), f"{where}, row {number}")
 
 
-def _read(document: Any, where: str) -> Iterator[Span | Log]:
+def _read(document: Any, where: str) -> Iterator[Span | LogRecord]:
     try:
         yield from read_export(document)
     except ValueError as error:

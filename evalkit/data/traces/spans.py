@@ -1,4 +1,4 @@
-"""The one span shape that every export is read into, and the values inside its attributes."""
+"""The span type that every export is read into, and the values inside its attributes."""
 
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -23,7 +23,7 @@ class Span:
     service: str = ""
 
 
-class Log(NamedTuple):
+class LogRecord(NamedTuple):
     """Something recorded about a span, but exported apart from it. With no name, it holds attributes."""
 
     trace_id: str

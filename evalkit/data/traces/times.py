@@ -73,11 +73,11 @@ def to_nanoseconds(value: Any) -> int:
     >>> {to_nanoseconds(t) for t in (1798761600, "1798761600000", "1/1/2027, 12:00:00.000 AM")}
     {1798761600000000000}
     """
-    if type(value) is int and 10**17 <= value < 2**63:
-        return value
     if isinstance(value, str):
         value = int(value) if value.isdigit() else _parsed(value.strip())
-    elif isinstance(value, list) and len(value) == 2:  # JavaScript's [seconds, nanoseconds]
+    if type(value) is int and 10**17 <= value < 2**63:
+        return value
+    if isinstance(value, list) and len(value) == 2:  # JavaScript's [seconds, nanoseconds]
         value = value[0] * 10**9 + value[1]
     if isinstance(value, datetime):
         return (_in_utc(value) - _EPOCH) // _MICROSECOND * 1000

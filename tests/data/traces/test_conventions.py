@@ -3,7 +3,7 @@ import json
 import pytest
 
 import evalkit as ek
-from tests.data.traces.made import calls, exchanges, roles, span
+from tests.data.traces.sample_spans import calls, exchanges, roles, span
 
 CALL = {"id": "c1", "type": "function", "function": {"name": "stock", "arguments": '{"sku": "A1"}'}}
 SCHEMA = {"type": "object", "properties": {"sku": {"type": "string"}}}

@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import evalkit as ek
-from tests.data.traces.made import (
+from tests.data.traces.sample_spans import (
     agent,
     as_otlp,
     as_workspace_rows,

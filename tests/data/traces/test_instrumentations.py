@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import evalkit as ek
-from tests.data.traces.made import calls, roles
+from tests.data.traces.sample_spans import calls, roles
 from tests.support.endpoint import Answer
 
 sdk = pytest.importorskip("opentelemetry.sdk.trace", reason="needs the test extra")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import evalkit as ek
-from tests.data.traces.made import as_otlp, as_workspace_rows, calls, exchange, exchanges
+from tests.data.traces.sample_spans import as_otlp, as_workspace_rows, calls, exchange, exchanges
 from tests.data.traces.test_conventions import FORMS, chain
 
 WORDS = st.text(min_size=1, max_size=30).filter(str.strip)

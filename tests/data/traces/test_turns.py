@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 import evalkit as ek
-from tests.data.traces.made import (
+from tests.data.traces.sample_spans import (
     agent,
     calling,
     calls,

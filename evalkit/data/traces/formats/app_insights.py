@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from evalkit.data.json_values import structure
-from evalkit.data.traces.spans import Attributes, Log, Span, first
+from evalkit.data.traces.spans import Attributes, LogRecord, Span, first
 from evalkit.data.traces.times import to_nanoseconds
 
 # The columns of AppGenAIContent, and the attributes that they were moved out of.
@@ -38,7 +38,7 @@ def is_insights_row(record: Attributes) -> bool:
     return not _HOLDERS.isdisjoint(names) and ("operationid" in names or "traceid" in names)
 
 
-def read_insights_row(record: Attributes) -> Iterator[Span | Log]:
+def read_insights_row(record: Attributes) -> Iterator[Span | LogRecord]:
     """A span, an event of a span, or a span's content; a row that joins two tables gives both."""
     row = dict(zip(_plain(tuple(record)), record.values(), strict=True))
     trace_id, parent = str(first(row, _TRACE) or ""), str(first(row, _PARENT) or "")
@@ -57,14 +57,14 @@ def read_insights_row(record: Attributes) -> Iterator[Span | Log]:
             del attributes[key]
     content = {key: row[column] for column, key in _CONTENT.items() if row.get(column)}
     if content:
-        yield Log(trace_id, str(first(row, ("spanid", "id")) or ""), start, "", content)
+        yield LogRecord(trace_id, str(first(row, ("spanid", "id")) or ""), start, "", content)
     if not first(row, _PROPERTIES) and "spanid" in row and not first(row, ("name",)):
         return
     if first(row, ("itemtype", "type")) in _EVENT_TABLES or not first(row, ("id", "spanid")):
         message = first(row, ("message", "name")) or "log"
         if name := attributes.get("event.name"):  # a log record, whose body the exporter put in `message`
             attributes = {"gen_ai.event.content": message, **attributes}
-        yield Log(trace_id, parent, start, str(name or message), attributes)
+        yield LogRecord(trace_id, parent, start, str(name or message), attributes)
         return
     milliseconds = _milliseconds(str(first(row, ("duration", "durationms")) or 0))
     failed = str(row.get("success")).lower() == "false" or "error.type" in attributes

@@ -14,7 +14,7 @@ from evalkit.data.traces.spans import Span, dig, first
 _ASKED = ("query", "question", "input", "user_input", "task", "prompt", "message", "user_message", "user_msg")
 _ANSWERED = ("answer", "response", "final_answer", "final_output", "output", "result", "raw", "content")
 _WRAPPERS = ("inputs", "outputs", "kwargs", "args", "new_message", "str_or_query_bundle", "query_str", "text")
-# How an object is printed when it cannot be written as JSON. That is nobody's words.
+# How an object is printed when it cannot be written as JSON. It is neither a question nor an answer.
 _PRINTED = re.compile(
     r"""content=["'\[].* additional_kwargs=|[A-Z]\w+\(\w+=|<[\w.]+ object |messages=\[""", re.DOTALL
 )

@@ -6,12 +6,12 @@ from itertools import count, takewhile
 from typing import Any, Literal
 
 from evalkit.data.json_values import structure, to_text
-from evalkit.data.messages.normalize import read_tool_definitions
 from evalkit.data.messages.schema import ToolDefinition
+from evalkit.data.messages.tool_calls import read_tool_definitions
 from evalkit.data.traces.spans import Span, dig, first, indexed
 from evalkit.errors import EvalkitError
 
-Kind = Literal["agent", "chain", "model", "tool", "retriever", "aside", "other"]
+SpanKind = Literal["agent", "chain", "model", "tool", "retriever", "aside", "other"]
 
 INPUT = (
     "input.value",
@@ -39,7 +39,7 @@ _KIND_KEYS = (
     "mlflow.spanType",
     "ai.operationId",
 )
-_WORDS: dict[Kind, str] = {
+_KIND_NAMES: dict[SpanKind, str] = {
     "agent": "agent invoke_agent",
     "chain": "chain workflow task invoke_workflow execute_task ai.generatetext ai.streamtext",
     "model": "llm chat chat_model completion text_completion generate_content generation responses call_llm "
@@ -49,8 +49,8 @@ _WORDS: dict[Kind, str] = {
     # Work beside the conversation: a model called in there is not answering the user.
     "aside": "embedding embeddings guardrail evaluator create_agent",
 }
-_KINDS = {word: kind for kind, words in _WORDS.items() for word in words.split()}
-_SIGNS: dict[str, Kind] = {
+_KINDS = {word: kind for kind, words in _KIND_NAMES.items() for word in words.split()}
+_KIND_BY_ATTRIBUTE: dict[str, SpanKind] = {
     "gen_ai.tool.name": "tool",
     "pydantic_ai.all_messages": "agent",
     "all_messages_events": "agent",
@@ -88,7 +88,7 @@ _REQUESTS = ("llm.invocation_parameters", "gcp.vertex.agent.llm_request", "model
 _DOCUMENTS = ("gen_ai.retrieval.documents", "retrieval.documents", "reranker.output_documents")
 
 
-def kind_of(span: Span) -> Kind:
+def kind_of(span: Span) -> SpanKind:
     attributes = span.attributes
     for key in _KIND_KEYS:
         if key in attributes and (kind := _KINDS.get(str(attributes[key]).strip('"').lower())):
@@ -101,7 +101,7 @@ def kind_of(span: Span) -> Kind:
         name in ("gen_ai.user.message", "gen_ai.choice", "gen_ai.content.prompt") for name, _ in span.events
     ):
         return "model"
-    return next((kind for key, kind in _SIGNS.items() if key in attributes), "other")
+    return next((kind for key, kind in _KIND_BY_ATTRIBUTE.items() if key in attributes), "other")
 
 
 def _is_misnamed(span: Span) -> bool:

@@ -1,7 +1,7 @@
-"""Recorded lists of messages, in the one shape.
+"""Reads the lists of messages that spans record.
 
 Every model call repeats the conversation so far, so most messages have been read before. They are
-remembered by their recorded form while an export is read, and shared: nothing may change one.
+cached by their recorded form while an export is read, so callers must not change them.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -54,7 +54,7 @@ def read_flat(attributes: Attributes, prefix: str, convert: Callable[[Any], Attr
         return _read([convert(nested(item)) for item in items])
 
 
-def forget() -> None:
+def clear_cache() -> None:
     _one.cache_clear()
 
 

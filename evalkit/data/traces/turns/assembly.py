@@ -1,4 +1,4 @@
-"""An export's spans to its turns. A turn may lie in several traces, and a trace may hold several turns."""
+"""Assembles an export's spans into turns. A turn may lie in several traces, and a trace may hold several turns."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,11 +8,11 @@ from math import gcd
 from evalkit.data.json_values import structure
 from evalkit.data.traces.formats.azure_threads import thread_runs
 from evalkit.data.traces.formats.conventions import agent_name, conversation_id
-from evalkit.data.traces.spans import Attributes, Log, Span
+from evalkit.data.traces.spans import Attributes, LogRecord, Span
 from evalkit.data.traces.turns.agent_runs import runs, runs_of
-from evalkit.data.traces.turns.span_tree import Node, added, grow
+from evalkit.data.traces.turns.span_tree import SpanNode, add_tokens, build_trees
 from evalkit.data.traces.turns.tool_steps import calls_of, fill_results
-from evalkit.data.traces.turns.turn import Turn, turn_of
+from evalkit.data.traces.turns.traced_turn import TracedTurn, turn_of
 from evalkit.errors import DataError
 
 _MESSAGES = ("gen_ai.input.messages", "gen_ai.output.messages")
@@ -26,30 +26,30 @@ _CONTENT = (
 
 
 @dataclass
-class Recording:
-    turns: list[Turn]
-    trees: list[tuple[list[Node], str]]  # each trace's roots, and its conversation
+class TraceExport:
+    turns: list[TracedTurn]
+    trees: list[tuple[list[SpanNode], str]]  # each trace's roots, and its conversation
     spans: int
 
     def agents(self) -> set[str]:
         inner = {name for roots, _ in self.trees for name, _ in _agents(roots)}
         return inner | {turn.agent for turn in self.turns}
 
-    def turns_of(self, agent: str) -> list[Turn]:
+    def turns_of(self, agent: str) -> list[TracedTurn]:
         """The turns in which an agent worked for another, or took over from another."""
         inner = ((n, named) for roots, named in self.trees for name, n in _agents(roots) if name == agent)
-        return _stitched([turn_of(run, named) for node, named in inner for run in runs_of(node)])
+        return _joined([turn_of(run, named) for node, named in inner for run in runs_of(node)])
 
 
-def assemble(records: Iterable[Span | Log]) -> Recording:
+def assemble(records: Iterable[Span | LogRecord]) -> TraceExport:
     traces = _by_trace(records)
-    turns: list[Turn] = []
+    turns: list[TracedTurn] = []
     trees = []
     for trace_id, spans in traces.items():
         named = set(map(conversation_id, spans)) - {""}
         conversation = named.pop() if len(named) == 1 else ""
         try:
-            roots = grow(spans)
+            roots = build_trees(spans)
             turns += (turn_of(run, conversation) for run in runs(roots))
         except (TypeError, AttributeError, KeyError, IndexError, ValueError, RecursionError) as error:
             raise DataError(
@@ -57,10 +57,10 @@ def assemble(records: Iterable[Span | Log]) -> Recording:
                 "Correct the instrumentation, or take that trace out of the export."
             ) from error
         trees.append((roots, conversation))
-    return Recording(_stitched(turns), trees, sum(map(len, traces.values())))
+    return TraceExport(_joined(turns), trees, sum(map(len, traces.values())))
 
 
-def _agents(nodes: list[Node], owner: str = "") -> Iterator[tuple[str, Node]]:
+def _agents(nodes: list[SpanNode], owner: str = "") -> Iterator[tuple[str, SpanNode]]:
     for node in nodes:
         name = (agent_name(node.span) or owner) if node.kind == "agent" else owner
         if name != owner:
@@ -69,12 +69,12 @@ def _agents(nodes: list[Node], owner: str = "") -> Iterator[tuple[str, Node]]:
             yield from _agents(node.children, name)
 
 
-def _by_trace(records: Iterable[Span | Log]) -> dict[str, list[Span]]:
+def _by_trace(records: Iterable[Span | LogRecord]) -> dict[str, list[Span]]:
     """Each trace's spans, once each, with the logs and the events that hold their content folded in."""
     spans: dict[tuple[str, str], Span] = {}
-    logs: defaultdict[tuple[str, str], list[Log]] = defaultdict(list)
+    logs: defaultdict[tuple[str, str], list[LogRecord]] = defaultdict(list)
     for record in records:
-        if isinstance(record, Log):
+        if isinstance(record, LogRecord):
             logs[record.trace_id, record.span_id].append(record)
             continue
         record.id = record.id or f"span-{len(spans)}"
@@ -85,7 +85,7 @@ def _by_trace(records: Iterable[Span | Log]) -> dict[str, list[Span]]:
             known.events, known.end = max(known.events, record.events, key=len), max(known.end, record.end)
     for key, own in logs.items():
         if span := spans.get(key):
-            for log in _once(own):
+            for log in _distinct_logs(own):
                 if log.name:
                     span.events.append((log.name, log.attributes))
                 else:
@@ -98,8 +98,8 @@ def _by_trace(records: Iterable[Span | Log]) -> dict[str, list[Span]]:
     return traces
 
 
-def _once(logs: list[Log]) -> Iterator[Log]:
-    """A span's logs in order. All of them twice is a second export; one of them twice was said twice."""
+def _distinct_logs(logs: list[LogRecord]) -> Iterator[LogRecord]:
+    """A span's logs in order. If all are repeated, the span was exported twice; a single repeat is real."""
     if len(logs) == 1:
         yield from logs
         return
@@ -123,16 +123,16 @@ def _from_events(span: Span) -> Attributes:
     return found
 
 
-def _stitched(pieces: list[Turn]) -> list[Turn]:
-    """Turns in order of time. A piece that carries on an unfinished turn joins it."""
+def _joined(pieces: list[TracedTurn]) -> list[TracedTurn]:
+    """Turns in order of time. A piece that continues an unfinished turn is merged into it."""
     pieces.sort(key=lambda turn: (turn.start, turn.trace_id))
-    turns: list[Turn] = []
-    by_call: dict[tuple[str, str], list[Turn]] = {}
-    by_trace: dict[str, Turn] = {}
-    for piece in _without_echoes(pieces):
+    turns: list[TracedTurn] = []
+    by_call: dict[tuple[str, str], list[TracedTurn]] = {}
+    by_trace: dict[str, TracedTurn] = {}
+    for piece in _without_duplicates(pieces):
         turn = _waiting_for(piece, by_call) or _handed_over(by_trace.get(piece.trace_id), piece)
         if turn:
-            _carry_on(turn, piece)
+            _extend(turn, piece)
         else:
             piece.steps[:0] = piece.earlier
             turns.append(turn := piece)
@@ -144,25 +144,29 @@ def _stitched(pieces: list[Turn]) -> list[Turn]:
     return turns
 
 
-def _without_echoes(pieces: list[Turn]) -> Iterator[Turn]:
+def _without_duplicates(pieces: list[TracedTurn]) -> Iterator[TracedTurn]:
     """Drops a lone call that another instrumentation recorded at the same time, in a trace of its own."""
-    if len({piece.recorder for piece in pieces}) < 2:
+    if len({piece.instrumentation for piece in pieces}) < 2:
         yield from pieces
         return
-    running: defaultdict[str, list[Turn]] = defaultdict(list)
-    echoes = set()
+    running: defaultdict[str, list[TracedTurn]] = defaultdict(list)
+    duplicates = set()
     for piece in pieces:
         for words in {piece.question, piece.last_words} - {""}:
             alike = running[words] = [other for other in running[words][-64:] if other.end > piece.start]
             for other in alike:
-                echo, kept = (piece, other) if piece.lone_call else (other, piece)
-                if echo.lone_call and other.recorder != piece.recorder and _echoes(echo, kept):
-                    echoes.add(echo if kept not in echoes else None)
+                copy, kept = (piece, other) if piece.lone_call else (other, piece)
+                if (
+                    copy.lone_call
+                    and other.instrumentation != piece.instrumentation
+                    and _is_duplicate(copy, kept)
+                ):
+                    duplicates.add(copy if kept not in duplicates else None)
             alike.append(piece)
-    yield from (piece for piece in pieces if piece not in echoes)
+    yield from (piece for piece in pieces if piece not in duplicates)
 
 
-def _echoes(call: Turn, turn: Turn) -> bool:
+def _is_duplicate(call: TracedTurn, turn: TracedTurn) -> bool:
     made = {(c["id"], c["name"]) for c in calls_of(turn.steps)}
     same = call.last_words == turn.last_words if call.answer else True
     return (
@@ -172,7 +176,7 @@ def _echoes(call: Turn, turn: Turn) -> bool:
     )
 
 
-def _waiting_for(piece: Turn, by_call: dict[tuple[str, str], list[Turn]]) -> Turn | None:
+def _waiting_for(piece: TracedTurn, by_call: dict[tuple[str, str], list[TracedTurn]]) -> TracedTurn | None:
     for message in reversed(piece.given):
         if message["role"] == "tool" and (
             waiting := by_call.get((message["tool_call_id"] or "", piece.question))
@@ -186,7 +190,7 @@ def _waiting_for(piece: Turn, by_call: dict[tuple[str, str], list[Turn]]) -> Tur
     return None
 
 
-def _handed_over(turn: Turn | None, piece: Turn) -> Turn | None:
+def _handed_over(turn: TracedTurn | None, piece: TracedTurn) -> TracedTurn | None:
     """The same trace's last turn, if this piece is a retry of it, or the next agent to work on its query."""
     if turn is None or piece.question not in ("", turn.question) or piece.start < turn.end:
         return None
@@ -196,12 +200,12 @@ def _handed_over(turn: Turn | None, piece: Turn) -> Turn | None:
     return turn if turn.answer is None or builds_on_it else None
 
 
-def _carry_on(turn: Turn, piece: Turn) -> None:
+def _extend(turn: TracedTurn, piece: TracedTurn) -> None:
     fill_results(turn.steps, piece.given)
     turn.steps += piece.earlier[len(turn.steps) :] + piece.steps
     turn.answer, turn.error, turn.end = piece.answer, piece.error, max(turn.end, piece.end)
     turn.has_output = piece.has_output
-    turn.tokens = added(turn.tokens, piece.tokens)
+    turn.tokens = add_tokens(turn.tokens, piece.tokens)
     turn.definitions += [tool for tool in piece.definitions if tool not in turn.definitions]
     turn.context = list(dict.fromkeys(turn.context + piece.context))
     turn.conversation_id = turn.conversation_id or piece.conversation_id

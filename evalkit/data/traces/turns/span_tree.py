@@ -5,41 +5,41 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from evalkit.data.limits import MAX_DEPTH
 from evalkit.data.messages.schema import Message
 from evalkit.data.messages.turns import last_turn, said
 from evalkit.data.traces.formats import span_messages
 from evalkit.data.traces.formats.chain_payloads import plain_input, plain_output
-from evalkit.data.traces.formats.conventions import Kind, kind_of, tokens
+from evalkit.data.traces.formats.conventions import SpanKind, kind_of, tokens
 from evalkit.data.traces.spans import Span
 from evalkit.errors import DataError
 
-DEEPEST = 200
 Tokens = tuple[int | None, int | None]  # input and output
 UNKNOWN: Tokens = (None, None)
 
 
-class Request(NamedTuple):
+class ChatInput(NamedTuple):
     history: list[Message]
     query: list[Message]  # the user's last messages
-    text: str  # their words
+    text: str  # their text
     after: list[Message]
 
 
-def split(messages: list[Message]) -> Request:
+def split_input(messages: list[Message]) -> ChatInput:
     if len(messages) == 1 and messages[0]["role"] == "user":
-        return Request([], messages, messages[0]["content"], [])
+        return ChatInput([], messages, messages[0]["content"], [])
     last = last_turn(messages, unanswered=True)
     query = [m for m in last.asked if m["role"] == "user"]
-    return Request(last.history, query, said(query, "user") or "", last.answer)
+    return ChatInput(last.history, query, said(query, "user") or "", last.answer)
 
 
-class Node:
+class SpanNode:
     """A span in its tree. Its messages are read once, and only if they are asked for."""
 
     def __init__(self, span: Span) -> None:
         self.span = span
-        self.kind: Kind = kind_of(span)
-        self.children: list[Node] = []
+        self.kind: SpanKind = kind_of(span)
+        self.children: list[SpanNode] = []
         self.tokens = tokens(span) if self.kind in ("model", "agent", "chain") else UNKNOWN
 
     @cached_property
@@ -54,10 +54,10 @@ class Node:
         return span_messages.outputs(self.span) or plain_output(self.span)
 
     @cached_property
-    def request(self) -> Request:
-        return split(self.inputs)
+    def request(self) -> ChatInput:
+        return split_input(self.inputs)
 
-    def absorb(self, twin: "Node") -> None:
+    def absorb(self, twin: "SpanNode") -> None:
         """Merges a second record of the same model call into this one."""
         if not any(m["content"] or m["tool_calls"] for m in self.outputs):
             self.outputs = twin.outputs or self.outputs
@@ -68,29 +68,31 @@ class Node:
         self.span.attributes = twin.span.attributes | self.span.attributes
         twin.kind, twin.tokens = "other", UNKNOWN
 
-    def below(self) -> Iterator["Node"]:
+    def below(self) -> Iterator["SpanNode"]:
         stack = self.children[::-1]
         while stack:
             yield (node := stack.pop())
             stack += node.children[::-1]
 
 
-def grow(spans: Iterable[Span]) -> list[Node]:
+def build_trees(spans: Iterable[Span]) -> list[SpanNode]:
     """The roots of one trace. A span whose parent is not in the export is a root."""
-    nodes = {span.id: Node(span) for span in sorted(spans, key=lambda span: (span.start, -span.end, span.id))}
-    _seat_agents_in_tools(nodes)
-    roots: list[Node] = []
+    nodes = {
+        span.id: SpanNode(span) for span in sorted(spans, key=lambda span: (span.start, -span.end, span.id))
+    }
+    _move_agents_under_tools(nodes)
+    roots: list[SpanNode] = []
     for node in nodes.values():
         parent = nodes.get(node.span.parent)
         (parent.children if parent and parent is not node else roots).append(node)
-    if sum(_settle(root, 0) for root in roots) < len(nodes):
+    if sum(_merge_nested_calls(root, 0) for root in roots) < len(nodes):
         trace_id = next(iter(nodes.values())).span.trace_id
         raise DataError(f"In trace {trace_id}, spans are each other's parents. Export it again.")
     return roots
 
 
-def _seat_agents_in_tools(nodes: dict[str, Node]) -> None:
-    """Some instrumentations hang an agent that a tool ran beside its caller. Only the times tell."""
+def _move_agents_under_tools(nodes: dict[str, SpanNode]) -> None:
+    """Some instrumentations record an agent that a tool ran as its caller's sibling. The times show the truth."""
     agents = [node for node in nodes.values() if node.kind == "agent"]
     if len(agents) < 2:
         return
@@ -105,9 +107,9 @@ def _seat_agents_in_tools(nodes: dict[str, Node]) -> None:
                 break
 
 
-def _sibling_above(tool: Span, agent: Span, nodes: dict[str, Node]) -> Span | None:
+def _sibling_above(tool: Span, agent: Span, nodes: dict[str, SpanNode]) -> Span | None:
     span = tool
-    for _ in range(DEEPEST):
+    for _ in range(MAX_DEPTH):
         if not (parent := nodes.get(span.parent)) or (span := parent.span) is agent:
             break
         if span.parent == agent.parent:
@@ -115,15 +117,15 @@ def _sibling_above(tool: Span, agent: Span, nodes: dict[str, Node]) -> Span | No
     return None
 
 
-def _settle(node: Node, depth: int) -> int:
+def _merge_nested_calls(node: SpanNode, depth: int) -> int:
     """Leaves one node for each model call below `node`, and returns how many spans it saw."""
     if not node.children:
         return 1
-    if depth > DEEPEST:
+    if depth > MAX_DEPTH:
         raise DataError(
-            f"Trace {node.span.trace_id} nests spans more than {DEEPEST} deep, which is the limit."
+            f"Trace {node.span.trace_id} nests spans more than {MAX_DEPTH} deep, which is the limit."
         )
-    seen = 1 + sum(_settle(child, depth + 1) for child in node.children)
+    seen = 1 + sum(_merge_nested_calls(child, depth + 1) for child in node.children)
     if node.kind == "model":
         inner = [child for child in _steps(node) if child.kind == "model"]
         if len(without_repeats(inner)) > 1:  # a client that runs the whole loop of calls and tools
@@ -134,18 +136,18 @@ def _settle(node: Node, depth: int) -> int:
     return seen
 
 
-def _steps(node: Node) -> Iterator[Node]:
+def _steps(node: SpanNode) -> Iterator[SpanNode]:
     for child in node.children:
         yield child
         if child.kind in ("other", "chain"):
             yield from _steps(child)
 
 
-def without_repeats(calls: list[Node]) -> list[Node]:
+def without_repeats(calls: list[SpanNode]) -> list[SpanNode]:
     """Model calls in order of time, less those that a second instrumentation recorded as well."""
     if len(calls) < 2:
         return calls
-    kept: list[Node] = []
+    kept: list[SpanNode] = []
     for call in sorted(calls, key=lambda node: node.span.start):
         twin = next((other for other in kept[-8:] if _same_call(other, call)), None) if kept else None
         if twin:
@@ -155,13 +157,13 @@ def without_repeats(calls: list[Node]) -> list[Node]:
     return kept
 
 
-def recorder(span: Span) -> tuple[str, bool, bool, bool]:
+def instrumentation(span: Span) -> tuple[str, bool, bool, bool]:
     """What tells two instrumentations apart, also in exports that do not name them."""
     has = span.attributes.__contains__
     return span.library, has("openinference.span.kind"), has("gen_ai.prompt.0.role"), has("llm.request.type")
 
 
-def _same_call(earlier: Node, later: Node) -> bool:
+def _same_call(earlier: SpanNode, later: SpanNode) -> bool:
     a, b = earlier.span, later.span
     if b.start >= a.end and b.start != a.start:
         return False
@@ -169,23 +171,25 @@ def _same_call(earlier: Node, later: Node) -> bool:
     if all(ids):
         return bool(ids[0] == ids[1])
     if earlier.outputs and later.outputs:
-        return recorder(a) != recorder(b) and _gist(earlier.outputs) == _gist(later.outputs)
-    return recorder(a) != recorder(b) and earlier.tokens == later.tokens
+        return instrumentation(a) != instrumentation(b) and _text_and_tools(
+            earlier.outputs
+        ) == _text_and_tools(later.outputs)
+    return instrumentation(a) != instrumentation(b) and earlier.tokens == later.tokens
 
 
-def _gist(messages: list[Message]) -> tuple[str, list[str]]:
+def _text_and_tools(messages: list[Message]) -> tuple[str, list[str]]:
     return "".join(m["content"] for m in messages), [c["name"] for m in messages for c in m["tool_calls"]]
 
 
-def tokens_spent(head: Node) -> Tokens:
+def tokens_spent(head: SpanNode) -> Tokens:
     """The tokens of every model call at or below a span. An agent's own count repeats those of its calls."""
     spent, repeated = UNKNOWN, False
     for child in head.children:
         if (more := tokens_spent(child) if child.children else child.tokens) != UNKNOWN:
-            spent, repeated = added(spent, more), repeated or child.kind != "tool"
-    return spent if repeated and head.kind != "model" else added(spent, head.tokens)
+            spent, repeated = add_tokens(spent, more), repeated or child.kind != "tool"
+    return spent if repeated and head.kind != "model" else add_tokens(spent, head.tokens)
 
 
-def added(one: Tokens, other: Tokens) -> Tokens:
+def add_tokens(one: Tokens, other: Tokens) -> Tokens:
     (a, b), (c, d) = one, other
     return c if a is None else a + (c or 0), d if b is None else b + (d or 0)

@@ -9,7 +9,7 @@ from evalkit.data.messages.schema import Message, ToolCall
 from evalkit.data.messages.turns import call_messages, calls_in
 from evalkit.data.traces.formats.conventions import INPUT, OUTPUT
 from evalkit.data.traces.spans import Span, dig, first
-from evalkit.data.traces.turns.span_tree import Node, recorder
+from evalkit.data.traces.turns.span_tree import SpanNode, instrumentation
 
 _NAME = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
 _ID = ("gen_ai.tool.call.id", "tool.id", "tool.call_id", "tool_call.id", "ai.toolCall.id")
@@ -32,26 +32,26 @@ _RESULT = (
 
 
 @dataclass(slots=True)
-class Step:
+class ToolStep:
     """One assistant message before the answer: what it said, and the calls that it made."""
 
     text: str
     calls: list[ToolCall]
 
 
-def steps_in(messages: list[Message]) -> list[Step]:
+def steps_in(messages: list[Message]) -> list[ToolStep]:
     """The messages that call tools, each call with the result that follows it."""
     if not (calling := [message for message in messages if message["tool_calls"]]):
         return []
     calls = iter(calls_in(messages))
-    return [Step(message["content"], [next(calls) for _ in message["tool_calls"]]) for message in calling]
+    return [ToolStep(message["content"], [next(calls) for _ in message["tool_calls"]]) for message in calling]
 
 
-def calls_of(steps: list[Step]) -> list[ToolCall]:
+def calls_of(steps: list[ToolStep]) -> list[ToolCall]:
     return [call for step in steps for call in step.calls]
 
 
-def fill_results(steps: list[Step], messages: list[Message]) -> None:
+def fill_results(steps: list[ToolStep], messages: list[Message]) -> None:
     """Gives the calls that have no result the ones that `messages`, a second record of them, holds."""
     results = [each for each in messages if each["role"] == "tool"]
     lacking = Counter[str | None](call["id"] for call in calls_of(steps))
@@ -68,27 +68,27 @@ def fill_results(steps: list[Step], messages: list[Message]) -> None:
             call["result"] = paired["result"]
 
 
-def add_executions(steps: list[Step], tools: list[Node], history: list[Step]) -> None:
+def add_executions(steps: list[ToolStep], tools: list[SpanNode], history: list[ToolStep]) -> None:
     """Matches tool spans one to one with calls. A span that no call asked for is a step of its own."""
     calls = calls_of(history + steps)
     if [(tool_name(node.span), True) for node in tools] == [
         (c["name"], c["result"] is not None) for c in calls
     ]:
-        return  # the messages have told all
+        return  # the messages already hold every call and result
     waiting: defaultdict[str, list[ToolCall]] = defaultdict(list)
     for call in calls:
         waiting[call["name"]].append(call)
     for ran in _executions(tools):
-        asked = waiting[ran["name"]] or _ending_alike(ran["name"], waiting)
+        asked = waiting[ran["name"]] or _same_but_for_prefix(ran["name"], waiting)
         if not asked:
-            steps.append(Step("", [ran]))
+            steps.append(ToolStep("", [ran]))
             continue
-        call = asked.pop(_best(ran, asked[:256]))
+        call = asked.pop(_closest(ran, asked[:256]))
         if call["result"] is None:
             call["result"] = ran["result"]
 
 
-def _ending_alike(name: str, waiting: dict[str, list[ToolCall]]) -> list[ToolCall]:
+def _same_but_for_prefix(name: str, waiting: dict[str, list[ToolCall]]) -> list[ToolCall]:
     """A plugin's or a server's name may stand before the tool's in one record and not in the other."""
     for other, calls in waiting.items():
         short, long = sorted((name, other), key=len)
@@ -97,7 +97,7 @@ def _ending_alike(name: str, waiting: dict[str, list[ToolCall]]) -> list[ToolCal
     return []
 
 
-def _best(ran: ToolCall, asked: list[ToolCall]) -> int:
+def _closest(ran: ToolCall, asked: list[ToolCall]) -> int:
     if len(asked) == 1:
         return 0
     arguments = structure(ran["arguments"])
@@ -105,7 +105,7 @@ def _best(ran: ToolCall, asked: list[ToolCall]) -> int:
     return likeness.index(max(likeness))
 
 
-def _executions(tools: list[Node]) -> list[ToolCall]:
+def _executions(tools: list[SpanNode]) -> list[ToolCall]:
     kept: list[tuple[Span, ToolCall]] = []
     for node in tools:
         span = node.span
@@ -128,7 +128,7 @@ def _same(earlier: Span, old: ToolCall, later: Span, new: ToolCall) -> bool:
     same_id, alike = old["id"] == new["id"], structure(old["arguments"]) == structure(new["arguments"])
     if same_id or (old["id"] != earlier.id and new["id"] != later.id):
         return same_id and (alike or "{}" in (old["arguments"], new["arguments"]))
-    return alike and recorder(earlier) != recorder(later)
+    return alike and instrumentation(earlier) != instrumentation(later)
 
 
 def execution(span: Span) -> ToolCall:

@@ -1,4 +1,4 @@
-"""A run to a turn: what the user asked, what the agent did about it, and what it answered."""
+"""One agent run as a turn: what the user asked, which tools the agent called, and what it answered."""
 
 from dataclasses import dataclass, field
 
@@ -15,10 +15,17 @@ from evalkit.data.traces.formats.conventions import (
     documents,
 )
 from evalkit.data.traces.spans import first
-from evalkit.data.traces.turns.agent_runs import Run, run_of
-from evalkit.data.traces.turns.span_tree import Node, Request, Tokens, recorder, split, tokens_spent
+from evalkit.data.traces.turns.agent_runs import AgentRun, run_of
+from evalkit.data.traces.turns.span_tree import (
+    ChatInput,
+    SpanNode,
+    Tokens,
+    instrumentation,
+    split_input,
+    tokens_spent,
+)
 from evalkit.data.traces.turns.tool_steps import (
-    Step,
+    ToolStep,
     add_executions,
     calls_of,
     fill_results,
@@ -28,7 +35,7 @@ from evalkit.data.traces.turns.tool_steps import (
 
 
 @dataclass(slots=True, eq=False)
-class Turn:
+class TracedTurn:
     trace_id: str
     conversation_id: str
     agents: set[str]  # every name and id that its agent goes by
@@ -38,20 +45,20 @@ class Turn:
     tokens: Tokens
     history: list[Message]  # what came before the query, instructions included
     query: list[Message]  # the user's messages; none if they were not recorded
-    question: str  # their words
+    question: str  # the text of the query
     given: list[Message]  # what its input held after the query: the work of an earlier run
-    earlier: list[Step]  # the calls in that
-    steps: list[Step]
+    earlier: list[ToolStep]  # the calls in that
+    steps: list[ToolStep]
     answer: Message | None
-    has_output: bool  # its end was recorded, though that may be a call, or silence
+    has_output: bool  # whether an output was recorded, even a call or an empty one
     definitions: list[ToolDefinition]
     context: list[str]
     error: str | None
-    recorder: object
+    instrumentation: object
     lone_call: bool  # a model call with nothing around it
     number: int = 1  # in its conversation
     position: int = 0  # among those of its conversation's turns that were exported
-    traces: list[str] = field(default_factory=list)  # further traces in which it went on
+    traces: list[str] = field(default_factory=list)  # further traces in which the turn continued
 
     @property
     def last_words(self) -> str:
@@ -70,15 +77,15 @@ class Turn:
         return [*messages, self.answer] if self.answer else messages
 
 
-def turn_of(run: Run, trace_conversation: str) -> Turn:
+def turn_of(run: AgentRun, trace_conversation: str) -> TracedTurn:
     head, models = run.head, run.models
     wrapper = next((node for node in run.wrappers if _precedes(node, models) and node.request.query), None)
     history, query, question, given = _request(wrapper, models) if models else (wrapper or head).request
-    told = [] if head.kind == "model" else head.request.after + _reply(head.outputs)
+    reported = [] if head.kind == "model" else head.request.after + _reply(head.outputs)
     earlier = steps_in(given) if given else []
-    steps = _steps(run, earlier, told)
-    answer = _answer(run, told)
-    if run.delegates and not (query and answer):  # it handed the user over, or only orders its members
+    steps = _steps(run, earlier, reported)
+    answer = _answer(run, reported)
+    if run.delegates and not (query and answer):  # a handoff, or a workflow that only calls its members
         if not query:
             opener = turn_of(run_of(run.delegates[0]), "")
             query, question = opener.query, opener.question
@@ -86,7 +93,7 @@ def turn_of(run: Run, trace_conversation: str) -> Turn:
     nodes = run.wrappers + models
     named = next((node.span for node in nodes if agent_name(node.span)), head.span)
     agent = run.agent or agent_name(named) or _fallback_name(head)
-    return Turn(
+    return TracedTurn(
         trace_id=head.span.trace_id,
         conversation_id=next(filter(None, (conversation_id(n.span) for n in nodes)), trace_conversation),
         agents={agent, str(named.attributes.get("gen_ai.agent.id") or agent)},
@@ -105,27 +112,27 @@ def turn_of(run: Run, trace_conversation: str) -> Turn:
         definitions=_definitions(run),
         context=_context(run.retrievers) if run.retrievers else [],
         error=head.span.error or (models[-1].span.error if models and not answer else None),
-        recorder=recorder(models[0].span if models else head.span),
+        instrumentation=instrumentation(models[0].span if models else head.span),
         lone_call=head.kind == "model",
     )
 
 
 def _reply(outputs: list[Message]) -> list[Message]:
     """A graph returns its whole state, with the query and the earlier turns in it."""
-    return outputs if len(outputs) == 1 and outputs[0]["role"] == "assistant" else split(outputs).after
+    return outputs if len(outputs) == 1 and outputs[0]["role"] == "assistant" else split_input(outputs).after
 
 
-def _fallback_name(head: Node) -> str:
+def _fallback_name(head: SpanNode) -> str:
     service = "" if head.span.service.startswith("unknown_service") else head.span.service
     return service or ("" if head.kind == "model" else head.span.name)
 
 
-def _precedes(node: Node, models: list[Node]) -> bool:
+def _precedes(node: SpanNode, models: list[SpanNode]) -> bool:
     """A chain that starts after the first model call reads that call's output, not the user's words."""
     return not models or node.span.start <= models[0].span.start
 
 
-def _request(wrapper: Node | None, models: list[Node]) -> Request:
+def _request(wrapper: SpanNode | None, models: list[SpanNode]) -> ChatInput:
     """What the run was asked.
 
     The outermost record has the user's own words, which a model may get inside a template. The model's
@@ -141,17 +148,17 @@ def _request(wrapper: Node | None, models: list[Node]) -> Request:
     history, query, text, _ = wrapper.request
     seen = opening if opening.query and text.strip() in opening.text else models[-1].request
     if not (seen.query and text.strip() in seen.text):
-        return Request(history or [m for m in opening.history if m["role"] == "system"], query, text, [])
+        return ChatInput(history or [m for m in opening.history if m["role"] == "system"], query, text, [])
     if len(seen.history) >= len(history):
         history = seen.history
     elif history[0]["role"] != "system":
         history = [m for m in seen.history if m["role"] == "system"] + history
     if text.strip() in ("", seen.text.strip()):
         query, text = seen.query, seen.text
-    return Request(history, query, text, seen.after)
+    return ChatInput(history, query, text, seen.after)
 
 
-def _steps(run: Run, earlier: list[Step], told: list[Message]) -> list[Step]:
+def _steps(run: AgentRun, earlier: list[ToolStep], reported: list[Message]) -> list[ToolStep]:
     models = run.models
     generated = [m for model in models for m in model.outputs]
     # The last request shows the results as the model saw them, and calls whose own spans are missing.
@@ -159,10 +166,10 @@ def _steps(run: Run, earlier: list[Step], told: list[Message]) -> list[Step]:
     if len(calls_of(steps)) < _count_calls(generated):
         steps = steps_in(generated)
     # An agent's own report may take in its delegates' calls.
-    if not (models and run.delegates) and _count_calls(told) > len(calls_of(earlier + steps)):
-        steps = steps_in(told)[len(earlier) :]
+    if not (models and run.delegates) and _count_calls(reported) > len(calls_of(earlier + steps)):
+        steps = steps_in(reported)[len(earlier) :]
     if any(call["result"] is None for call in calls_of(earlier + steps)):
-        fill_results(earlier + steps, told)
+        fill_results(earlier + steps, reported)
         shown = (m for model in models[1:] for m in model.request.after if m["role"] == "tool")
         fill_results(steps, list({(m["tool_call_id"], m["content"]): m for m in shown}.values()))
     if run.tools:
@@ -174,10 +181,10 @@ def _count_calls(messages: list[Message]) -> int:
     return sum([len(m["tool_calls"]) for m in messages])
 
 
-def _answer(run: Run, told: list[Message]) -> Message | None:
+def _answer(run: AgentRun, reported: list[Message]) -> Message | None:
     """What the outermost span says that it returned, else what the last model call said."""
     generated = _final(run.models[-1].outputs) if run.models else None
-    returned = _final(told)
+    returned = _final(reported)
     if returned is None and generated is None:
         returned = next(filter(None, (_final(node.outputs) for node in run.wrappers[1:2])), None)
     if returned and not (generated and generated["content"].strip() == returned["content"].strip()):
@@ -195,7 +202,7 @@ def _final(messages: list[Message]) -> Message | None:
     return None
 
 
-def _definitions(run: Run) -> list[ToolDefinition]:
+def _definitions(run: AgentRun) -> list[ToolDefinition]:
     found = {tool["name"]: tool for node in run.wrappers + run.models for tool in definitions(node.span)}
     for node in run.tools:
         if (name := tool_name(node.span)) not in found:
@@ -203,7 +210,7 @@ def _definitions(run: Run) -> list[ToolDefinition]:
     return list(found.values())
 
 
-def _context(retrievers: list[Node]) -> list[str]:
+def _context(retrievers: list[SpanNode]) -> list[str]:
     """The retrieved texts, each once. What a reranker dropped never reached the model."""
     reranked = [
         node for node in retrievers if node.span.attributes.get("openinference.span.kind") == "RERANKER"

@@ -1,4 +1,4 @@
-"""Turns into conversations, and both into frames."""
+"""Groups traced turns into conversations, and makes a frame of either."""
 
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -9,12 +9,11 @@ import polars as pl
 import pyarrow as pa
 
 from evalkit.data.columns import column_of
-from evalkit.data.messages import turns as exchanges
 from evalkit.data.messages.schema import MESSAGES, TOOL_CALLS, TOOL_DEFINITIONS, Message
-from evalkit.data.messages.turns import turns_of
-from evalkit.data.traces.turns.span_tree import added
+from evalkit.data.messages.turns import said, turns_of
+from evalkit.data.traces.turns.span_tree import add_tokens
 from evalkit.data.traces.turns.tool_steps import calls_of
-from evalkit.data.traces.turns.turn import Turn
+from evalkit.data.traces.turns.traced_turn import TracedTurn
 from evalkit.errors import DataError
 
 _SCHEMA: dict[str, Any] = {
@@ -35,30 +34,30 @@ _SCHEMA: dict[str, Any] = {
     "trace_error": pl.String,
 }
 
-MOST_HISTORY = 1_000_000
+MAX_HISTORY = 1_000_000
 
-Conversations = dict[str, list[Turn]]
+Conversations = dict[str, list[TracedTurn]]
 
 
-def converse(turns: list[Turn]) -> Conversations:
+def group_turns(turns: list[TracedTurn]) -> Conversations:
     """Groups and numbers turns that are in order of time.
 
     A turn with no conversation id continues the earlier turn that its history ends with, if there is one.
     """
-    conversations: defaultdict[str, list[Turn]] = defaultdict(list)
-    endings: defaultdict[int, list[Turn]] = defaultdict(list)
+    conversations: defaultdict[str, list[TracedTurn]] = defaultdict(list)
+    endings: defaultdict[int, list[TracedTurn]] = defaultdict(list)
     begun: Counter[str] = Counter()
     for turn in turns:
         if not turn.conversation_id:
-            said = [m["content"].strip() for m in turn.history if m["role"] != "system" and _is_spoken(m)]
-            earlier = endings.get(hash((turn.agent, *said)))
+            texts = [m["content"].strip() for m in turn.history if m["role"] != "system" and _is_spoken(m)]
+            earlier = endings.get(hash((turn.agent, *texts)))
             if earlier and earlier[0].end <= turn.end:
                 turn.conversation_id = earlier.pop(0).conversation_id
             else:
                 begun[turn.trace_id] += 1
                 count = begun[turn.trace_id]
                 turn.conversation_id = turn.trace_id if count == 1 else f"{turn.trace_id}-{count}"
-            endings[hash((turn.agent, *said, turn.question.strip(), turn.last_words.strip()))].append(turn)
+            endings[hash((turn.agent, *texts, turn.question.strip(), turn.last_words.strip()))].append(turn)
         conversation = conversations[turn.conversation_id]
         asked_before = (
             sum(past.reply > past.start for past in turns_of(turn.history)) if turn.history[1:] else 0
@@ -73,7 +72,7 @@ def _is_spoken(message: Message) -> bool:
     return message["role"] != "tool" and not message["tool_calls"]
 
 
-def _transcripts(ends: list[Turn], conversations: Conversations) -> pl.Series:
+def _transcripts(ends: list[TracedTurn], conversations: Conversations) -> pl.Series:
     """The conversation to the end of each turn: its recorded turns, after whatever came before the first.
 
     They are not the model's own history, which may lack tool results and old turns, or hold a summary.
@@ -103,11 +102,11 @@ def _transcripts(ends: list[Turn], conversations: Conversations) -> pl.Series:
     return pl.Series("messages", pa.LargeListArray.from_arrays(offsets, messages.to_arrow()))
 
 
-def turn_frame(turns: list[Turn], conversations: Conversations) -> pl.DataFrame:
-    if sum(turn.position for turn in turns) > MOST_HISTORY:
+def turn_frame(turns: list[TracedTurn], conversations: Conversations) -> pl.DataFrame:
+    if sum(turn.position for turn in turns) > MAX_HISTORY:
         longest = max(turns, key=lambda turn: turn.position)
         raise DataError(
-            f"Each turn keeps its history, and these would repeat more than {MOST_HISTORY:,} earlier turns, "
+            f"Each turn keeps its history, and these would repeat more than {MAX_HISTORY:,} earlier turns, "
             f"which is the limit: conversation {longest.conversation_id!r} has {longest.number:,}. "
             "Choose fewer with sample=, since= or ids=, and check that each user's session has its own id."
         )
@@ -116,17 +115,17 @@ def turn_frame(turns: list[Turn], conversations: Conversations) -> pl.DataFrame:
         | {
             "turn": [turn.number for turn in turns],
             "query": [turn.question for turn in turns],
-            "response": [exchanges.said(turn.messages(), "assistant") or "" for turn in turns],
+            "response": [said(turn.messages(), "assistant") or "" for turn in turns],
             "tool_calls": [calls_of(turn.steps) for turn in turns],
         }
     )
 
 
-def conversation_frame(chosen: list[list[Turn]], conversations: Conversations) -> pl.DataFrame:
+def conversation_frame(chosen: list[list[TracedTurn]], conversations: Conversations) -> pl.DataFrame:
     return _frame(_shared([*map(_summed, chosen)], [turns[-1] for turns in chosen], conversations))
 
 
-def _shared(rows: list[Turn], ends: list[Turn], conversations: Conversations) -> dict[str, Any]:
+def _shared(rows: list[TracedTurn], ends: list[TracedTurn], conversations: Conversations) -> dict[str, Any]:
     return {
         "agent": [turn.agent or None for turn in rows],
         "time": [turn.start // 1000 or None for turn in rows],
@@ -142,12 +141,12 @@ def _shared(rows: list[Turn], ends: list[Turn], conversations: Conversations) ->
     }
 
 
-def _summed(turns: list[Turn]) -> Turn:
+def _summed(turns: list[TracedTurn]) -> TracedTurn:
     """A conversation as one long turn, which lasts for as long as its agents worked."""
     return replace(
         turns[0],
         end=turns[0].start + sum(turn.end - turn.start for turn in turns),
-        tokens=reduce(added, (turn.tokens for turn in turns)),
+        tokens=reduce(add_tokens, (turn.tokens for turn in turns)),
         definitions=list({tool["name"]: tool for turn in turns for tool in turn.definitions}.values()),
         context=list(dict.fromkeys(text for turn in turns for text in turn.context)),
         error=next((turn.error for turn in turns if turn.error), None),

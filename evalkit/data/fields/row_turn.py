@@ -15,10 +15,10 @@ from evalkit.data.messages.turns import Turn, call_messages, calls_in, is_pendin
 _DESCRIBE = {"image": "Describe this image.", "audio": "Describe this audio."}
 _PARTS = ("text", "input_text", "output_text", "image_url", "input_image", "input_audio", "image")
 
-Said = str | list[Message] | None
+TextOrMessages = str | list[Message] | None
 
 
-def read_said(cell: Any, role: str) -> Said:
+def read_text_or_messages(cell: Any, role: str) -> TextOrMessages:
     """A query or response cell: its messages if it holds any, and otherwise its text."""
     value = listed(cell)
     if type(value) is str:
@@ -49,9 +49,9 @@ def read_calls(cell: Any) -> list[ToolCall]:
 
 
 def turn_fields(row: dict[str, Any], scope: Scope, unanswered: bool) -> dict[str, Any]:
-    """The fields of one row, from its cells in the one shape. An explicit query or response wins."""
-    query: Said = row.get("query")
-    response: Said = None if unanswered else row.get("response")
+    """The fields of one row, from its cells in the standard shape. An explicit query or response wins."""
+    query: TextOrMessages = row.get("query")
+    response: TextOrMessages = None if unanswered else row.get("response")
     attached: list[Media] = [*(row.get("image_url") or ()), *(row.get("audio_data") or ())]
     attached = attached or row.get("media") or []
     given: list[ToolCall] | None = row.get("tool_calls")
@@ -84,7 +84,9 @@ def turn_fields(row: dict[str, Any], scope: Scope, unanswered: bool) -> dict[str
     }
 
 
-def _turn_in(conversation: list[Message], query: Said, response: Said, unanswered: bool) -> Turn:
+def _turn_in(
+    conversation: list[Message], query: TextOrMessages, response: TextOrMessages, unanswered: bool
+) -> Turn:
     """The turn of a row that has messages, which may hold that turn already, or only what led up to it."""
     if query is None and response is None:
         return last_turn(conversation, unanswered=unanswered)
@@ -114,7 +116,7 @@ def _turn_in(conversation: list[Message], query: Said, response: Said, unanswere
     return Turn(kept, last.start, last.reply, len(kept))
 
 
-def _from_own_calls(turn: Turn, calls: list[ToolCall], response: Said) -> Turn:
+def _from_own_calls(turn: Turn, calls: list[ToolCall], response: TextOrMessages) -> Turn:
     """The turn, less any first steps that its tool_calls and response columns leave out: they are history."""
     if len(calls) >= sum(len(each["tool_calls"]) for each in turn.answer):
         return turn
@@ -130,8 +132,8 @@ def _from_own_calls(turn: Turn, calls: list[ToolCall], response: Said) -> Turn:
 
 def _joined(
     history: list[Message],
-    query: Said,
-    response: Said,
+    query: TextOrMessages,
+    response: TextOrMessages,
     attached: list[Media],
     calls: list[ToolCall] | None,
     unanswered: bool,

@@ -7,7 +7,7 @@ from typing import Any
 
 from evalkit.data.json_values import structure, to_text
 from evalkit.data.traces.formats.app_insights import is_insights_row, read_insights_row
-from evalkit.data.traces.spans import Attributes, Log, Span, first
+from evalkit.data.traces.spans import Attributes, LogRecord, Span, first
 from evalkit.data.traces.times import to_nanoseconds
 
 _RESOURCES = ("resourceSpans", "resource_spans", "batches", "resourceLogs", "resource_logs")
@@ -26,7 +26,7 @@ _BASE64_ID = re.compile(r"[\w+/-]{22}==|[\w+/-]{11}=", re.ASCII)
 _WHOLE = ("metadata", ".value", ".arguments", ".result", ".parameters", "_schema", "_parameters", "_messages")
 
 
-def read_export(document: Any, service: str = "", library: str = "") -> Iterator[Span | Log]:
+def read_export(document: Any, service: str = "", library: str = "") -> Iterator[Span | LogRecord]:
     """Every span and log record in a document, under whatever keys it wraps them."""
     if isinstance(document, list):
         for item in document:
@@ -111,9 +111,9 @@ def _event(record: Attributes) -> tuple[str, Attributes]:
     return str(name or "log"), attributes
 
 
-def _log(record: Attributes) -> Log:
+def _log(record: Attributes) -> LogRecord:
     time = to_nanoseconds(first(record, _MOMENT) or 0)
-    return Log(_hex_id(first(record, _TRACE)), _hex_id(first(record, _SPAN)), time, *_event(record))
+    return LogRecord(_hex_id(first(record, _TRACE)), _hex_id(first(record, _SPAN)), time, *_event(record))
 
 
 def _error(status: Any, attributes: Attributes) -> str | None:
@@ -152,8 +152,7 @@ def _library(holder: Attributes) -> str:
 
 
 def _attributes(given: Any) -> Attributes:
-    given = structure(given)
-    if isinstance(given, dict):
+    if type(given) is not list and isinstance(given := structure(given), dict):
         return dict(given) if _UNFLAT.isdisjoint(map(type, given.values())) else _flat(given)
     return {
         pair["key"]: value["stringValue"]
@@ -179,6 +178,8 @@ def _untagged(value: Any) -> Any:
     if not isinstance(value, dict) or len(value) != 1:
         return value
     ((tag, inner),) = value.items()
+    if tag in ("intValue", "int_value"):
+        return int(inner)
     if tag in ("arrayValue", "array_value"):
         return [_untagged(item) for item in inner.get("values", ())]
     if tag in ("kvlistValue", "kvlist_value"):
@@ -186,6 +187,4 @@ def _untagged(value: Any) -> Any:
             pair["key"]: None if pair.get("value") == {} else _untagged(pair.get("value"))
             for pair in inner.get("values", ())
         }
-    if tag in ("intValue", "int_value"):
-        return int(inner)
     return inner if tag.endswith(("Value", "_value")) else value

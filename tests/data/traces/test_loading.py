@@ -5,7 +5,7 @@ import pytest
 import evalkit as ek
 from evalkit.data.samples import bundled
 from evalkit.data.traces import resolve_range, resolve_time
-from tests.data.traces.made import EPOCH, agent
+from tests.data.traces.sample_spans import EPOCH, agent
 
 SAMPLE = bundled("datasets") / "traces.json"
 DAY = 86_400

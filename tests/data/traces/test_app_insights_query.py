@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 
 import evalkit as ek
 from evalkit.data.traces import AppInsights, app_insights_query
-from tests.data.traces.made import exchange, with_content_apart
+from tests.data.traces.sample_spans import exchange, with_content_apart
 
 pytest.importorskip("azure.monitor.query", reason="needs the azure extra")
 
