@@ -1,15 +1,81 @@
 """Which columns are the dataset's own, and which a target or an evaluator added."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from evalkit.data.json_values import structure
+from evalkit.data.json_values import structure, to_json
 
-# JSON text: the further columns that a target returned, each with where the dataset's own was kept, if anywhere.
+# The column that holds a TargetRecord as JSON text, so that the record survives any file format.
 RETURNED = "target_columns"
 # Of a simulated conversation: what the target retrieved in each turn, where `context` has all of it.
 CONTEXT_BY_TURN = "context_by_turn"
+
+
+@dataclass(frozen=True)
+class TargetRecord:
+    """What `respond` did to a frame, beyond adding its usual columns."""
+
+    # The further columns that the target returned, each with where the dataset's own is kept, if anywhere.
+    returned: Mapping[str, str | None] = field(default_factory=dict)
+    # The mapping that `respond` was given.
+    mapping: Mapping[str, str | None] = field(default_factory=dict)
+    # Where each mapped field is now. One that the target's answer superseded is left out.
+    sources: Mapping[str, str | None] = field(default_factory=dict)
+    # The model was offered tools that nobody runs, so it could not finish its calls.
+    offer_tools: bool = False
+
+    @classmethod
+    def of(cls, table: pl.DataFrame) -> "TargetRecord":
+        """The record in a frame, which may be several frames joined. Columns that are gone are left out."""
+        cells = table[RETURNED].unique(maintain_order=True) if table.schema.get(RETURNED) == pl.String else ()
+        written = {k: v for cell in map(structure, cells) if isinstance(cell, dict) for k, v in cell.items()}
+        returned = {
+            name: kept if kept in table.columns else None
+            for name, kept in written.items()
+            if name in table.columns
+        }
+        return cls(
+            returned,
+            *(written.get(f"_{name}", {}) for name in ("mapping", "sources")),
+            "_offer_tools" in written,
+        )
+
+    def after_moving(self, moved: Mapping[str, str]) -> "TargetRecord":
+        """The record once these columns have been renamed."""
+
+        def follow(path: str | None) -> str | None:
+            name = path and column_in(path, moved)
+            return moved[name] + path.removeprefix(name) if path and name else path
+
+        return replace(self, sources={name: follow(path) for name, path in self.sources.items()})
+
+    def add_to(self, columns: pl.DataFrame) -> pl.DataFrame:
+        """The columns, and the record if it has anything to say."""
+        notes = {f"_{name}": value for name, value in vars(self).items() if value and name != "returned"}
+        written = {**self.returned, **notes}
+        return columns.with_columns(pl.lit(to_json(written)).alias(RETURNED)) if written else columns
+
+
+def column_in(path: str, columns: Collection[str]) -> str | None:
+    """The column that a name or a nested path starts with.
+
+    >>> column_in("sample.output[0]", ["sample", "sam"])
+    'sample'
+    """
+    starts = (name for name in columns if path == name or path.startswith((f"{name}.", f"{name}[")))
+    return max(starts, key=len, default=None)
+
+
+def has_answers(table: pl.DataFrame) -> bool:
+    """Whether `respond` or `simulate` made this frame."""
+    return {"messages", "target_error"} <= set(table.columns)
+
+
+def is_simulation(columns: Collection[str]) -> bool:
+    """Whether `simulate` made these rows. A dataset's own `scenario` column is often just a category."""
+    return {"scenario", "repeat", "stop_reason"} <= set(columns)
 
 
 def score_names(columns: Collection[str]) -> list[str]:
@@ -22,22 +88,9 @@ def score_names(columns: Collection[str]) -> list[str]:
     return [name for name in columns if {f"{name}_passed", f"{name}_reason", f"{name}_status"} <= known]
 
 
-def returned_by_target(rows: pl.DataFrame) -> dict[str, str | None]:
-    """What RETURNED says, of the columns that the rows still have."""
-    if rows.schema.get(RETURNED) != pl.String:
-        return {}
-    records = filter(lambda record: isinstance(record, dict), map(structure, rows[RETURNED].unique()))
-    return {
-        name: kept if kept in rows.columns else None
-        for record in records
-        for name, kept in record.items()
-        if name in rows.columns
-    }
-
-
-def without_returned(rows: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
-    """The rows with the dataset's own column, or none, in place of each of these that a target returned."""
-    returned = returned_by_target(rows)
+def without_returned(table: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    """The frame with the dataset's own column, or none, in place of each of these that a target returned."""
+    returned = TargetRecord.of(table).returned
     undone = {name: returned[name] for name in names if name in returned}
-    own = [rows[kept].alias(name) for name, kept in undone.items() if kept]
-    return rows.select(pl.selectors.all() - pl.selectors.by_name(list(undone))).with_columns(own)
+    own = [table[kept].alias(name) for name, kept in undone.items() if kept]
+    return table.select(pl.selectors.all() - pl.selectors.by_name(list(undone))).with_columns(own)

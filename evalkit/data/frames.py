@@ -1,4 +1,4 @@
-"""The door: pandas, polars and pyarrow frames in, polars inside, and the caller's kind out."""
+"""Converting frames: pandas, polars or pyarrow in, polars inside, and the caller's kind out."""
 
 import sys
 from collections import Counter
@@ -135,7 +135,7 @@ def like(frame: Frame, rows: pl.DataFrame) -> Frame:
 
 
 def same_cells(new: pl.Series, old: pl.Series) -> bool:
-    """Whether a column holds the same as an older one, whose lists may have become JSON at the door."""
+    """Whether a column holds the same as an older one, whose lists `to_polars` may have turned into JSON."""
     if new.dtype == old.dtype:
         return new.equals(old)
     if not new.dtype.is_nested():
@@ -160,12 +160,15 @@ def original_name(name: str, taken: Collection[str]) -> str:
     return spare
 
 
-def keeping_originals(rows: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
-    """`new`, plus NAME_original for each column of `rows` that it would replace with something different."""
+def displaced(rows: pl.DataFrame, new: pl.DataFrame) -> dict[str, str]:
+    """The columns of `rows` that `new` would replace with something different, each with its NAME_original."""
     replaced = [c.name for c in new if c.name in rows.columns and not same_cells(c, rows[c.name])]
-    return new.with_columns(
-        rows[name].alias(original_name(name, rows.columns + new.columns)) for name in replaced
-    )
+    return {name: original_name(name, rows.columns + new.columns) for name in replaced}
+
+
+def keeping_originals(rows: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    """`new`, plus NAME_original for each column of `rows` that it displaces."""
+    return new.with_columns(rows[name].alias(spare) for name, spare in displaced(rows, new).items())
 
 
 def set_aside(rows: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:

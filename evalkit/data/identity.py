@@ -10,7 +10,7 @@ from hashlib import sha256
 import numpy as np
 import polars as pl
 
-from evalkit.data.column_origins import returned_by_target, without_returned
+from evalkit.data.column_origins import TargetRecord, is_simulation, without_returned
 from evalkit.data.fields.column_paths import Table
 from evalkit.data.fields.matching import match_fields
 from evalkit.data.fields.reading import read_fields
@@ -63,11 +63,6 @@ def identify(
     return pl.DataFrame([_digests(texts[name]) for name in IDENTITY])
 
 
-def is_simulation(columns: list[str]) -> bool:
-    """Whether `simulate` made these rows. A dataset's own `scenario` column is often just a category."""
-    return {"scenario", "repeat", "stop_reason"} <= set(columns)
-
-
 def _inputs(
     rows: pl.DataFrame, fields: pl.DataFrame, scope: Scope, inputs: Sequence[str]
 ) -> dict[str, pl.Expr]:
@@ -86,7 +81,7 @@ def _inputs(
         asked = _joined(said("history", _ROLE != "system"), text("query"), media)
         system = said("history", _ROLE == "system")
     context = text("context")
-    if "context" in returned_by_target(rows).keys() - set(inputs):
+    if "context" in TargetRecord.of(rows).returned.keys() - set(inputs):
         given = without_returned(rows, ["context"])
         own = read_fields(given, match_fields(given), scope, only=["context"])
         context = _label(own["context"]) if own.width else _NOTHING

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from evalkit.analysis.results import RunInfo
-from evalkit.evaluation.execution import NO_ROWS, NOTHING_APPLIES, Work, execute
+from evalkit.evaluation.lifecycle import NO_ROWS, NOTHING_APPLIES, OpenRun, execute
 from evalkit.evaluation.run_folder import RunFolder
 from evalkit.evaluation.spec import Spec
 from evalkit.jobs import Job, showing
@@ -26,34 +26,34 @@ class _Started:
 _STARTED: dict[RunFolder, _Started] = {}
 
 
-def launch(works: Sequence[Work], *, wait: bool, progress: bool) -> None:
+def launch(runs: Sequence[OpenRun], *, wait: bool, progress: bool) -> None:
     """Execute runs, one after another."""
-    for work in works:
-        _STARTED[work.folder] = _Started(work.setup.spec, work.job)
+    for run in runs:
+        _STARTED[run.folder] = _Started(run.plan.spec, run.job)
     if wait:
-        _execute_all(works, progress, speak=True)
+        _execute_all(runs, progress, speak=True)
     else:
         threading.Thread(
-            target=_execute_all, args=(works, False, False), name="evalkit-run", daemon=True
+            target=_execute_all, args=(runs, False, False), name="evalkit-run", daemon=True
         ).start()
 
 
-def _execute_all(works: Sequence[Work], progress: bool, speak: bool) -> None:
-    work, *rest = works
-    started = _STARTED[work.folder]
+def _execute_all(runs: Sequence[OpenRun], progress: bool, speak: bool) -> None:
+    run, *rest = runs
+    started = _STARTED[run.folder]
     try:
-        with showing(work.job, progress):
-            execute(work, rest)
-        info = work.folder.read().info
-        if speak and (words := trouble(work.folder, info)):
+        with showing(run.job, progress):
+            execute(run, rest)
+        info = run.folder.read().info
+        if speak and (words := trouble(run.folder, info)):
             print(words, file=sys.stderr)
-        if work.job.stopped and not info.data_version:
+        if run.job.stopped and not info.data_version:
             # The others would each write rows of their own, and could not be compared.
             for other in rest:
-                other.job.stop(work.job.stopped)
+                other.job.stop(run.job.stopped)
     except BaseException:
         for other in rest:
-            other.job.stop(work.job.stopped)
+            other.job.stop(run.job.stopped)
         raise
     finally:
         started.finished.set()

@@ -1,15 +1,16 @@
 """What an evaluation would use and cost, worked out without a call."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
-from evalkit.data.fields.reading import read_fields
+from evalkit.data.messages.schema import Scope
+from evalkit.data.rows import Rows
 from evalkit.evaluation.evaluate import as_spec
-from evalkit.evaluation.setup import Setup, peek, set_up
+from evalkit.evaluation.run_plan import RunPlan, peek, plan_runs
 from evalkit.evaluation.sources import Simulation, Synthetic, rows_source
 from evalkit.jobs import Role, Usage
 from evalkit.judges.judge import Judge
@@ -17,11 +18,11 @@ from evalkit.models.model import Model, as_model
 from evalkit.models.requests import Request
 from evalkit.models.tokens import count_tokens
 from evalkit.scoring.pending import PendingCells
-from evalkit.scoring.plan import fields_for
 from evalkit.scoring.scorer import fields_to_score, start_sheet
 from evalkit.store.verdict_cache import Cache
 from evalkit.store.workspace import workspace
 from evalkit.targets.agent import Agent
+from evalkit.targets.templates import Template
 
 # Tokens assumed for text that does not exist yet, and for media, which each provider counts its own way.
 _QUERY, _ANSWER, _PASSAGE, _INSTRUCTIONS, _MEDIA = 30, 150, 400, 300, 800
@@ -89,34 +90,52 @@ class Estimate:
             self.assumptions.append(sentence)
 
 
-def estimate(data: Any, evaluators: Any = None, **settings: Any) -> Estimate:
+def estimate(
+    data: Any,
+    evaluators: Any = None,
+    *,
+    judge: Any = None,
+    target: Any = None,
+    prompt: Template | None = None,
+    instructions: str | None = None,
+    scope: Scope | None = None,
+    mapping: Mapping[str, str] | None = None,
+    name: str | None = None,
+    key: str | None = None,
+    repeats: int | None = None,
+    separate: bool | None = None,
+    batch: bool | None = None,
+    cache: bool | None = None,
+    budget: float | None = None,
+    wait: bool = True,
+    progress: bool = True,
+) -> Estimate:
     """The requests, tokens and price that `evaluate` would use with the same arguments, net of the cache."""
-    spec = as_spec(data, evaluators=evaluators, **settings | {"wait": None, "progress": None})
-    first, batches = peek(spec)
-    setups, found, source = set_up(spec, first), Estimate(), rows_source(spec.data)
+    spec = as_spec(**locals() | {"wait": None, "progress": None})
+    first, tables = peek(spec)
+    runs, found, source, start = plan_runs(spec, first), Estimate(), rows_source(spec.data), 0
     if isinstance(source, Synthetic):
-        batches = iter([_synthetic(source, first.columns, found)])
-    with closing(Cache(workspace(), enabled=spec.cache)) as cache:
-        for rows in batches:
-            for setup in setups:
+        tables = iter([_synthetic(source, first.columns, found)])
+    with closing(Cache(workspace(), enabled=spec.cache)) as verdicts:
+        for table in tables:
+            for run in runs:
                 if isinstance(spec.data, Simulation):
-                    fields = _simulated(setup, spec.data, rows.height, found)
+                    fields = _simulated(run, spec.data, table.height, found)
+                elif run.answers == "respond":
+                    rows = run.rows(table, start)
+                    fields = _answered(run, rows.read(rows.fields.available, unanswered=True), found)
                 else:
-                    matched = setup.plan.fields_of(rows)
-                    if setup.step == "respond":
-                        fields = _answered(setup, read_fields(rows, matched, unanswered=True), found)
-                    else:
-                        fields = fields_to_score(rows, matched, setup.plan)
-                _judge(setup, fields, cache, found)
-            found.rows += fields.height
+                    fields = fields_to_score(run.rows(table, start), run.scoring)
+                _judge(run, fields, verdicts, found)
+            found.rows, start = found.rows + fields.height, start + table.height
     found.too_long = sorted(set(found.too_long))
     return found
 
 
-def _judge(setup: Setup, fields: pl.DataFrame, cache: Cache, found: Estimate) -> None:
-    sheet = start_sheet(setup.plan, fields)
-    for judge in setup.plan.distinct_judges:
-        _add_requests(PendingCells(setup.plan, judge, fields, sheet, cache), found)
+def _judge(run: RunPlan, fields: pl.DataFrame, cache: Cache, found: Estimate) -> None:
+    sheet = start_sheet(run.scoring, fields)
+    for judge in run.scoring.distinct_judges:
+        _add_requests(PendingCells(run.scoring, judge, fields, sheet, cache), found)
 
 
 def _add_requests(pending: PendingCells, found: Estimate) -> None:
@@ -153,40 +172,38 @@ def _synthetic(source: Synthetic, columns: Iterable[str], found: Estimate) -> pl
     return pl.select(row=pl.int_range(source.rows)).select(**texts)
 
 
-def _call_target(setup: Setup, requests: int, read: int, found: Estimate) -> None:
-    agent = setup.target.responder
+def _call_target(run: RunPlan, requests: int, read: int, found: Estimate) -> None:
+    agent = run.target.responder
     model = as_model(agent.model) if isinstance(agent, Agent) else None
-    instructions = (
-        setup.target.instructions or (agent.instructions if isinstance(agent, Agent) else None) or ""
-    )
+    instructions = run.target.instructions or (agent.instructions if isinstance(agent, Agent) else None) or ""
     system = count_tokens(Request(messages=[{"role": "system", "content": instructions}]))
     found.add("target", model, requests, read + requests * system, requests * _ANSWER)
     found.assume(f"An answer is taken to have {_ANSWER} tokens and no tool calls; each call adds requests.")
 
 
-def _answered(setup: Setup, fields: pl.DataFrame, found: Estimate) -> pl.DataFrame:
+def _answered(run: RunPlan, fields: pl.DataFrame, found: Estimate) -> pl.DataFrame:
     asked = [fields[name] for name in ("history", "query") if name in fields.columns]
     texts: Iterable[str] = (
         pl.DataFrame(asked).select(pl.struct(pl.all()).struct.json_encode()).to_series() if asked else []
     )
     read = sum(count_tokens(Request(messages=[{"role": "user", "content": text}])) for text in texts)
-    _call_target(setup, fields.height, read, found)
+    _call_target(run, fields.height, read, found)
     fields = fields.drop("tool_calls", "pending", strict=False).with_columns(response=_filler(_ANSWER))
-    if "context" in setup.target.may_provide and "context" not in fields.columns:
+    if "context" in run.target.may_provide and "context" not in fields.columns:
         found.assume(f"The target is taken to return a context of {_PASSAGE} tokens.")
         return fields.with_columns(context=_filler(_PASSAGE))
     return fields
 
 
-def _simulated(setup: Setup, source: Simulation, scenarios: int, found: Estimate) -> pl.DataFrame:
+def _simulated(run: RunPlan, source: Simulation, scenarios: int, found: Estimate) -> pl.DataFrame:
     conversations, turns = scenarios * source.repeats, source.max_turns
     calls, history = conversations * turns, (turns - 1) * (_QUERY + _ANSWER) // 2
     found.add("generator", source.user, calls, calls * (_INSTRUCTIONS + history), calls * _QUERY)
-    _call_target(setup, calls, calls * (history + _QUERY), found)
+    _call_target(run, calls, calls * (history + _QUERY), found)
     found.assume(f"Every conversation is taken to last all {turns} turns; most end sooner and cost less.")
-    whole = setup.plan.scope == "conversation"
+    whole = run.scoring.scope == "conversation"
     rows = pl.select(row=pl.int_range(conversations if whole else calls)).select(
         query=_filler(_QUERY * turns if whole else history + _QUERY),
         response=_filler(_ANSWER * (turns if whole else 1)),
     )
-    return read_fields(rows, fields_for(rows, None, None), setup.plan.scope)
+    return fields_to_score(Rows(rows), run.scoring)

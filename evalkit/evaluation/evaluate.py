@@ -1,71 +1,66 @@
 """`evaluate`: the whole chain, from a source of rows to stored runs."""
 
 import os
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, overload
+from typing import Any
 
 from evalkit.data.messages.schema import Scope
-from evalkit.errors import SettingError, WorkspaceError
+from evalkit.errors import SettingError
 from evalkit.evaluation.active_runs import launch
-from evalkit.evaluation.execution import Work, close, create
+from evalkit.evaluation.lifecycle import create_runs
 from evalkit.evaluation.run import Run
-from evalkit.evaluation.setup import peek, set_up
-from evalkit.evaluation.sources import Dataset, Synthetic, Traces, name_of, pinned, rows_source
+from evalkit.evaluation.sources import Traces
 from evalkit.evaluation.spec import SUFFIXES, Spec, check_settings
-from evalkit.store import datasets
-from evalkit.store.workspace import workspace
 from evalkit.targets.target import as_target
+from evalkit.targets.templates import Template
 
 
-@overload
-def evaluate(
-    data: Any, evaluators: Any = None, *, target: list[Any] | tuple[Any, ...], **settings: Any
-) -> list[Run]: ...
-@overload
-def evaluate(data: Any, evaluators: Any = None, **settings: Any) -> Run: ...
 def evaluate(
     data: Any,
     evaluators: Any = None,
     *,
     judge: Any = None,
     target: Any = None,
+    prompt: Template | None = None,
+    instructions: str | None = None,
     scope: Scope | None = None,
-    mapping: dict[str, str] | None = None,
+    mapping: Mapping[str, str] | None = None,
     name: str | None = None,
+    key: str | None = None,
+    repeats: int | None = None,
+    separate: bool | None = None,
+    batch: bool | None = None,
+    cache: bool | None = None,
+    budget: float | None = None,
     wait: bool = True,
     progress: bool = True,
-    **settings: Any,
 ) -> Run | list[Run]:
     """Score data, store the result as a new run, and return it. A list of targets gives a list of runs.
 
-    `data` is a file, a frame, `Dataset`, `Traces`, `Synthetic`, `Simulation`, or a `Spec` or its file. A
-    `target` answers the rows first, under `prompt` and `instructions` if given. `key` names the column that
-    pairs rows between runs, and `repeats`, `separate`, `batch`, `cache` and `budget` are those of `score`.
-    With `wait=False` the run goes on in the background.
+    It gives what `score(respond(load(data)))` gives, and stores each stage so that it can be resumed. A wrong
+    setting or mapping raises before any call. A run that stops later is returned with the cause in `run.error`,
+    and `run.resume()` finishes it. Options that are not listed below are those of `score`.
 
-    A wrong setting or mapping raises before any call. A run that stops later is returned with the cause in
-    `run.error`, and `run.resume()` finishes it.
+    Args:
+        data: A file, a frame, `Dataset`, `Traces`, `Synthetic` or `Simulation`; or a `Spec` or its file, whose
+            settings the other arguments override.
+        target: A model, agent or function that answers the rows first, or a list of them.
+        prompt: What a target is sent for each row, as in `Target`.
+        instructions: A system prompt that replaces a target's own.
+        name: The run's name. By default, that of the data.
+        key: The column that pairs rows between runs. By default rows are paired by their inputs.
+        wait: False lets the run go on in the background.
 
     >>> import polars as pl
     >>> run = evaluate(pl.DataFrame({"response": ["Paris"], "ground_truth": ["Paris"]}), ["f1"])
     >>> run.status, run.summary()["mean"].item()
     ('completed', 1.0)
     """
-    spec = as_spec(
-        data,
-        evaluators=evaluators,
-        judge=judge,
-        target=target,
-        scope=scope,
-        mapping=mapping,
-        name=name,
-        **settings,
-    )
-    works = start(spec)
-    launch(works, wait=wait, progress=progress)
-    runs = [Run(work.folder) for work in works]
+    opened = create_runs(as_spec(**locals() | {"wait": None, "progress": None}))
+    launch(opened, wait=wait, progress=progress)
+    runs = [Run(run.folder) for run in opened]
     return runs if len(runs) > 1 or isinstance(target, list | tuple) else runs[0]
 
 
@@ -81,34 +76,3 @@ def as_spec(data: Any, **settings: Any) -> Spec:
         raise SettingError(f"{next(iter(for_target))}= is for a target. Give one with target=.")
     spec = replace(spec, target=tuple(as_target(target, **for_target) for target in spec.target))
     return replace(spec, data=spec.data.resolved()) if isinstance(spec.data, Traces) else spec
-
-
-def start(spec: Spec) -> list[Work]:
-    """Check the spec, freeze its rows, and create a run for each target."""
-    home, source = workspace(), rows_source(spec.data)
-    first, batches = peek(spec)
-    setups = set_up(spec, first)
-    data = None
-    if isinstance(source, Dataset):
-        data = datasets.find(home, source.name, source.version)
-    elif not isinstance(source, Synthetic):
-        data = datasets.freeze(home, batches, name_of(source))
-    works: list[Work] = []
-    try:
-        for setup in setups:
-            name = spec.name or Path(name_of(source)).stem
-            if data:
-                setup = replace(setup, spec=replace(setup.spec, data=pinned(spec.data, data)))
-            works.append(
-                create(home, setup, f"{name} ({setup.target.label})" if len(setups) > 1 else name, data)
-            )
-    except BaseException:
-        for work in works:
-            # The disk may be full. Once its lock is free, whoever next looks at the run closes it.
-            with suppress(WorkspaceError):
-                close(work.folder, "Another target of the evaluation could not start.")
-            work.lock.release()
-        if data:
-            datasets.discard(home, data.version)
-        raise
-    return works

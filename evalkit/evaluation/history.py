@@ -4,10 +4,11 @@ from typing import Any
 
 import polars as pl
 
+from evalkit.analysis.results import CODE
 from evalkit.analysis.trend import trend_table
-from evalkit.evaluation.execution import current
+from evalkit.evaluation.lifecycle import current
 from evalkit.evaluation.run import Run
-from evalkit.evaluation.run_folder import CODE, Record, RunFolder, find_folder, records
+from evalkit.evaluation.run_folder import Record, RunFolder, find_folder, records
 from evalkit.store.datasets import listing
 from evalkit.store.workspace import workspace
 

@@ -1,213 +1,189 @@
-"""What is done to one batch of a run: laying it out, calling the target, and scoring it."""
+"""The stages of a run, and what is stored between them.
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+    load -> fields -> respond or simulate -> score
+
+`respond_rows`, `simulate_rows` and `Scorer` are also all that `ek.respond`, `ek.simulate` and `ek.score` call.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
-from evalkit.data.column_origins import RETURNED
-from evalkit.data.fields.map_fields import FieldMap
-from evalkit.data.fields.reading import read_fields
-from evalkit.data.frames import keeping_originals
+from evalkit.data.column_origins import TargetRecord
+from evalkit.data.frames import displaced
 from evalkit.data.identity import IDENTITY, INPUTS, identify
+from evalkit.data.rows import Rows
 from evalkit.data.split_turns import split_turns
+from evalkit.errors import StopError
 from evalkit.evaluation.run_folder import RunFolder
-from evalkit.evaluation.setup import Setup
+from evalkit.evaluation.run_plan import RunPlan
 from evalkit.evaluation.sources import Simulation, read_part
 from evalkit.jobs import Job
-from evalkit.scoring.plan import Plan, fields_for
-from evalkit.scoring.scorer import Scorer, fields_to_score, with_target_error
+from evalkit.scoring.scorer import Scorer
 from evalkit.store import datasets
 from evalkit.store.journal import Journal
 from evalkit.store.verdict_cache import Cache
 from evalkit.synthetic.simulate import simulate_rows
-from evalkit.targets.respond import respond_rows, stale_columns
+from evalkit.targets.respond import respond_rows
 
+# The fields that a stored run has under their own names, whatever the data called them.
 _SHOWN = ("query", "response", "context", "ground_truth", "messages", "tool_calls", "tool_definitions")
-_ANSWERED = ("response", "messages", "tool_calls")
+# A dataset of up to this many batches stays in memory between loading and scoring.
+_BATCHES_KEPT = 4
 
 
-def lay_out(folder: RunFolder, setup: Setup, version: str) -> pl.DataFrame | None:
-    """Read the fields of every row and store its identity, so that a bad row shows before a call is paid for.
-
-    Where they are one batch that is ready to score, the fields are returned, to save reading them again.
-    """
-    if setup.step == "simulate":
-        return None
-    plan, start = setup.plan, 0
-    for number, part in enumerate(datasets.parts(folder.home, version)):
-        rows = read_part(part)
-        matched = plan.fields_of(rows)
-        fields = read_fields(
-            rows,
-            matched,
-            plan.scope,
-            unanswered=setup.step == "respond",
-            offset=start,
-            only={*plan.read, *_SHOWN, *INPUTS},
-        )
-        identity = identify(
-            rows, fields, plan.scope, setup.spec.key, setup.target.inputs if setup.step == "respond" else ()
-        )
-        if setup.step == "respond":
-            fields = fields.drop(_ANSWERED, strict=False)
-        # Of a conversation, the last turn's query and response would only confuse.
-        shown = [
-            name for name in fields.columns if plan.scope == "turn" or name in ("messages", *matched.sources)
-        ]
-        folder.write("added", number, _beside(identity, _field_columns(rows, fields.select(shown))))
-        start += rows.height
-    return with_target_error(fields, rows) if setup.step == "nothing" and number == 0 else None
-
-
-@dataclass(frozen=True)
-class Part:
-    """One batch of a run. `start` is its first row's place in the dataset."""
+@dataclass
+class Pipeline:
+    """Takes the batches of one run through its stages."""
 
     folder: RunFolder
-    setup: Setup
+    plan: RunPlan
     job: Job
-    cache: Cache
-    number: int
-    path: Path
-    start: int
-    fields: pl.DataFrame | None
+    _loaded: dict[int, Rows] = field(default_factory=dict, init=False)
 
-    def is_done(self) -> bool:
-        cells = self.folder.cells(self.number)
-        finished = (pl.all().struct.field("status").fill_null("error") != "error").all().name.keep()
-        return cells is not None and all(cells.select(finished).row(0))
+    def load(self, number: int, table: pl.DataFrame, start: int) -> None:
+        """Read a batch's fields and store its identity, so that a bad row shows before any call is paid for."""
+        plan, scope = self.plan, self.plan.scoring.scope
+        if plan.answers == "simulate":
+            return
+        rows, unanswered = plan.rows(table, start), plan.answers == "respond"
+        fields = rows.read([*_SHOWN, *INPUTS, *plan.scoring.read], scope, unanswered=unanswered)
+        identity = identify(table, fields, scope, plan.spec.key, plan.target.inputs if unanswered else ())
+        if unanswered:
+            fields = fields.drop("response", "messages", "tool_calls", strict=False)
+        elif scope == "conversation":
+            # The last turn's query and response would only confuse.
+            fields = fields.drop(set(fields.columns) - {"messages", *rows.fields.sources})
+        self.folder.write_added(number, _showing(rows, fields).with_columns(identity))
+        self._loaded = self._loaded | {number: rows} if number < _BATCHES_KEPT else {}
 
-    def is_produced(self) -> bool:
-        """Whether the rows can be scored. Before the target's turn, they would look like empty answers."""
-        added = self.folder.file("added", self.number)
-        return added.exists() and (
-            self.setup.step == "nothing" or "target_error" in datasets.scan([added]).collect_schema()
-        )
+    def withdraw(self, version: str, cache: Cache) -> None:
+        """Cancel the provider batches of an earlier attempt, and keep the verdicts that they have given."""
+        assert self.plan.withdrawn
+        for number, path, start in self._unfinished(version):
+            if rows := self._stored_answers(number, path, start):
+                scorer = Scorer(self.plan.withdrawn, rows, cache, self.folder.cells(number))
+                self._fill(number, scorer, scorer.withdraw)
 
-    def produce(self) -> None:
-        """Have the target answer or converse, as far as the job allows, and store what it has said."""
-        if self.setup.step == "respond":
-            self._respond(read_part(self.path))
-        elif self.setup.step == "simulate":
-            self._simulate(read_part(self.path))
+    def run(self, version: str, cache: Cache) -> None:
+        """Answer and score whatever has no score yet, until the job stops."""
+        deferred = self.plan.scoring.is_deferred
+        for number, path, start in self._unfinished(version):
+            rows = self._given(number, path, start)
+            try:
+                answered = self._answer(number, rows)
+            except KeyboardInterrupt:
+                # A stopped job calls nothing, so this only stores the answers that there are.
+                self.job.stop(StopError("The run was interrupted."))
+                self._score(number, self._answer(number, rows), cache)
+                raise
+            # Every provider batch is sent before any is waited for, since each may take a day.
+            if deferred and not self.job.stopped:
+                self._submit(number, answered, cache)
+            else:
+                self._score(number, answered, cache)
+        for number, path, start in self._unfinished(version) if deferred else ():
+            if stored := self._stored_answers(number, path, start):
+                self._score(number, stored, cache)
 
-    def submit(self) -> None:
-        """Hand the judge's questions to the provider's Batch API."""
-        scorer = self._scorer(self.setup.plan)
-        self.job.begin(self._stage("Sending batches"), 1)
-        if scorer.submit(self.job):
-            self.folder.note_submitted()
+    def _unfinished(self, version: str) -> Iterator[tuple[int, Path, int]]:
+        """The number, file and first row of each batch that has open cells or errors."""
+        start = 0
+        for number, path in enumerate(datasets.parts(self.folder.home, version)):
+            if not self.job.stopped and not self.folder.is_scored(number):
+                yield number, path, start
+            start += pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()
 
-    def withdraw(self, plan: Plan) -> None:
-        """Cancel the provider batches of an earlier plan, and keep the verdicts that they have given."""
-        scorer = self._scorer(plan)
-        self._fill(scorer, scorer.withdraw)
+    def _given(self, number: int, path: Path, start: int) -> Rows:
+        return self._loaded.pop(number, None) or self.plan.rows(read_part(path), start)
 
-    def score(self) -> None:
-        scorer = self._scorer(self.setup.plan)
-        scorer.count(self.job)
-        self._fill(scorer, scorer.finish)
+    def _stored_answers(self, number: int, path: Path, start: int) -> Rows | None:
+        """A batch as the target left it, or None if the target has not reached it."""
+        if self.plan.answers == "recorded":
+            return self._given(number, path, start)
+        table = self.folder.answered(number, None if self.plan.answers == "simulate" else path)
+        if table is None:
+            return None
+        mapping = {name: column for name, column in self.plan.spec.mapping.items() if name not in _SHOWN}
+        return Rows(table, mapping, self.plan.first_batch.extra, start)
 
-    def _fill(self, scorer: Scorer, work: Callable[[Job, Journal], None]) -> None:
-        self.folder.note_cached(self.number, scorer.row_keys)
-        self.folder.write("cells", self.number, scorer.sheet.cells())
-        if scorer.steps and not self.job.stopped:
-            self.job.begin(self._stage("Scoring"), scorer.steps)
-            work(self.job, self.folder.journal("cells", self.number))
-            self.folder.write("cells", self.number, scorer.sheet.cells())
+    def _answer(self, number: int, rows: Rows) -> Rows:
+        if self.plan.answers == "respond":
+            return self._respond(number, rows)
+        return self._simulate(number, rows) if self.plan.answers == "simulate" else rows
 
-    def _stage(self, doing: str) -> str:
-        return f"{doing} from row {self.start + 1:,}" if self.start else doing
+    def _respond(self, number: int, rows: Rows) -> Rows:
+        answered = respond_rows(rows, self.plan.target, self.job, self.folder.journal("target", number))
+        fields = answered.read([*_SHOWN, *self.plan.scoring.read])
+        shown = _showing(answered, fields.drop(answered.added, strict=False))
+        self.folder.write_added(number, shown.with_columns(self.folder.read_added(number, IDENTITY)))
+        return answered
 
-    def _scorer(self, plan: Plan) -> Scorer:
-        fields = self._read_fields(plan) if self.fields is None else self.fields
-        return Scorer(plan, fields, self.cache, self.folder.cells(self.number))
-
-    def _read_fields(self, plan: Plan) -> pl.DataFrame:
-        if self.setup.step == "nothing":
-            given = read_part(self.path)
-            return fields_to_score(given, plan.fields_of(given), plan)
-        added = read_part(self.folder.file("added", self.number))
-        if self.setup.step == "simulate":
-            fields = fields_to_score(added, _own_fields(added, plan.mapping, plan), plan)
-        else:
-            fields = with_target_error(self._answered_fields(read_part(self.path), added, plan.read), added)
-        # A target that has returned will never finish a call that it left open, so that excuses nothing.
-        return fields if self.setup.target.offer_tools else fields.drop("pending", strict=False)
-
-    def _answered_fields(self, given: pl.DataFrame, added: pl.DataFrame, wanted: set[str]) -> pl.DataFrame:
-        """The target's fields from what it added, and the others from the dataset as it was given.
-
-        A mapping names the dataset's columns, also those that the target has replaced since.
-        """
-        plan, stale = self.setup.plan, stale_columns(given, self.setup.target)
-        produced = _own_fields(added, {}, plan)
-        inputs = wanted - {*_ANSWERED, *produced.sources, *stale, "history", "pending"}
-        # A context inside a recorded answer belongs to that answer.
-        matched = replace(plan.fields_of(given), messages_have_context=False)
-        asked = read_fields(given, matched, unanswered=True, only=inputs)
-        return _beside(read_fields(added, produced, only=wanted - set(asked.columns)), asked)
-
-    def _respond(self, given: pl.DataFrame) -> None:
-        setup, journal = self.setup, self.folder.journal("target", self.number)
-        self.job.begin(self._stage(f"Asking {setup.target.label}"), given.height)
-        answered = respond_rows(
-            given, setup.target, mapping=setup.spec.mapping, job=self.job, journal=journal, offset=self.start
-        )
-        kept = given.drop(stale_columns(given, setup.target))
-        added = _beside(_changed(kept, answered), answered.select("response", "messages", "target_error"))
-        if RETURNED in given.columns and RETURNED not in answered.columns:
-            added = added.with_columns(pl.lit(None, pl.String).alias(RETURNED))
-        fields = self._answered_fields(given, added, set(_SHOWN) - set(added.columns))
-        identity = read_part(self.folder.file("added", self.number)).select(IDENTITY)
-        self.folder.write("added", self.number, _beside(identity, added, _field_columns(answered, fields)))
-
-    def _simulate(self, scenarios: pl.DataFrame) -> None:
-        source, scope = self.setup.spec.data, self.setup.plan.scope
-        assert isinstance(source, Simulation)
-        rows = simulate_rows(
-            scenarios,
-            self.setup.target,
-            user=source.user,
-            repeats=source.repeats,
-            max_turns=source.max_turns,
+    def _simulate(self, number: int, scenarios: Rows) -> Rows:
+        spec, scope = self.plan.spec, self.plan.scoring.scope
+        assert isinstance(spec.data, Simulation)
+        table = simulate_rows(
+            scenarios.table,
+            self.plan.target,
+            user=spec.data.user,
+            repeats=spec.data.repeats,
+            max_turns=spec.data.max_turns,
             job=self.job,
-            journal=self.folder.journal("target", self.number),
+            journal=self.folder.journal("target", number),
         )
         if scope == "turn":
             # Tokens are counted by conversation, so only its first turn keeps them, and sums stay right.
             once = pl.when(pl.col("turn") <= 1).then(pl.col("input_tokens", "output_tokens")).name.keep()
-            rows = split_turns(rows).with_columns(once)
-        fields = read_fields(
-            rows, _own_fields(rows, self.setup.plan.mapping, self.setup.plan), scope, only=INPUTS
-        )
+            table = split_turns(table).with_columns(once)
+        rows = Rows(table, spec.mapping, scenarios.extra, added=tuple(table.columns))
+        identity = identify(table, rows.read([*INPUTS, *self.plan.scoring.read], scope), scope, spec.key)
         # Another attempt can give other rows, which earlier cells would not line up with.
-        self.folder.discard_cells(self.number)
-        self.folder.write(
-            "added", self.number, _beside(rows, identify(rows, fields, scope, self.setup.spec.key))
-        )
+        self.folder.discard_cells(number)
+        self.folder.write_added(number, rows.with_columns(identity))
+        return rows
+
+    def _submit(self, number: int, rows: Rows, cache: Cache) -> None:
+        self.job.begin(rows.progress_label("Sending batches"), 1)
+        if Scorer(self.plan.scoring, rows, cache, self.folder.cells(number)).submit(self.job):
+            self.folder.note_submitted()
+
+    def _score(self, number: int, rows: Rows, cache: Cache) -> None:
+        scorer = Scorer(self.plan.scoring, rows, cache, self.folder.cells(number))
+        scorer.count(self.job)
+        self._fill(number, scorer, scorer.finish)
+
+    def _fill(self, number: int, scorer: Scorer, calls: Callable[[Job, Journal], None]) -> None:
+        """Store the cells that cost nothing, make the calls, and store the cells again."""
+        self.folder.note_cached(number, scorer.row_keys)
+        self.folder.write_cells(number, scorer.sheet.cells())
+        if scorer.steps and not self.job.stopped:
+            calls(self.job, self.folder.journal("cells", number))
+            self.folder.write_cells(number, scorer.sheet.cells())
 
 
-def _own_fields(rows: pl.DataFrame, mapping: Mapping[str, str], plan: Plan) -> FieldMap:
-    """The fields of rows that a target made. Its answer is in the columns of those names, even if they are empty."""
-    return fields_for(
-        rows, {**mapping, **{name: name for name in _ANSWERED if name in rows.columns}}, plan.evaluators
+def loading(pipelines: Sequence[Pipeline], tables: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The batches. Each run loads a batch on another thread while the caller stores it."""
+    start = 0
+    with ThreadPoolExecutor(1, "evalkit-load") as thread:
+        for number, table in enumerate(tables):
+            loads = [thread.submit(pipeline.load, number, table, start) for pipeline in pipelines]
+            yield table
+            for load in loads:
+                load.result()
+            start += table.height
+
+
+def _showing(rows: Rows, fields: pl.DataFrame) -> Rows:
+    """The rows with their fields under their own names, where the data does not have them so."""
+    table = rows.table
+    new = pl.DataFrame(
+        column
+        for column in fields.select(name for name in _SHOWN if name in fields.columns)
+        if column.name not in table.columns or not column.equals(table[column.name], check_dtypes=True)
     )
-
-
-def _field_columns(rows: pl.DataFrame, fields: pl.DataFrame) -> pl.DataFrame:
-    """The fields that a reader of the run wants under their own names, where the rows do not have them so."""
-    return _changed(
-        rows, keeping_originals(rows, fields.select(name for name in _SHOWN if name in fields.columns))
-    )
-
-
-def _changed(before: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:
-    same = [c.name for c in after if c.name in before.columns and c.equals(before[c.name], check_dtypes=True)]
-    return pl.DataFrame([column for column in after if column.name not in same])
-
-
-def _beside(*frames: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame(list({column.name: column for frame in frames for column in frame}.values()))
+    moved = displaced(table, new)
+    new = new.with_columns(table[name].alias(spare) for name, spare in moved.items())
+    return rows.with_columns(TargetRecord.of(table).after_moving(moved).add_to(new) if moved else new)

@@ -1,13 +1,13 @@
-"""Getting a stopped run's setup back, with what a stored spec cannot hold: keys and unnamed functions."""
+"""Getting a stopped run's plan back, with what a stored spec cannot hold: keys and unnamed functions."""
 
 from dataclasses import replace
 from typing import Any
 
-from evalkit.analysis.results import RunInfo
+from evalkit.analysis.results import CODE, RunInfo
 from evalkit.criteria.serialization import to_spec
 from evalkit.errors import SettingError
-from evalkit.evaluation.run_folder import CODE, Record, RunFolder
-from evalkit.evaluation.setup import Setup, peek, set_up
+from evalkit.evaluation.run_folder import Record, RunFolder
+from evalkit.evaluation.run_plan import RunPlan, peek, plan_runs
 from evalkit.evaluation.sources import Simulation, Source, Synthetic, read_model, read_part
 from evalkit.evaluation.spec import Spec
 from evalkit.judges.choice import make_judge, named_judge
@@ -26,7 +26,7 @@ def stored_spec(folder: RunFolder, info: RunInfo, **live: Any) -> Spec:
     return Spec.from_dict(info.spec | given, folder.home.path.parent)
 
 
-def setup_again(
+def plan_again(
     folder: RunFolder,
     record: Record,
     live: Spec | None,
@@ -38,7 +38,7 @@ def setup_again(
     budget: float | None,
     batch: bool | None,
     repeat_calls: bool,
-) -> Setup:
+) -> RunPlan:
     info = record.info
     if target is not None and "target" not in info.spec:
         raise SettingError(
@@ -76,11 +76,11 @@ def setup_again(
     rows = (
         read_part(datasets.parts(folder.home, info.data_version)[0]) if info.data_version else peek(spec)[0]
     )
-    setup = set_up(spec, rows)[0]
+    plan = plan_runs(spec, rows)[0]
     if not goes_live:
-        return setup
+        return plan
     earlier = make_judge(now, repeats=spec.repeats, separate=spec.separate, batch=isinstance(now, Model))
-    return replace(setup, withdrawn=replace(setup.plan, judges=dict.fromkeys(setup.plan.judges, earlier)))
+    return replace(plan, withdrawn=replace(plan.scoring, judges=dict.fromkeys(plan.scoring.judges, earlier)))
 
 
 def generated_by(source: Source, model: Any) -> Source:

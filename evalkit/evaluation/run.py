@@ -19,9 +19,9 @@ from evalkit.criteria.evaluator import Measure
 from evalkit.data.frames import like
 from evalkit.data.identity import IDENTITY
 from evalkit.errors import SettingError, WorkspaceError, did_you_mean
-from evalkit.evaluation import active_runs as workers
-from evalkit.evaluation.execution import close, current, new_folder, reopen
-from evalkit.evaluation.resume import setup_again, stored_spec
+from evalkit.evaluation import active_runs
+from evalkit.evaluation.lifecycle import close, current, new_folder, reopen
+from evalkit.evaluation.resume import plan_again, stored_spec
 from evalkit.evaluation.run_folder import RunFolder, find_folder, is_simulation, records
 from evalkit.evaluation.sources import Dataset
 from evalkit.evaluation.spec import Spec
@@ -64,7 +64,7 @@ class Run:
     @property
     def spec(self) -> Spec:
         """What `evaluate` takes to do the same again."""
-        return workers.live_spec(self._folder) or stored_spec(self._folder, self.info)
+        return active_runs.live_spec(self._folder) or stored_spec(self._folder, self.info)
 
     @property
     def dataset(self) -> Dataset:
@@ -79,7 +79,7 @@ class Run:
     @property
     def job(self) -> Job | None:
         """The progress of a run that this process is working on."""
-        return workers.job_of(self._folder)
+        return active_runs.job_of(self._folder)
 
     @property
     def results(self) -> Results:
@@ -190,10 +190,10 @@ class Run:
         """
         record = current(self._folder)
         if record.info.status != "completed":
-            setup = setup_again(
+            plan = plan_again(
                 self._folder,
                 record,
-                workers.live_spec(self._folder),
+                active_runs.live_spec(self._folder),
                 judge=judge,
                 target=target,
                 evaluators=evaluators,
@@ -202,9 +202,8 @@ class Run:
                 batch=batch,
                 repeat_calls=repeat_calls,
             )
-            work = reopen(self._folder, setup)
-            if work:
-                workers.launch([work], wait=wait, progress=progress)
+            if opened := reopen(self._folder, plan):
+                active_runs.launch([opened], wait=wait, progress=progress)
         return self
 
     def cancel(self) -> None:
@@ -216,7 +215,7 @@ class Run:
 
     def wait(self, timeout: float | None = None) -> Self:
         """Wait for a run that is going on in the background."""
-        workers.wait_for(self._folder, timeout)
+        active_runs.wait_for(self._folder, timeout)
         return self
 
     def with_thresholds(self, **thresholds: float) -> "Run":
@@ -276,7 +275,7 @@ class Run:
             with closing(Cache(self._folder.home)) as cache:
                 cache.forget(self._folder.cached())
         self._folder.remove(info.data_version)
-        workers.forget(self._folder)
+        active_runs.forget(self._folder)
 
     def _measure(self, name: str) -> Measure:
         measures = {measure.name: measure for measure in self.info.measures}

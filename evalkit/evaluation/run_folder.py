@@ -9,17 +9,22 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache
+from io import BytesIO
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import orjson
+import msgspec
 import polars as pl
 from filelock import BaseFileLock, FileLock
 from pydantic import TypeAdapter
 
 from evalkit.analysis.results import CODE, RunInfo
+from evalkit.data.column_origins import TargetRecord
 from evalkit.data.identity import IDENTITY
+from evalkit.data.json_values import from_json, to_json
+from evalkit.data.rows import Rows
 from evalkit.errors import WorkspaceError, did_you_mean
 from evalkit.scoring.cells import CELL, UNFINISHED, replay, score_columns
 from evalkit.store import datasets
@@ -27,8 +32,8 @@ from evalkit.store.journal import Journal
 from evalkit.store.verdict_cache import KEY_BYTES
 from evalkit.store.workspace import Workspace, remove_file
 
-Kind = Literal["added", "cells"]
-_KINDS: tuple[Kind, ...] = ("added", "cells")
+# The key, in an added file's metadata, of the dataset's columns that the run does not have.
+_DROPPED = "evalkit.dropped"
 
 
 class Record(NamedTuple):
@@ -51,7 +56,7 @@ def records(home: Workspace, run_id: str | None = None) -> list[Record]:
             found = index.execute("SELECT info, summary FROM runs ORDER BY created DESC").fetchall()
         else:
             found = index.execute("SELECT info, summary FROM runs WHERE id = ?", (run_id,)).fetchall()
-    return [Record(_adapter().validate_json(info), orjson.loads(summary)) for info, summary in found]
+    return [Record(_adapter().validate_json(info), msgspec.json.decode(summary)) for info, summary in found]
 
 
 def find_folder(home: Workspace, run: str) -> "RunFolder":
@@ -92,30 +97,51 @@ class RunFolder:
             self.id,
             str(info.created),
             _adapter().dump_json(info).decode(),
-            orjson.dumps(summary).decode(),
+            msgspec.json.encode(summary).decode(),
         )
         with self.home.index() as index:
             index.execute("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)", entry)
 
-    def remove(self, data_version: str) -> None:
+    def remove(self, data_version: str = "") -> None:
         with self.home.index() as index:
             index.execute("DELETE FROM runs WHERE id = ?", (self.id,))
         with self.home.writing():
             shutil.rmtree(self.path)
             datasets.discard(self.home, data_version)
 
-    def file(self, kind: Kind, number: int) -> Path:
+    def _file(self, kind: Literal["added", "cells"], number: int) -> Path:
         return self.path / f"{kind}-{number:05}.parquet"
 
-    def write(self, kind: Kind, number: int, columns: pl.DataFrame) -> None:
+    def write_added(self, number: int, rows: Rows) -> None:
+        """Store the columns that the stages added to a batch, and the names of those that they dropped."""
+        added = rows.table.select(pl.selectors.by_name(rows.added))
         with self.home.writing():
-            datasets.write_rows(columns, self.file(kind, number))
-            if kind == "cells":
-                remove_file(self._journal_file("cells", number))
+            datasets.write_rows(added, self._file("added", number), {_DROPPED: to_json(rows.dropped)})
+
+    def read_added(self, number: int, columns: Sequence[str]) -> pl.DataFrame:
+        return pl.read_parquet(self._file("added", number), columns=list(columns), glob=False)
+
+    def answered(self, number: int, given: Path | None) -> pl.DataFrame | None:
+        """A batch with its target's answers, if there are any yet. A simulation has no `given` rows."""
+        added = self._file("added", number)
+        if not added.exists() or "target_error" not in datasets.scan([added]).collect_schema():
+            return None
+        return _with_added([given] if given else [], [added]).collect()
+
+    def write_cells(self, number: int, cells: pl.DataFrame) -> None:
+        with self.home.writing():
+            datasets.write_rows(cells, self._file("cells", number))
+            remove_file(self._journal_file("cells", number))
+
+    def is_scored(self, number: int) -> bool:
+        """Whether every cell of a batch has a score or was skipped."""
+        cells = self.cells(number)
+        finished = (pl.all().struct.field("status").fill_null("error") != "error").all().name.keep()
+        return cells is not None and all(cells.select(finished).row(0))
 
     def discard_cells(self, number: int) -> None:
         with self.home.writing():
-            remove_file(self.file("cells", number))
+            remove_file(self._file("cells", number))
             remove_file(self._journal_file("cells", number))
 
     def note_cached(self, number: int, keys: Sequence[bytes]) -> None:
@@ -159,7 +185,7 @@ class RunFolder:
         # The journal is read first: a worker folds it into the file before it removes it.
         journal = self.journal("cells", number)
         try:
-            return replay(pl.read_parquet(self.file("cells", number).read_bytes()), journal)
+            return replay(pl.read_parquet(self._file("cells", number).read_bytes()), journal)
         except FileNotFoundError:
             return None
 
@@ -186,24 +212,21 @@ class RunFolder:
         return rows.select(pl.selectors.by_name(kept), **columns)
 
     def _parts(self, info: RunInfo) -> Iterator[pl.LazyFrame]:
-        given = datasets.parts(self.home, info.data_version) if info.data_version else []
-        added, cells = ([self.file(kind, number) for number in range(len(given))] for kind in _KINDS)
+        parts = datasets.parts(self.home, info.data_version) if info.data_version else []
+        given = [] if is_simulation(info) else parts
+        added = [self._file("added", number) for number in range(len(parts))]
+        cells = [self._file("cells", number) for number in range(len(parts))]
         settled = info.status != "in_progress" and not any(self.path.glob("cells-*.jsonl"))
-        if given and settled and all(map(Path.exists, cells)):
+        if parts and settled and all(map(Path.exists, cells)):
             # Polars can skip to a row of a scan of many files, but not of a union of scans.
-            yield reduce(_beside, map(datasets.scan, [given, added, cells][is_simulation(info) :]))
+            yield _beside(_with_added(given, added), datasets.scan(cells))
             return
         unscored = {measure.name: pl.lit(None, CELL) for measure in info.measures}
-        for number, part in enumerate(given):
-            if not added[number].exists():
-                return
-            # A target's answers may replace the file before a lazy reader comes back to it.
-            changing = info.status == "in_progress" and info.target is not None
-            rows = pl.scan_parquet(added[number].read_bytes() if changing else added[number], glob=False)
-            rows, found = (
-                rows if is_simulation(info) else _beside(datasets.scan([part]), rows),
-                self.cells(number),
-            )
+        # A target's answers may replace the file before a lazy reader comes back to it.
+        changing = info.status == "in_progress" and info.target is not None
+        for number, file in enumerate(takewhile(Path.exists, added)):
+            rows = _with_added(given[number : number + 1], [file], snapshot=changing)
+            found = self.cells(number)
             yield rows.with_columns(**unscored) if found is None else _beside(rows, found.lazy())
 
     def labels(self) -> dict[str, dict[int, bool | None]]:
@@ -214,11 +237,25 @@ class RunFolder:
         return labels
 
 
+def _with_added(given: Sequence[Path], added: Sequence[Path], *, snapshot: bool = False) -> pl.LazyFrame:
+    """The dataset's rows as the stages left them. With `snapshot`, the one added file is read now."""
+    file = BytesIO(added[0].read_bytes()) if snapshot else added[0]
+    new = pl.scan_parquet(file) if snapshot else datasets.scan(added)
+    if not given:
+        return new
+    if (written := pl.read_parquet_metadata(file).get(_DROPPED)) is not None:
+        dropped = from_json(written)
+    else:
+        # A file without the list shows a dropped column only by its NAME_original.
+        returned = TargetRecord.of(new.head(1).collect()).returned
+        names = set(new.collect_schema().names())
+        dropped = {re.sub(r"_original(_\d+)?$", "", name) for name in names - returned.keys()} - names
+    return _beside(datasets.scan(given).select(~pl.selectors.by_name(dropped, require_all=False)), new)
+
+
 def _beside(left: pl.LazyFrame, right: pl.LazyFrame) -> pl.LazyFrame:
-    """The columns of both, in the left one's order, less those that the right one replaces or sets aside."""
+    """The columns of both, in the left one's order. The right one's replace those of the same name."""
     first, second = left.collect_schema().names(), right.collect_schema().names()
-    set_aside = {re.sub(r"_original(_\d+)?$", "", name) for name in second} - set(second)
-    first = [name for name in first if name not in set_aside]
     kept = [name for name in first if name not in second]
     joined = pl.concat([left.select(pl.selectors.by_name(kept)), right], how="horizontal") if kept else right
     return joined.select(pl.selectors.by_name(list(dict.fromkeys(first + second))))

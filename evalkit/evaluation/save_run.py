@@ -1,14 +1,15 @@
 """Storing a frame that `score` has already scored as a run."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from evalkit.criteria.evaluator import Evaluator, Prompted
+from evalkit.data.messages.schema import Scope
 from evalkit.errors import SettingError
-from evalkit.evaluation.evaluate import start
-from evalkit.evaluation.execution import close
+from evalkit.evaluation.lifecycle import close, create_runs
 from evalkit.evaluation.run import Run
 from evalkit.evaluation.sources import read_part
 from evalkit.evaluation.spec import Spec
@@ -20,30 +21,39 @@ _FLAGS = {"true": True, "false": False}
 _NOTE = "These rows were scored before they were stored, so the judge's usage is not recorded."
 
 
-def save_run(scored: Any, evaluators: Any, *, judge: Any = None, **settings: Any) -> Run:
+def save_run(
+    scored: Any,
+    evaluators: Any,
+    *,
+    judge: Any = None,
+    scope: Scope | None = None,
+    mapping: Mapping[str, str] | None = None,
+    name: str | None = None,
+    key: str | None = None,
+) -> Run:
     """Store a scored frame, of any kind or from Dask, as a run. No judge is called.
 
     Give the `evaluators`, `judge` ("embedded" for that one), `scope` and `mapping` that `score` was given.
     `name` and `key` are those of `evaluate`.
     """
-    spec = Spec(scored, evaluators, judge=judge, **settings)
-    if not spec.evaluators or spec.target or spec.repeats > 1:
-        raise SettingError("save_run takes the evaluators that scored the frame, and no target or repeats.")
+    spec = Spec(scored, evaluators, judge=judge, scope=scope, mapping=mapping, name=name, key=key)
+    if not spec.evaluators:
+        raise SettingError("save_run takes the evaluators that scored the frame.")
     if judge is None and any(isinstance(evaluator.method, Prompted) for evaluator in spec.evaluators):
         raise SettingError('Say which judge gave these scores: judge=ek.Model(...), or judge="embedded".')
-    (work,) = start(spec)
-    folder, info = work.folder, work.folder.read().info
+    (run,) = create_runs(spec)
+    folder, info = run.folder, run.folder.read().info
     try:
         for number, part in enumerate(datasets.parts(folder.home, info.data_version)):
             rows = read_part(part)
-            folder.write("cells", number, pl.DataFrame({e.name: _cells(rows, e) for e in spec.evaluators}))
+            folder.write_cells(number, pl.DataFrame({e.name: _cells(rows, e) for e in spec.evaluators}))
         folder.save(replace(info, notes=(_NOTE,)), [])
         close(folder, None)
     except BaseException:
-        work.lock.release()
+        run.lock.release()
         folder.remove(info.data_version)
         raise
-    work.lock.release()
+    run.lock.release()
     return Run(folder)
 
 

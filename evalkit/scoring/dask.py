@@ -9,6 +9,7 @@ from uuid import uuid4
 import polars as pl
 
 from evalkit.data.frames import to_polars, with_columns
+from evalkit.data.rows import Rows
 from evalkit.jobs import Job
 from evalkit.scoring.plan import Plan
 from evalkit.scoring.scorer import score_rows
@@ -27,15 +28,17 @@ def sample_of(frame: Any) -> pl.DataFrame:
     return to_polars(frame.partitions[0].map_partitions(lambda rows: rows.head(_SAMPLE)).compute())
 
 
-def score_partitions(frame: Any, plan: Plan, cache: bool) -> Any:
+def score_partitions(frame: Any, plan: Plan, sample: Rows, cache: bool) -> Any:
     """The lazy frame with score columns. Nothing is judged until it is computed."""
-    scorer = _Scorer(plan, cache)
+    scorer = _Scorer(plan, sample, cache)
     return frame.map_partitions(scorer, meta=scorer(frame._meta), enforce_metadata=False)
 
 
 @dataclass(frozen=True, repr=False)
 class _Scorer:
     plan: Plan
+    # Holds the choice of fields, which every partition follows.
+    sample: Rows
     cache: bool
     home: Workspace = field(default_factory=workspace)
     host: str = field(default_factory=socket.gethostname)
@@ -58,9 +61,9 @@ class _Scorer:
             plan = replace(
                 plan, judges={name: judge.shared_by(processes) for name, judge in plan.judges.items()}
             )
-        rows = to_polars(partition)
+        rows = self.sample.next_batch(to_polars(partition))
         cache = Cache(self.home if is_here else workspace(), enabled=self.cache)
-        scores = score_rows(replace(plan, fields=plan.fields_of(rows)), rows, Job(), cache)
+        scores = score_rows(plan, rows, Job(), cache)
         # Every partition has to have the same types, whether or not it has unscored rows.
         flags = [column.name for column in scores if column.dtype == pl.Boolean]
         return with_columns(partition, scores).astype(dict.fromkeys(flags, "boolean"))

@@ -2,17 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args
-
-import polars as pl
 
 from evalkit.criteria.catalogue import resolve
 from evalkit.criteria.evaluator import Evaluator, Prompted
 from evalkit.criteria.exact.settings import setting_for
 from evalkit.criteria.presets import preset
-from evalkit.data.fields.map_fields import FIELDS, FieldMap, match_fields
+from evalkit.data.fields.map_fields import FIELDS, FieldMap
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import MappingError, SettingError
 from evalkit.judges.judge import Judge
@@ -23,8 +20,6 @@ from evalkit.scoring.cells import noise_columns
 class Plan:
     evaluators: tuple[Evaluator, ...]
     scope: Scope
-    fields: FieldMap
-    mapping: Mapping[str, str]
     # The judge of each evaluator that has a rubric, by the evaluator's name.
     judges: Mapping[str, Judge]
     # Evaluators of the preset that cannot run, each with the reason.
@@ -56,15 +51,6 @@ class Plan:
         )
         return {"response", "tool_calls", "pending"}.union(*reach)
 
-    def fields_of(self, rows: pl.DataFrame) -> FieldMap:
-        """The fields of any batch. The first one's choices hold for all; later ones may only add to them."""
-        derived = ("query", "response") if self.fields.is_conversation else ()
-        chosen = {name: source for name, source in self.fields.sources.items() if name not in derived}
-        with suppress(MappingError):
-            return fields_for(rows, {**self.mapping, **chosen}, self.evaluators)
-        # A nested key that this batch lacks cannot be named in a mapping, but reads as null.
-        return self.fields
-
 
 def resolve_all(evaluators: Any) -> tuple[Evaluator, ...]:
     """Evaluators from one name or object, or from several. One that is given twice counts once."""
@@ -80,12 +66,9 @@ def resolve_all(evaluators: Any) -> tuple[Evaluator, ...]:
     return tuple(found.values())
 
 
-def fields_for(
-    rows: pl.DataFrame, mapping: Mapping[str, str] | None, evaluators: Sequence[Evaluator] | None
-) -> FieldMap:
-    """The fields of these rows, with any further columns that the evaluators read."""
-    read = {name for evaluator in evaluators or () for name in evaluator.fields}
-    return match_fields(rows, mapping, extra=sorted(read - set(FIELDS)))
+def custom_fields(evaluators: Iterable[Evaluator]) -> list[str]:
+    """The further columns that these evaluators read."""
+    return sorted({name for evaluator in evaluators for name in evaluator.fields} - set(FIELDS))
 
 
 def check_runs(evaluator: Evaluator, fields: FieldMap, scope: Scope, judge: Judge) -> None:
@@ -107,8 +90,7 @@ def check_runs(evaluator: Evaluator, fields: FieldMap, scope: Scope, judge: Judg
 
 
 def make_plan(
-    rows: pl.DataFrame,
-    mapping: Mapping[str, str] | None,
+    fields: FieldMap,
     evaluators: Sequence[Evaluator] | None,
     judge: Judge,
     scope: Scope | None = None,
@@ -120,8 +102,7 @@ def make_plan(
 
     `coming` are the fields that a target will add before scoring.
     """
-    fields = fields_for(rows, mapping, evaluators)
-    if not coming and {"response", "target_error"} <= set(rows.columns):
+    if not coming and {"response", "target_error"} <= set(fields.columns):
         _check_answered(fields)
     if scope is None:
         whole = fields.is_conversation and not coming
@@ -153,17 +134,15 @@ def make_plan(
     plan = Plan(
         evaluators=tuple(chosen),
         scope=scope,
-        fields=fields,
-        mapping=mapping or {},
         judges={evaluator.name: judge for evaluator in chosen if isinstance(evaluator.method, Prompted)},
         left_out=reasons,
     )
-    _check_columns(plan, {*rows.columns, *coming})
+    _check_columns(plan, {*fields.columns, *coming})
     return plan
 
 
 def _check_answered(fields: FieldMap) -> None:
-    """A mapping that suited the rows before `respond` would now score the old answers, or make the new the key."""
+    """Refuse a mapping that would score the old answers in place of a target's, or make the new ones the truth."""
     response = fields.sources.get("response", "response")
     if fields.sources.get("ground_truth") == "response" or not response.startswith("response"):
         raise MappingError(

@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
+import polars as pl
+
 from evalkit.data.frames import Frame, to_polars, with_columns
 from evalkit.data.messages.schema import Scope
+from evalkit.data.rows import Rows
 from evalkit.errors import SettingError
 from evalkit.jobs import Job, showing
 from evalkit.judges.choice import make_judge
 from evalkit.scoring import dask
-from evalkit.scoring.plan import make_plan, resolve_all
+from evalkit.scoring.plan import custom_fields, make_plan, resolve_all
 from evalkit.scoring.scorer import score_rows
 from evalkit.store.verdict_cache import Cache
 from evalkit.store.workspace import workspace
@@ -29,27 +32,36 @@ def score(
     budget: float | None = None,
     progress: bool = True,
 ) -> Frame:
-    """Add `NAME`, `NAME_passed`, `NAME_reason` and `NAME_status` for each evaluator.
+    """Score each row, and return the frame with `NAME`, `NAME_passed`, `NAME_reason` and `NAME_status`.
 
-    Without `evaluators`, those of the preset that can run are used. Without a `judge` (a `Model` or a model's
-    name), EVALKIT_JUDGE or else the embedded judge scores. `repeats` asks the judge several times, and adds
-    `NAME_spread` and `NAME_unstable`. `separate` gives each evaluator a request of its own, `batch` uses the
-    provider's Batch API, and `budget` is in US dollars. If the work stops early this raises, and calling it
-    again asks only for what is not cached. A Dask dataframe gives a lazy one.
+    If the work stops early this raises, and calling it again asks only for what is not cached.
 
-    >>> import polars as pl
+    Args:
+        frame: A pandas, polars or pyarrow frame. A Dask dataframe gives a lazy one.
+        evaluators: Names, rubrics, functions or expressions. By default, those of the preset that can run.
+        judge: A `Model` or a model's name. By default EVALKIT_JUDGE, or else the embedded judge.
+        scope: "turn" or "conversation". By default it follows from the data.
+        mapping: The column of each field that is not matched by name, as in {"query": "Question"}.
+        repeats: How many times to ask the judge. More than one adds `NAME_spread` and `NAME_unstable`.
+        separate: Give each evaluator a request of its own.
+        batch: Use the provider's Batch API.
+        cache: Reuse verdicts that were already paid for.
+        budget: The most to spend, in US dollars.
+        progress: Show a progress bar.
+
     >>> rows = pl.DataFrame({"answer": ["Paris", "Lyon"], "ground_truth": ["Paris", "Paris"]})
     >>> score(rows, ["exact_match"])["exact_match_passed"].to_list()
     [True, False]
     """
-    rows = dask.sample_of(frame) if dask.is_dask(frame) else to_polars(frame)
+    table = dask.sample_of(frame) if dask.is_dask(frame) else to_polars(frame)
     chosen = None if evaluators is None else resolve_all(evaluators)
+    rows = Rows(table, mapping, custom_fields(chosen or ()))
     judge = make_judge(judge, repeats=repeats, separate=separate, batch=batch)
-    plan = make_plan(rows, mapping, chosen, judge, scope)
+    plan = make_plan(rows.fields, chosen, judge, scope)
     if dask.is_dask(frame):
         if batch or budget is not None:
             raise SettingError("A budget and batch=True need one process to keep count. Use ek.evaluate.")
-        lazy: Frame = dask.score_partitions(frame, plan, cache)
+        lazy: Frame = dask.score_partitions(frame, plan, rows.next_batch(pl.DataFrame()), cache)
         return lazy
     if budget is not None:
         plan.require_prices()

@@ -7,8 +7,7 @@ from functools import partial
 import polars as pl
 
 from evalkit.criteria.evaluator import Evaluator, PerRow, Prompted, Verdict
-from evalkit.data.fields.map_fields import FieldMap
-from evalkit.data.fields.reading import read_fields
+from evalkit.data.rows import Rows
 from evalkit.errors import StopError, storable
 from evalkit.jobs import Job
 from evalkit.judges.judge import Assignment, Judge
@@ -36,10 +35,9 @@ def start_sheet(plan: Plan, fields: pl.DataFrame, earlier: pl.DataFrame | None =
 class Scorer:
     """The constructor applies the rules, the cache and the exact metrics; `finish` makes the calls."""
 
-    def __init__(
-        self, plan: Plan, fields: pl.DataFrame, cache: Cache, earlier: pl.DataFrame | None = None
-    ) -> None:
-        self._fields = fields
+    def __init__(self, plan: Plan, rows: Rows, cache: Cache, earlier: pl.DataFrame | None = None) -> None:
+        self._fields = fields = fields_to_score(rows, plan)
+        self._stage = rows.progress_label("Scoring")
         self._evaluators = {evaluator.name: evaluator for evaluator in plan.evaluators}
         self.sheet = start_sheet(plan, fields, earlier)
         self._pending = [PendingCells(plan, j, fields, self.sheet, cache) for j in plan.distinct_judges]
@@ -48,12 +46,12 @@ class Scorer:
             method = evaluator.method
             if isinstance(method, Prompted):
                 continue
-            rows = self.sheet.open_rows(evaluator.name).arg_true()
+            waiting = self.sheet.open_rows(evaluator.name).arg_true()
             if isinstance(method, PerRow):
-                self._functions.append((evaluator, method, rows))
-            elif len(rows):
-                inputs = inputs_of(evaluator, fields, rows)
-                self.sheet.put_column(evaluator.name, rows, compute_cells(evaluator, method, inputs))
+                self._functions.append((evaluator, method, waiting))
+            elif len(waiting):
+                inputs = inputs_of(evaluator, fields, waiting)
+                self.sheet.put_column(evaluator.name, waiting, compute_cells(evaluator, method, inputs))
 
     @property
     def steps(self) -> int:
@@ -86,6 +84,7 @@ class Scorer:
             self._record(job, journal, [(name, [rows[index]], cell)])
             job.advance()
 
+        job.begin(self._stage, self.steps)
         try:
             for evaluator, method, rows in self._functions:
                 inputs = inputs_of(evaluator, self._fields, rows)
@@ -120,27 +119,23 @@ class Scorer:
                 job.count(name, len(rows), cell.score * len(rows), passed * len(rows))
 
 
-def score_rows(plan: Plan, rows: pl.DataFrame, job: Job, cache: Cache) -> pl.DataFrame:
+def score_rows(plan: Plan, rows: Rows, job: Job, cache: Cache) -> pl.DataFrame:
     """The score columns alone."""
     with closing(cache):
-        scorer = Scorer(plan, fields_to_score(rows, plan.fields, plan), cache)
-        job.begin("Scoring", scorer.steps)
+        scorer = Scorer(plan, rows, cache)
         scorer.finish(job, Journal())
     if job.stopped:
         raise job.stopped
     columns: dict[str, pl.Expr] = {}
     for evaluator in plan.evaluators:
-        columns |= score_columns(evaluator, rows.columns, repeated=plan.is_repeated(evaluator.name))
+        columns |= score_columns(evaluator, rows.table.columns, repeated=plan.is_repeated(evaluator.name))
     return scorer.sheet.cells().with_columns(**columns).select(list(columns))
 
 
-def fields_to_score(rows: pl.DataFrame, fields: FieldMap, plan: Plan) -> pl.DataFrame:
-    return with_target_error(read_fields(rows, fields, plan.scope, only=plan.read), rows)
-
-
-def with_target_error(fields: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    """The fields, and the error of a target that failed on their rows."""
-    if rows.schema.get("target_error") != pl.String:
+def fields_to_score(rows: Rows, plan: Plan) -> pl.DataFrame:
+    """The fields that the evaluators read, and the error of a target that failed on their rows."""
+    fields = rows.read(plan.read, plan.scope)
+    if rows.table.schema.get("target_error") != pl.String:
         return fields
     # A CSV export gives "" for no error.
-    return fields.with_columns(rows["target_error"].replace("", None))
+    return fields.with_columns(rows.table["target_error"].replace("", None))

@@ -22,11 +22,11 @@ class Version(NamedTuple):
     rows: int
 
 
-def write_rows(rows: pl.DataFrame, path: Path) -> None:
+def write_rows(rows: pl.DataFrame, path: Path, metadata: dict[str, str] | None = None) -> None:
     """Write a Parquet file in one step. A full disk is an OSError, as for any other file."""
     with replacing(path) as draft:
         try:
-            rows.write_parquet(draft, compression_level=1, statistics=False)
+            rows.write_parquet(draft, compression_level=1, statistics=False, metadata=metadata)
         except pl.exceptions.ComputeError as error:
             raise OSError(str(error)) from error
 

@@ -1,17 +1,16 @@
 """Simulated conversations between a target and a model that plays its user."""
 
 import reprlib
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, overload
+from typing import Any
 
 import polars as pl
 
 from evalkit.data.columns import column_of
 from evalkit.data.fields.aliases import MEANINGS, normal
-from evalkit.data.fields.map_fields import match_fields
-from evalkit.data.frames import Frame, keeping_originals, like, set_aside, to_polars
+from evalkit.data.frames import keeping_originals, like, set_aside, to_polars
 from evalkit.data.messages.schema import MESSAGES
+from evalkit.data.rows import Rows
 from evalkit.errors import SettingError
 from evalkit.jobs import Job, showing
 from evalkit.models.model import Model, as_model
@@ -20,33 +19,12 @@ from evalkit.synthetic.dialogue import Talk
 from evalkit.synthetic.scenarios import Scenario, private_columns, read_scenarios
 from evalkit.targets.answer_columns import measures, not_finished, report_failures, returned_columns
 from evalkit.targets.target import Answering, Target, as_target
+from evalkit.targets.templates import Template
 
 MAX_REPEATS = 5
 MAX_TURNS = 50
 
 
-@overload
-def simulate(
-    scenarios: Sequence[str],
-    target: Target | Answering,
-    *,
-    user: Model | str,
-    repeats: int = 1,
-    max_turns: int = 20,
-    progress: bool = True,
-    **settings: Any,
-) -> pl.DataFrame: ...
-@overload
-def simulate(
-    scenarios: Frame,
-    target: Target | Answering,
-    *,
-    user: Model | str,
-    repeats: int = 1,
-    max_turns: int = 20,
-    progress: bool = True,
-    **settings: Any,
-) -> Frame: ...
 def simulate(
     scenarios: Any,
     target: Target | Answering,
@@ -54,14 +32,25 @@ def simulate(
     user: Model | str,
     repeats: int = 1,
     max_turns: int = 20,
+    prompt: Template | None = None,
+    instructions: str | None = None,
+    name: str | None = None,
+    concurrency: int | None = None,
+    timeout: float | None = None,
+    idempotent: bool | None = None,
     progress: bool = True,
-    **settings: Any,
 ) -> Any:
-    """`repeats` conversations for each scenario, one a row, each of at most `max_turns` user messages.
+    """Have a model play the user in conversations with a target, and return one row a conversation.
 
-    `scenarios` is a frame with a `scenario` column and an optional `persona`, or a list of texts. The rows
-    gain `messages`, and a `stop_reason`: done, gave_up, max_turns, target_error, simulator_error or stopped.
-    `settings` are those of `Target`, such as instructions=.
+    The rows gain `messages`, and a `stop_reason`: done, gave_up, max_turns, target_error, simulator_error or
+    stopped. The options from `prompt` to `idempotent` are those of `Target`.
+
+    Args:
+        scenarios: A frame with a `scenario` column and an optional `persona`, or a list of texts.
+        target: The model, agent or function to talk to.
+        user: The model that plays the user.
+        repeats: How many conversations to hold for each scenario.
+        max_turns: The most messages that the user sends in one conversation.
     """
     if isinstance(scenarios, str):
         raise SettingError(
@@ -75,10 +64,18 @@ def simulate(
                     "with a scenario column."
                 )
         scenarios = pl.DataFrame({"scenario": scenarios}, schema={"scenario": pl.String})
-    rows, chosen = to_polars(scenarios), as_target(target, **settings)
+    chosen = as_target(
+        target,
+        prompt=prompt,
+        instructions=instructions,
+        name=name,
+        concurrency=concurrency,
+        timeout=timeout,
+        idempotent=idempotent,
+    )
     with showing(Job(), progress) as job:
         made = simulate_rows(
-            rows,
+            to_polars(scenarios),
             chosen,
             user=as_model(user),
             repeats=repeats,
@@ -157,7 +154,6 @@ def _rows(scenarios: pl.DataFrame, talks: list[Talk], job: Job) -> pl.DataFrame:
         )
         for talk in talks
     ]
-    fields = match_fields(scenarios)
     made = pl.DataFrame(
         [
             pl.Series("scenario", [talk.scenario.text for talk in talks], pl.String),
@@ -166,7 +162,7 @@ def _rows(scenarios: pl.DataFrame, talks: list[Talk], job: Job) -> pl.DataFrame:
             column_of("messages", [answer.messages for answer in answers], MESSAGES),
             pl.Series("turns", [talk.turns for talk in talks], pl.Int64),
             pl.Series("stop_reason", [talk.stop_reason for talk in talks], pl.String),
-            *returned_columns(answers, scenarios, fields),
+            *returned_columns(answers, Rows(scenarios)),
             *measures(answers),
         ]
     )

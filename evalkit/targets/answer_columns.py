@@ -8,13 +8,14 @@ import polars as pl
 from evalkit.data.column_origins import RETURNED
 from evalkit.data.columns import column_of, shape_of
 from evalkit.data.fields.aliases import MEANINGS, normal
-from evalkit.data.fields.map_fields import FieldMap
-from evalkit.data.fields.reading import read_fields
-from evalkit.data.messages.schema import TOOL_DEFINITIONS
+from evalkit.data.messages.schema import MESSAGES, TOOL_CALLS, TOOL_DEFINITIONS
+from evalkit.data.messages.turns import calls_in
+from evalkit.data.rows import Rows
 from evalkit.jobs import Job
-from evalkit.targets.responder import Answer
+from evalkit.targets.responder import Answer, Question
+from evalkit.targets.target import Target
 
-# What the row asks and what is right are the dataset's to say, and these others are evalkit's.
+# A target may not set these: the first belong to the dataset, and the rest to evalkit.
 _RESERVED = {"query", "ground_truth", "expected_tool_calls", "retrieval_ground_truth", "conversation_id"}
 _RESERVED |= {"latency", "target_error", "scenario", "repeat", "turns", "stop_reason", "row_scope", RETURNED}
 
@@ -28,8 +29,42 @@ def measures(answers: Sequence[Answer]) -> list[pl.Series]:
     ]
 
 
-def returned_columns(answers: Sequence[Answer], rows: pl.DataFrame, fields: FieldMap) -> list[pl.Series]:
+def answer_columns(
+    rows: Rows,
+    target: Target,
+    items: pl.DataFrame,
+    questions: Sequence[Question | None],
+    answers: Sequence[Answer],
+) -> list[pl.Series]:
+    """The response, the conversation and the tool calls, and the query where the rows had no column for it."""
+    conversations = [
+        asked.record + answer.messages if asked else None
+        for asked, answer in zip(questions, answers, strict=True)
+    ]
+    columns = [
+        pl.Series("response", [None if answer.error else answer.text for answer in answers], pl.String),
+        column_of("messages", conversations, MESSAGES),
+    ]
+    sent, fields = (
+        pl.Series("sent_prompt", [asked and asked.text for asked in questions], pl.String),
+        rows.fields,
+    )
+    if "query" not in fields.sources or fields.is_conversation:
+        columns.insert(0, items.get_column("query", default=sent).alias("query"))
+    if target.asker.rewrites_query:
+        columns.append(sent)
+    if "row_scope" in rows.table.columns:
+        columns.append(pl.Series("row_scope", ["turn"] * rows.height, pl.String))
+    calls = [calls_in(answer.messages) for answer in answers]
+    # Recorded calls are replaced even by none, or they would be judged as this answer's.
+    if any(calls) or "tool_calls" in {*target.provides, *fields.sources, *fields.ambiguous}:
+        columns.append(column_of("tool_calls", calls, TOOL_CALLS))
+    return columns
+
+
+def returned_columns(answers: Sequence[Answer], rows: Rows) -> list[pl.Series]:
     """The further columns of the answers. A row that returned no context or tools keeps its own."""
+    fields = rows.fields
     returned = [
         answer.columns
         | ({} if answer.tool_definitions is None else {"tool_definitions": answer.tool_definitions})
@@ -38,8 +73,7 @@ def returned_columns(answers: Sequence[Answer], rows: pl.DataFrame, fields: Fiel
     names = dict.fromkeys(name for columns in returned for name in columns)
     if "tool_definitions" not in fields.sources and not any(answer.tool_definitions for answer in answers):
         names.pop("tool_definitions", None)
-    shared = names.keys() & {"context", "tool_definitions"} & fields.available
-    own = read_fields(rows, fields, unanswered=True, only=shared) if shared else pl.DataFrame()
+    own = rows.read(names.keys() & {"context", "tool_definitions"}, unanswered=True)
     taken = _RESERVED | {column for name, column in fields.sources.items() if name in _RESERVED}
     series = []
     for name in names:

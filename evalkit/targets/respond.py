@@ -1,26 +1,30 @@
-"""Answering rows with a live target."""
+"""`respond`, and the pipeline's stage behind it: a target answers each row."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
 
 import polars as pl
 
-from evalkit.data.column_origins import RETURNED, returned_by_target, score_names, without_returned
-from evalkit.data.columns import column_of
-from evalkit.data.fields.map_fields import FieldMap, match_fields
-from evalkit.data.frames import Frame, keeping_originals, original_name, set_aside, to_polars, with_columns
-from evalkit.data.json_values import to_json
-from evalkit.data.messages.schema import MESSAGES, TOOL_CALLS
-from evalkit.data.messages.turns import calls_in
+from evalkit.data.column_origins import RETURNED, TargetRecord, has_answers, score_names, without_returned
+from evalkit.data.frames import Frame, displaced, original_name, to_polars, with_columns
+from evalkit.data.rows import Rows
 from evalkit.errors import RowError
 from evalkit.jobs import Job, showing
 from evalkit.store.journal import Journal
-from evalkit.targets.answer_columns import measures, not_finished, report_failures, returned_columns
+from evalkit.targets.answer_columns import (
+    answer_columns,
+    measures,
+    not_finished,
+    report_failures,
+    returned_columns,
+)
 from evalkit.targets.responder import Answer, Question
 from evalkit.targets.target import Answering, Target, as_target
+from evalkit.targets.templates import Template
 
-_OURS = ["messages", "latency", "input_tokens", "output_tokens", "target_error"]
-_OF_A_SCORE = ("", "_passed", "_reason", "_status", "_spread", "_unstable", "_label")
+# The columns that `respond` always adds besides `response`, and replaces outright when it runs again.
+_BOOKKEEPING = ("messages", "latency", "input_tokens", "output_tokens", "target_error")
+_SCORE_SUFFIXES = ("", "_passed", "_reason", "_status", "_spread", "_unstable", "_label")
 
 
 def respond(
@@ -28,162 +32,148 @@ def respond(
     target: Target | Answering,
     *,
     mapping: Mapping[str, str] | None = None,
+    prompt: Template | None = None,
+    instructions: str | None = None,
+    name: str | None = None,
+    concurrency: int | None = None,
+    timeout: float | None = None,
+    idempotent: bool | None = None,
+    offer_tools: bool | None = None,
     progress: bool = True,
-    **settings: Any,
 ) -> Frame:
-    """The frame with the target's answer to each row.
+    """Have a target answer each row, and return the frame with the answers.
 
     Adds `response`, `messages`, `latency`, `input_tokens`, `output_tokens` and `target_error`, and
     `tool_calls`, `tool_definitions` and `context` when the target has them. A column that is replaced stays
     as NAME_original, and so do the scores of an earlier answer and what an earlier target returned with it.
-    `settings` are those of `Target`, such as prompt= and instructions=.
+
+    `mapping` names the column of each field, as in `evaluate`. The frame remembers it in `target_columns`, so
+    `score` needs it no more. The options from `prompt` to `offer_tools` are those of `Target`.
+
+    >>> respond(pl.DataFrame({"Q": ["hi"]}), lambda query: query.upper(), mapping={"query": "Q"})["response"].item()
+    'HI'
     """
-    rows, chosen = to_polars(frame), as_target(target, **settings)
-    chosen.check(match_fields(rows, mapping, chosen.asker.columns), rows)
+    chosen = as_target(
+        target,
+        prompt=prompt,
+        instructions=instructions,
+        name=name,
+        concurrency=concurrency,
+        timeout=timeout,
+        idempotent=idempotent,
+        offer_tools=offer_tools,
+    )
+    rows = chosen.rows(to_polars(frame), mapping)
+    chosen.check(rows)
     with showing(Job(), progress) as job:
-        job.begin(f"Asking {chosen.label}", rows.height)
-        added = _answered(rows, chosen, mapping, job, Journal(), 0)
+        answered = respond_rows(rows, chosen, job, Journal())
+    added = answered.table.select(pl.selectors.by_name(answered.added))
     report_failures(added, job)
-    return with_columns(frame, added, without=stale_columns(rows, chosen))
+    return with_columns(frame, added, without=answered.dropped)
 
 
-def respond_rows(
-    rows: pl.DataFrame,
-    target: Target,
-    *,
-    mapping: Mapping[str, str] | None,
-    job: Job,
-    journal: Journal,
-    offset: int = 0,
-) -> pl.DataFrame:
-    """The rows with the target's answers. `offset` is the first row's place in the whole dataset.
+def respond_rows(rows: Rows, target: Target, job: Job, journal: Journal) -> Rows:
+    """The rows with the target's answers.
 
     Rows that the journal has are not asked again. Once the job has stopped, the others get a `target_error`.
     """
-    added = _answered(rows, target, mapping, job, journal, offset)
-    return with_columns(rows, added, without=stale_columns(rows, target))
-
-
-def stale_columns(rows: pl.DataFrame, target: Target | None = None) -> list[str]:
-    """The columns that describe an earlier answer: its scores, and what its target returned with it.
-
-    Answering again takes them away, and adds them as NAME_original. A returned column that the new target
-    reads, such as a retriever's context, is its input and stays.
-    """
-    read = [*target.inputs, *["tool_definitions"] * target.offer_tools] if target else []
-    stale = {name + part for name in score_names(rows.columns) for part in _OF_A_SCORE}
-    stale |= returned_by_target(rows).keys() - read
-    if "target_error" in rows.columns:
-        stale |= {RETURNED, "sent_prompt"}
-    return [name for name in rows.columns if name in stale]
-
-
-def _answered(
-    rows: pl.DataFrame,
-    target: Target,
-    mapping: Mapping[str, str] | None,
-    job: Job,
-    journal: Journal,
-    offset: int,
-) -> pl.DataFrame:
     target.check_credentials()
-    stale = stale_columns(rows, target)
-    given, replaced = _without_earlier_answers(without_returned(rows, stale))
-    fields = target.asker.match(given, mapping)
-    items = target.asker.items(given, fields, offset)
+    job.begin(rows.progress_label(f"Asking {target.label}"), rows.height)
+    stale, replaced = _stale_columns(rows.table, target), _earlier_bookkeeping(rows.table)
+    given = _as_first_asked(rows, stale, replaced)
+    items = target.asker.items(given)
+    questions, answers = _ask(items, rows.start, target, job, journal)
+    returned = returned_columns(answers, given)
+    new = pl.DataFrame(
+        [*answer_columns(given, target, items, questions, answers), *returned, *measures(answers)]
+    )
+    added, moved, kept = _keep_originals(rows.table.drop(replaced), stale, new)
+    before = TargetRecord.of(rows.table)
+    mapping = {**before.mapping, **(rows.mapping or {})}
+    record = TargetRecord(
+        returned={column.name: kept[column.name] for column in returned if column.name in kept},
+        mapping=mapping,
+        sources={name: given.fields.sources.get(name) for name in mapping if name not in new},
+        offer_tools=target.offer_tools,
+    )
+    return rows.with_columns(record.after_moving(moved).add_to(added), without=stale)
+
+
+def _ask(
+    items: pl.DataFrame, start: int, target: Target, job: Job, journal: Journal
+) -> tuple[list[Question | None], list[Answer]]:
+    """What each row sends, or None if it cannot be sent, and its answer."""
     session = target.session(job, journal)
     prefix = session.run_id()
-    asked: list[Question | RowError] = []
-    for place, item in enumerate(items.iter_rows(named=True), offset):
+    questions: dict[int, Question] = {}
+    answers: dict[int, Answer] = {}
+    for place, item in enumerate(items.iter_rows(named=True), start):
         try:
-            asked.append(target.asker.question(item, f"{prefix}-{place}"))
+            questions[place] = target.asker.question(item, f"{prefix}-{place}")
         except RowError as error:
-            asked.append(error)
-    keys = [f"respond:{offset + place}" for place in range(rows.height)]
-    answers = {
-        place: Answer(error=str(each)) for place, each in enumerate(asked) if isinstance(each, RowError)
-    }
-    waiting = [
-        (place, each)
-        for place, each in enumerate(asked)
-        if isinstance(each, Question) and not session.kept(keys[place])
-    ]
-    job.advance(rows.height - len(waiting))
+            answers[place] = Answer(error=str(error))
+    waiting = [place for place in questions if not session.kept(f"respond:{place}")]
+    job.advance(items.height - len(waiting))
 
-    async def work(row: tuple[int, Question]) -> None:
-        place, question = row
+    async def answer(place: int) -> None:
         try:
-            answers[place] = await target.responder.answer(question, session, keys[place])
+            answers[place] = await target.responder.answer(questions[place], session, f"respond:{place}")
         except RowError as error:
             answers[place] = Answer(error=str(error))
         job.advance()
 
-    session.run_each(waiting, work)
-    ordered = [
-        Answer(**kept)
-        if (kept := session.kept(key))
-        else answers.get(place) or Answer(error=not_finished(job))
-        for place, key in enumerate(keys)
-    ]
-    questions = [each if isinstance(each, Question) else None for each in asked]
-    returned = returned_columns(ordered, given, fields)
-    new = pl.DataFrame(
-        _columns(given, fields, target, items, questions, ordered) + returned + measures(ordered)
-    )
-    return _to_add(rows.drop(replaced), stale, new, [column.name for column in returned])
+    session.run_each(waiting, answer)
+    places = range(start, start + items.height)
+    # The journal also has the answers that arrived after the job stopped.
+    answers |= {place: Answer(**kept) for place in places if (kept := session.kept(f"respond:{place}"))}
+    unfinished = Answer(error=not_finished(job))
+    return [questions.get(place) for place in places], [answers.get(place, unfinished) for place in places]
 
 
-def _to_add(rows: pl.DataFrame, stale: list[str], new: pl.DataFrame, returned: list[str]) -> pl.DataFrame:
-    """The new columns, those that they displace, and a record of which ones this target returned."""
-    earlier = {name: kept for name, kept in returned_by_target(rows).items() if name in stale and kept}
-    before = set_aside(rows.drop(RETURNED, strict=False), (name for name in stale if name != RETURNED))
-    added = keeping_originals(before, new).with_columns(c for c in before if c.name not in rows.columns)
-    # Where an earlier target displaced the dataset's own column, that one applies again.
-    added = added.with_columns(rows[kept].alias(name) for name, kept in earlier.items() if name not in new)
-    record: dict[str, str | None] = {}
-    for name in returned:
-        if name not in before.columns:
-            record[name] = earlier.get(name)
-        elif (kept := original_name(name, before.columns + new.columns)) in added.columns:
-            record[name] = kept
-    return added.with_columns(pl.lit(to_json(record)).alias(RETURNED)) if record else added
+def _stale_columns(table: pl.DataFrame, target: Target) -> list[str]:
+    """The columns that describe an earlier answer: its scores, and what its target returned with it.
 
-
-def _without_earlier_answers(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """The rows to ask, and the columns to replace outright, for when a cell is run again on its own result.
-
-    The earlier target's instructions are in those messages, and must not be sent to this one.
+    A returned column that the new target reads, such as a retriever's context, is its input and stays.
     """
-    if not {"response", *_OURS} <= set(rows.columns) or "stop_reason" in rows.columns:
-        return rows, []
-    return rows.drop(_OURS).rename({"messages_original": "messages"}, strict=False), _OURS
+    read = [*target.inputs, *(["tool_definitions"] if target.offer_tools else [])]
+    stale = {name + suffix for name in score_names(table.columns) for suffix in _SCORE_SUFFIXES}
+    stale |= TargetRecord.of(table).returned.keys() - read
+    if "target_error" in table.columns:
+        stale |= {RETURNED, "sent_prompt"}
+    return [name for name in table.columns if name in stale]
 
 
-def _columns(
-    rows: pl.DataFrame,
-    fields: FieldMap,
-    target: Target,
-    items: pl.DataFrame,
-    questions: list[Question | None],
-    answers: list[Answer],
-) -> list[pl.Series]:
-    conversations = [
-        asked.record + answer.messages if asked else None
-        for asked, answer in zip(questions, answers, strict=True)
-    ]
-    columns = [
-        pl.Series("response", [None if answer.error else answer.text for answer in answers], pl.String),
-        column_of("messages", conversations, MESSAGES),
-    ]
-    sent = pl.Series("sent_prompt", [asked and asked.text for asked in questions], pl.String)
-    if "query" not in fields.sources or fields.is_conversation:
-        columns.insert(0, items.get_column("query", default=sent).alias("query"))
-    if target.asker.rewrites_query:
-        columns.append(sent)
-    if "row_scope" in rows.columns:
-        columns.append(pl.Series("row_scope", ["turn"] * rows.height, pl.String))
-    calls = [calls_in(answer.messages) for answer in answers]
-    # Recorded calls are replaced even by none, or they would be judged as this answer's.
-    if any(calls) or "tool_calls" in {*target.provides, *fields.sources, *fields.ambiguous}:
-        columns.append(column_of("tool_calls", calls, TOOL_CALLS))
-    return columns
+def _earlier_bookkeeping(table: pl.DataFrame) -> tuple[str, ...]:
+    is_from_respond = {"response", *_BOOKKEEPING} <= set(table.columns) and "stop_reason" not in table.columns
+    return _BOOKKEEPING if is_from_respond else ()
+
+
+def _as_first_asked(rows: Rows, stale: list[str], replaced: tuple[str, ...]) -> Rows:
+    """The rows without an earlier target's work. Its instructions are in `messages`, and must not be sent on."""
+    if not has_answers(rows.table):
+        return rows
+    table, record = without_returned(rows.table, stale), TargetRecord.of(rows.table)
+    if not replaced:
+        return replace(rows, table=table)
+    table = table.drop(replaced).rename({"messages_original": "messages"}, strict=False)
+    mapping = {**record.mapping, **(rows.mapping or {})}
+    mapping |= {name: path for name, path in record.sources.items() if mapping[name] == record.mapping[name]}
+    return Rows(table, mapping, [*rows.extra, *record.mapping], rows.start)
+
+
+def _keep_originals(
+    table: pl.DataFrame, stale: list[str], new: pl.DataFrame
+) -> tuple[pl.DataFrame, dict[str, str], dict[str, str | None]]:
+    """The new columns, with NAME_original for each that is stale or replaced.
+
+    Also gives where columns moved to and, for each new column that changes anything, where the dataset's own is.
+    """
+    earlier = {name: own for name, own in TargetRecord.of(table).returned.items() if name in stale and own}
+    aside = {name: original_name(name, table.columns) for name in stale if name != RETURNED}
+    rest = table.drop(RETURNED, strict=False).rename(aside)
+    moved = displaced(rest, new)
+    added = new.with_columns(table[name].alias(to) for name, to in (moved | aside).items())
+    # Where an earlier target displaced the dataset's own column, that one applies again.
+    added = added.with_columns(table[own].alias(name) for name, own in earlier.items() if name not in new)
+    kept = {name: earlier.get(name) for name in new.columns if name not in rest.columns} | moved
+    return added, {name: to for name, to in aside.items() if name not in earlier} | moved, kept

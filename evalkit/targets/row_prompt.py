@@ -5,12 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from evalkit.data.fields.aliases import FIELDS
-from evalkit.data.fields.matching import FieldMap, match_fields
 from evalkit.data.fields.placeholders import sole_name
-from evalkit.data.fields.reading import read_fields
 from evalkit.data.messages.normalize import message
 from evalkit.data.messages.schema import Message
+from evalkit.data.rows import Rows
 from evalkit.errors import DataError, MappingError, RowError, SettingError, did_you_mean
 from evalkit.targets.agent import Agent
 from evalkit.targets.hosted import HostedAgent
@@ -82,27 +80,18 @@ class RowPrompt:
         used = self._reads if self._prompt is None else self._in_prompt
         return bool(used & {_QUERY, _MESSAGES})
 
-    def match(self, rows: pl.DataFrame, mapping: Mapping[str, str] | None) -> FieldMap:
-        # The mapping may also name what evaluators read.
-        return match_fields(
-            rows, mapping, extra=[name for name in [*self.columns, *(mapping or ())] if name not in FIELDS]
-        )
-
-    def items(self, rows: pl.DataFrame, fields: FieldMap, offset: int = 0) -> pl.DataFrame:
+    def items(self, rows: Rows) -> pl.DataFrame:
         """The fields of each row that `question` reads."""
-        literal = [name for name in self.columns if name in rows.columns]
+        literal = [name for name in self.columns if name in rows.table.columns]
         tools = ["tool_definitions"] if self._offer_tools else []
         for name in ["query"] * self._needs_query + self.columns + tools:
             if name not in literal:
-                fields.require(name, f"The target {self._label}")
-        wanted = {"query", "history", "media", *self.columns, *tools}
-        if not wanted & fields.available:
-            return rows.select(literal)
-        read = read_fields(rows, fields, unanswered=True, offset=offset, only=wanted)
-        return read.with_columns(rows[name] for name in literal if name not in read.columns)
+                rows.fields.require(name, f"The target {self._label}")
+        read = rows.read(["query", "history", "media", *self.columns, *tools], unanswered=True)
+        return read.with_columns(rows.table[name] for name in literal if name not in read.columns)
 
-    def check(self, rows: pl.DataFrame, fields: FieldMap) -> None:
-        faults = [self._fault(item) for item in self.items(rows.head(200), fields).iter_rows(named=True)]
+    def check(self, rows: Rows) -> None:
+        faults = [self._fault(item) for item in self.items(rows).head(200).iter_rows(named=True)]
         if faults and all(faults):
             raise DataError(f"No row can be sent to {self._label}. {faults[0]}")
 
@@ -154,10 +143,8 @@ class RowPrompt:
         tools = item.get("tool_definitions") if self._offer_tools else None
         return Question(sent, record, values, override, conversation_id, self.body, tools or [])
 
-    def preview(self, rows: pl.DataFrame, mapping: Mapping[str, str] | None) -> str:
-        if rows.is_empty():
-            return ""
-        item = self.items(rows.head(1), self.match(rows, mapping)).row(0, named=True)
+    def preview(self, rows: Rows) -> str:
+        item = self.items(rows).row(0, named=True)
         question = self.question(item, "CONVERSATION_ID")
         if self._shown_body:
             return as_text(fill(self._shown_body, {**question.values, _MESSAGES: _spoken(question.messages)}))

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from evalkit.criteria.function_names import find_function
-from evalkit.data.fields.matching import FieldMap
+from evalkit.data.fields.aliases import FIELDS
+from evalkit.data.rows import Rows
 from evalkit.errors import SettingError, did_you_mean
 from evalkit.jobs import Job
 from evalkit.models.model import Model
@@ -106,10 +108,16 @@ class Target:
         """The columns that its prompt, instructions or body read, besides the query and the history."""
         return self.asker.columns
 
-    def check(self, fields: FieldMap, rows: pl.DataFrame) -> None:
+    def rows(self, table: pl.DataFrame, mapping: Mapping[str, str] | None = None) -> Rows:
+        """The rows to send. The mapping may also name fields that only evaluators will read."""
+        entries = mapping.items() if isinstance(mapping, Mapping) else ()
+        custom = [name for name, column in entries if not _is_mistake(str(name), column, table.columns)]
+        return Rows(table, mapping, [*self.inputs, *custom])
+
+    def check(self, rows: Rows) -> None:
         """Raise what would keep these rows from being sent. Nothing is called."""
         self.check_credentials()
-        self.asker.check(rows, fields)
+        self.asker.check(rows)
 
     def check_credentials(self) -> None:
         if isinstance(self.responder, HttpAgent):
@@ -117,7 +125,7 @@ class Target:
 
     def preview(self, rows: pl.DataFrame, mapping: Mapping[str, str] | None = None) -> str:
         """What the first row sends, as text."""
-        return self.asker.preview(rows, mapping)
+        return self.asker.preview(self.rows(rows.head(1), mapping)) if rows.height else ""
 
     def session(self, job: Job, journal: Journal) -> Session:
         return Session(
@@ -154,9 +162,16 @@ def as_target(target: Target | Answering, **settings: Any) -> Target:
     known = [setting.name for setting in fields(Target) if setting.kw_only and setting.init]
     for key in settings.keys() - known:
         raise SettingError(f"A target has no setting {key!r}.{did_you_mean(str(key), [*known, *_KINDS])}")
+    settings = {key: value for key, value in settings.items() if value is not None}
     if not isinstance(target, Target):
         return Target(target, **settings)
     return replace(target, **settings) if settings else target
+
+
+def _is_mistake(name: str, column: str, columns: list[str]) -> bool:
+    """Whether a mapping's entry is a misspelt field, or goes from column to field."""
+    close = get_close_matches(name, FIELDS, cutoff=0.85)
+    return any(abs(len(field) - len(name)) <= 1 for field in close) or (column in FIELDS and name in columns)
 
 
 def _responder(target: object) -> Responder:

@@ -15,7 +15,7 @@ from evalkit.data.fields.matching import FieldMap, match_fields
 from evalkit.data.fields.reading import read_fields
 from evalkit.data.messages.schema import MESSAGES, Scope
 from evalkit.errors import DataError, EvalkitError, MappingError, SettingError
-from evalkit.evaluation.setup import coming_from
+from evalkit.evaluation.run_plan import coming_from
 from evalkit.evaluation.spec import Spec
 from evalkit.judges.choice import make_judge
 from evalkit.judges.embedded.judge import EMBEDDED
@@ -238,7 +238,7 @@ class Draft:
                         self.head(), target, repeats=self.conversations, max_turns=self.max_turns
                     )
                 elif self.source == "synthetic":
-                    target.check(target.asker.match(self.head(), None), self.head())
+                    target.check(target.rows(self.head()))
         if step == "fields":
             self._check_fields()
         if step == "evaluators":
@@ -255,7 +255,7 @@ class Draft:
         if missing := sorted(self.required() - there):
             raise MappingError(f"Choose a column for {listed(missing)}.")
         for target in (self.target(choice).value for choice in self.targets):
-            target.check(target.asker.match(self.head(), self.mapping), self.head())
+            target.check(target.rows(self.head(), self.mapping))
 
     def build_generator(self) -> ValueWithCode:
         role = "model that plays the user" if self.source == "simulated" else "model that writes the rows"

@@ -1,0 +1,111 @@
+"""From a spec to a plan for each run. Whatever can be checked before a call is checked here."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Literal
+
+import polars as pl
+
+from evalkit.criteria.evaluator import Evaluator
+from evalkit.data.messages.schema import MESSAGES, TOOL_DEFINITIONS
+from evalkit.data.rows import Rows
+from evalkit.errors import SettingError
+from evalkit.evaluation.sources import Simulation, Synthetic, Traces, batches, rows_source
+from evalkit.evaluation.spec import Spec
+from evalkit.judges.choice import make_judge, named_judge
+from evalkit.scoring.plan import Plan, custom_fields, make_plan
+from evalkit.synthetic.simulate import check_simulation
+from evalkit.targets.target import Target
+
+
+@dataclass(frozen=True)
+class RunPlan:
+    """What one run will do. Its spec leaves nothing to a default or to the environment."""
+
+    spec: Spec
+    # Where the answers come from: the data, or one of the two stages that call a target.
+    answers: Literal["recorded", "respond", "simulate"]
+    scoring: Plan
+    first_batch: Rows
+    # When a run of provider batches is finished live: the scoring that may still have batches running.
+    withdrawn: Plan | None = None
+
+    @property
+    def target(self) -> Target:
+        return self.spec.target[0]
+
+    def rows(self, table: pl.DataFrame, start: int) -> Rows:
+        """A batch of the dataset, whose first row is at position `start`."""
+        first = self.first_batch
+        return first if table is first.table else first.next_batch(table, start)
+
+
+def peek(spec: Spec) -> tuple[pl.DataFrame, Iterator[pl.DataFrame]]:
+    """The first batch of rows, and all batches. Rows that are still to be written are an empty frame."""
+    source = rows_source(spec.data)
+    if isinstance(source, Synthetic):
+        texts = ["scenario"] if isinstance(spec.data, Simulation) else ["query"]
+        texts += ["context", "ground_truth"] if source.files else []
+        return pl.DataFrame(schema=dict.fromkeys(texts, pl.String)), iter(())
+    rest = batches(source, spec.scope)
+    first = next(rest)
+    return first, chain([first], rest)
+
+
+def plan_runs(spec: Spec, first_batch: pl.DataFrame) -> list[RunPlan]:
+    """A plan for each target, or one if there is none."""
+    labels = [target.label for target in spec.target]
+    # Two prompts for one model are the usual case, and their runs must be told apart.
+    targets = [
+        replace(target, name=f"{target.label} {number}") if labels.count(target.label) > 1 else target
+        for number, target in enumerate(spec.target, 1)
+    ]
+    # Equal shares of the budget, so that the first target cannot leave the others with nothing.
+    budget = spec.budget and spec.budget / (len(targets) or 1)
+    alone = [replace(spec, target=(target,), budget=budget) for target in targets] or [spec]
+    plans = [_plan_run(one, first_batch) for one in alone]
+    if len(plans) > 1 and plans[0].answers == "recorded":
+        raise SettingError(
+            "Recorded conversations and traces never call a target, so several targets would give equal runs. "
+            "Filter the data by agent and evaluate each part."
+        )
+    return plans
+
+
+def _plan_run(spec: Spec, table: pl.DataFrame) -> RunPlan:
+    traced = isinstance(spec.data, Traces) or {"trace_id", "agent", "messages"} <= set(table.columns)
+    scope, evaluators, coming = spec.scope, spec.evaluators or (), frozenset[str]()
+    inputs = [name for target in spec.target for name in target.inputs]
+    answers: Literal["recorded", "respond", "simulate"] = "recorded"
+    if isinstance(spec.data, Simulation):
+        answers = "simulate"
+        check_simulation(table, spec.target[0], repeats=spec.data.repeats, max_turns=spec.data.max_turns)
+        # The evaluators will see conversations, not scenarios.
+        table = table.clear().with_columns(
+            messages=pl.lit([], MESSAGES), tool_definitions=pl.lit([], TOOL_DEFINITIONS)
+        )
+        scope = scope or ("conversation" if all("conversation" in e.scopes for e in evaluators) else "turn")
+    rows = Rows(table, spec.mapping, [*custom_fields(evaluators), *inputs])
+    if answers == "recorded" and spec.target and not traced and scope != "conversation":
+        answers = "respond"
+        spec.target[0].check(rows)
+    if answers != "recorded":
+        coming = coming_from(spec.target[0], evaluators)
+    judge = make_judge(spec.judge, repeats=spec.repeats, separate=spec.separate, batch=spec.batch)
+    new = traced or isinstance(spec.data, Synthetic | Simulation)
+    scoring = make_plan(rows.fields, spec.evaluators, judge, scope, coming=coming, synthetic_or_traces=new)
+    if spec.budget is not None:
+        scoring.require_prices()
+    explicit = replace(
+        spec, evaluators=scoring.evaluators, scope=scoring.scope, judge=named_judge(spec.judge)
+    )
+    return RunPlan(explicit, answers, scoring, rows)
+
+
+def coming_from(target: Target, evaluators: Iterable[Evaluator]) -> frozenset[str]:
+    """The fields that a target's answers may add."""
+    # A function may return further columns, which is what a custom evaluator may be waiting for.
+    awaited = {name for e in evaluators if e.family == "custom" and target.may_provide for name in e.fields}
+    measured = {"latency", "input_tokens", "output_tokens"}
+    return target.provides | target.may_provide | measured | (awaited - {"ground_truth"})
