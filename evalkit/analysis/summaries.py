@@ -10,7 +10,7 @@ from evalkit.analysis.intervals import estimates, unit_means
 from evalkit.analysis.results import Results
 from evalkit.analysis.units import is_collapsed, require_columns, units
 from evalkit.criteria.evaluator import Measure
-from evalkit.data.identity import is_simulation
+from evalkit.data.column_origins import is_simulation
 from evalkit.errors import SettingError
 from evalkit.jobs import Role, Usage
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from evalkit.data.identity import CONTEXT, CONVERSATION, IDENTITY, KEY, SYSTEM, TRUTH, is_simulation
+from evalkit.data.column_origins import is_simulation
+from evalkit.data.identity import CONTEXT, CONVERSATION, IDENTITY, KEY, SYSTEM, TRUTH
 from evalkit.errors import SettingError, did_you_mean
 
 

@@ -37,9 +37,7 @@ class TargetRecord:
             if name in table.columns
         }
         return cls(
-            returned,
-            *(written.get(f"_{name}", {}) for name in ("mapping", "sources")),
-            "_offer_tools" in written,
+            returned, written.get("_mapping", {}), written.get("_sources", {}), "_offer_tools" in written
         )
 
     def after_moving(self, moved: Mapping[str, str]) -> "TargetRecord":

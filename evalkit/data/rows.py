@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 
@@ -30,7 +31,8 @@ class Rows:
     """
 
     table: pl.DataFrame
-    mapping: Mapping[str, str] | None = None
+    # From field to column. None leaves a field unassigned.
+    mapping: Mapping[str, Any] | None = None
     # Further fields that evaluators or a target's prompt read.
     extra: Collection[str] = ()
     # The first row's position in the dataset.
@@ -99,7 +101,7 @@ class Rows:
             if name not in self.added and not column_in(path, self.added)
         }
         earlier |= record.sources
-        mapping = {
+        mapping: dict[str, Any] = {
             name: path and table.find(path)
             for name, path in earlier.items()
             if (name in FIELDS or name in self.extra) and (not path or column_in(path, self.table.columns))

@@ -67,7 +67,7 @@ def create_runs(spec: Spec) -> list[OpenRun]:
     with ExitStack() as undo:
         runs: list[OpenRun] = []
         data: datasets.Version | None = None
-        undo.callback(lambda: data and datasets.discard(home, data.version))
+        undo.callback(lambda: datasets.discard(home, data.version) if data else None)
         for plan in plans:
             runs.append(run := _lock(new_folder(home), plan))
             undo.callback(_abandon, run)

@@ -13,7 +13,7 @@ from evalkit.analysis.failure_clusters import clusters
 from evalkit.analysis.judge_agreement import agreement
 from evalkit.analysis.results import Results
 from evalkit.analysis.summaries import performance, summary
-from evalkit.data.identity import is_simulation
+from evalkit.data.column_origins import is_simulation
 from evalkit.report import figures
 from evalkit.report.explorer import Explorer
 from evalkit.report.overview import Overview, comparison_html
