@@ -28,7 +28,7 @@ TOPICS = {
     "Traces": "load_traces Traces AppInsights",
     "Models and targets": "Model respond Target Agent HostedAgent FoundryAgent",
     "Generated data": "simulate Simulation synthesize Synthetic",
-    "Defining evaluators": "evaluator evaluators Evaluator Rubric save_rubric",
+    "Defining evaluators": "evaluator Evaluator evaluators Rubric save_rubric",
     "Analysis": "summary compare flipped trends clusters",
     "Labels": "agreement confusion disagreements corrected_pass_rate",
     "Widgets": "wizard playground",
@@ -79,9 +79,11 @@ def docstring_as_markdown(value: Any) -> Iterator[str]:
 
 
 def entry(level: str, name: str, value: Any) -> Iterator[str]:
-    yield f"{level} `{name}`"
+    # Anchors ignore case, so this heading has to differ from that of `ek.evaluator`.
+    yield f"{level} `{name}`" + (" objects" if value is ek.Evaluator else "")
     if callable(value) and name.removeprefix("ek.") not in RETURNED:
-        yield code_block(textwrap.fill(f"{name}{parameters(value)}", 100, subsequent_indent="    "))
+        call = f"{name}{parameters(value)}".replace("=Ellipsis", "=...")
+        yield code_block(textwrap.fill(call, 100, subsequent_indent="    "))
     yield from docstring_as_markdown(value)
 
 
