@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tokenizers import Tokenizer
 
 
 def load_tokenizer(folder: Path) -> Callable[[Sequence[str]], list[list[int]]]:
     """A function that gives each text's token ids, with no padding, truncation or special tokens."""
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer: Any = Tokenizer.from_file(str(folder / "tokenizer.json"))
     # Version 1.0 changed the interface, and transformers and litellm still require an earlier one.
     if hasattr(tokenizer, "compile"):
         options = {"padding": None, "truncation": None, "encode_special_tokens": True}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Final
 
-import orjson
+import msgspec
 
 from evalkit.criteria.catalogue import builtins
 from evalkit.criteria.evaluator import Evaluator, Verdict
@@ -104,7 +104,7 @@ class EmbeddedJudge(Judge):
                 if job.stopped:
                     return
                 some = questions[start : start + _ROWS_AT_ONCE]
-                rows = [orjson.loads(question.content) for question in some]
+                rows = [msgspec.json.decode(question.content) for question in some]
                 verdicts = judge_rows(sorted(set(served.values())), rows, assignment.scope)
                 for index, question in enumerate(some):
                     assignment.answer(question, {name: verdicts[served[name]][index] for name in served})
