@@ -40,15 +40,18 @@ def compare(
 ) -> pl.DataFrame:
     """Each candidate's mean score less the baseline's, with a 95% interval, a p-value and a verdict.
 
-    `n` counts independent units. `p_value` is corrected for all the tests in the table; the interval is not.
-    Read `note`: it says what else differs between the runs.
-
     Args:
         baseline: A run, or a frame from `score`.
         candidates: The runs or frames to compare with it.
         cluster: A column whose equal values count as one unit, as in `summary`.
         key: The column that pairs rows. By default they are paired by their inputs.
         evaluators: The custom evaluators of scored frames, which do not record scales and directions.
+
+    Returns:
+        A row for each candidate and shared evaluator: the `verdict`; `delta`, `low` and `high`; `n` independent
+        units; `p_value`, corrected for all the tests in the table, and `p_unadjusted`; whether the test was
+        `paired`; the rows `fixed` and `broken`; each side's unscored and unmatched rows; and a `note` on what
+        else differs between the runs.
     """
     listed = [run for given in candidates for run in (given if isinstance(given, list | tuple) else [given])]
     if not listed:

@@ -47,6 +47,12 @@ def summary(
         cluster: A column whose equal values count as one unit. By default, rows with the same inputs, turns
             of one conversation and repeats of one scenario do.
         evaluators: The custom evaluators of a scored frame, which does not record their scales.
+
+    Returns:
+        `mean`, `low` and `high`; `pass_rate`, `pass_low` and `pass_high`; the counts `scored`, `skipped`,
+        `errors`, `rows` and independent `units`. Safety evaluators add `defect_rate`, the rows that a provider
+        `filtered`, and `defect_worst`, which counts those as defects. Simulations add `all_passed` and
+        `any_passed`: the shares of scenarios in which every repeat passed, or any, less those an error leaves open.
     """
     results = as_results(source, evaluators)
     keys = [by] if isinstance(by, str) else list(dict.fromkeys(by or ()))

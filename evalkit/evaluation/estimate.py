@@ -110,7 +110,12 @@ def estimate(
     wait: bool = True,
     progress: bool = True,
 ) -> Estimate:
-    """The requests, tokens and price that `evaluate` would use with the same arguments, net of the cache."""
+    """The requests, tokens and price that `evaluate` would use with the same arguments, net of the cache.
+
+    Returns:
+        An estimate with `requests`, `input_tokens`, `output_tokens`, `cost` (US dollars, or None if a price is
+        unknown), `too_long` (the rows that do not fit the judge's window) and `assumptions`.
+    """
     spec = as_spec(**locals() | {"wait": None, "progress": None})
     first, tables = peek(spec)
     runs, found, source, start = plan_runs(spec, first), Estimate(), rows_source(spec.data), 0

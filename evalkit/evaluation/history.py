@@ -54,7 +54,10 @@ def open_run(run: str | Run) -> Run:
 
 
 def trends(name: str | None = None) -> pl.DataFrame:
-    """Each evaluator's figures over time, for the runs with this name or for all, with changes of judge marked."""
+    """The summaries of the runs with this name, or of all runs, oldest first.
+
+    `judge_changed`, `rubric_changed` and `data_changed` mark the runs where a change in score may have another cause.
+    """
     return trend_table(record for record in _current_records() if name in (None, record.info.name))
 
 

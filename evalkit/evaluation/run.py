@@ -54,6 +54,7 @@ class Run:
 
     @property
     def status(self) -> RunStatus:
+        """One of in_progress, completed, partial and failed."""
         return self.info.status
 
     @property
@@ -91,6 +92,7 @@ class Run:
         return self.results.rows.drop(IDENTITY, strict=False)
 
     def to_polars(self) -> pl.DataFrame:
+        """Every row, with its fields and scores."""
         return self.scan().collect()
 
     def to_pandas(self) -> "pd.DataFrame":
