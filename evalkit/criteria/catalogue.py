@@ -1,44 +1,42 @@
-"""Every evaluator that can be named: the rubric files, the exact metrics and the workspace's saved rubrics."""
+"""The evaluators that can be named: the built-ins and the workspace's saved rubrics."""
 
+import json
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 import polars as pl
-import yaml
 
-from evalkit.criteria.custom import evaluator
-from evalkit.criteria.evaluator import Evaluator, Prompted, Scale
-from evalkit.criteria.exact.metrics import ALIASES, EXACT
-from evalkit.criteria.presets import TURNS
-from evalkit.criteria.saved_rubrics import find_saved, saved_rubrics
-from evalkit.errors import SettingError, did_you_mean
-
-
-@cache
-def builtins() -> Mapping[str, Evaluator]:
-    """The built-in evaluators by name, those of the presets first."""
-    rubrics = {path.stem: _read(path) for path in sorted(Path(__file__).with_name("rubrics").glob("*.yaml"))}
-    return {name: rubrics[name] for name in TURNS} | rubrics | {metric.name: metric for metric in EXACT}
+from evalkit.criteria.built_ins import builtins, find_builtin
+from evalkit.criteria.evaluator import Evaluator, Prompted
+from evalkit.criteria.options import with_options
+from evalkit.criteria.rubric import Rubric
+from evalkit.errors import EvalkitError, SettingError, WorkspaceError, did_you_mean
+from evalkit.settings import from_settings
+from evalkit.store import rubrics
+from evalkit.store.workspace import workspace
 
 
-def resolve(named: Any) -> Evaluator:
-    """The evaluator that a name, a function or an evaluator stands for.
+def find(name: str) -> Evaluator:
+    """The built-in of this name, or the saved rubric "name" or "name@version".
 
-    >>> resolve("builtin.fluency").threshold
+    >>> find("builtin.fluency").threshold
     3
     """
-    if isinstance(named, Evaluator):
-        return named
-    if not isinstance(named, str):
-        return evaluator(named)
-    name = named.strip().removeprefix("builtin.")
-    if found := builtins().get(ALIASES.get(name.lower(), name.lower())) or find_saved(name):
+    if found := find_builtin(name):
         return found
-    hint = did_you_mean(name, [*builtins(), *saved_rubrics()])
-    raise SettingError(f"There is no evaluator {named!r}.{hint} ek.evaluators() lists them all.")
+    name, pinned, version = name.strip().partition("@")
+    versions = rubrics.versions(workspace(), name)
+    if not versions:
+        hint = did_you_mean(name, [*builtins(), *saved_rubrics()])
+        raise SettingError(f"There is no evaluator {name!r}.{hint} ek.evaluators() lists them all.")
+    if pinned and not (version.isdecimal() and int(version) in versions):
+        raise SettingError(f"{name} has no version {version!r}. It has: {', '.join(map(str, versions))}.")
+    return _read(versions[int(version) if pinned else max(versions)])
+
+
+def saved_rubrics() -> Mapping[str, Evaluator]:
+    """The newest version of each saved rubric, by name."""
+    return {rubric.name: rubric for rubric in map(_read, rubrics.newest(workspace()))}
 
 
 def evaluators() -> pl.DataFrame:
@@ -69,22 +67,11 @@ def evaluators() -> pl.DataFrame:
 
 
 def _read(path: Path) -> Evaluator:
-    # The C parser takes a tenth of the time, which every process would otherwise pay.
-    rubric = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    method = Prompted(rubric["question"], rubric["levels"], needs_results=rubric.get("needs_results", False))
-    if whole := rubric.get("conversation"):
-        method = replace(method, conversation=replace(method, **whole))
-    low, high = rubric.get("scale") or (min(method.levels), max(method.levels))
-    return Evaluator(
-        name=path.stem,
-        description=rubric["description"],
-        version=str(rubric.get("version", 1)),
-        family=rubric["family"],
-        scale=Scale("boolean" if (low, high) == (0, 1) else "ordinal", low, high),
-        threshold=rubric["threshold"],
-        higher_is_better=rubric.get("higher_is_better", True),
-        method=method,
-        needs=tuple(rubric["needs"]),
-        optional=tuple(rubric.get("optional", ())),
-        scopes=("turn", "conversation") if whole else ("turn",),
-    )
+    # Only rubrics are read here: listing the catalogue must not import a module that a shared workspace names.
+    try:
+        spec = json.loads(path.read_bytes())
+        if isinstance(spec, dict) and (base := find_builtin(str(spec.get("builtin")))):
+            return with_options(base, spec)
+        return from_settings(Rubric, spec, "A rubric")
+    except (OSError, ValueError, EvalkitError) as error:
+        raise WorkspaceError(f"The saved rubric {path} cannot be read. Mend or delete it. {error}") from error

@@ -30,6 +30,8 @@ class Scale:
     kind: Literal["boolean", "ordinal", "continuous"]
     low: float | None = None
     high: float | None = None
+    # The scale of a function with no return annotation, until what it returns is known. See `Measure.decided`.
+    provisional: bool = False
 
     def __contains__(self, score: float) -> bool:
         return (
@@ -40,6 +42,10 @@ class Scale:
 
     def __str__(self) -> str:
         return " to ".join("any" if bound is None else f"{bound:g}" for bound in (self.low, self.high))
+
+
+BOOLEAN = Scale("boolean", 0, 1)
+ANY_NUMBER = Scale("continuous")
 
 
 @dataclass(frozen=True)
@@ -81,7 +87,7 @@ class PerRow:
 
 @dataclass(frozen=True, kw_only=True)
 class Measure:
-    """All that is needed to read an evaluator's scores. A run stores this."""
+    """An evaluator's name, scale and threshold: what a run stores so that its scores can be read."""
 
     name: str
     description: str = ""
@@ -120,6 +126,15 @@ class Measure:
     def with_threshold(self, threshold: float) -> Self:
         """A copy that passes at another score. Cached verdicts still apply to it."""
         return replace(self, threshold=threshold)
+
+    def decided(self, cells: pl.Series) -> Self:
+        """With a provisional scale, a pass/fail check if the function returned a bool and no score but 0 or 1."""
+        if not self.scale.provisional or (self.threshold or 0) not in BOOLEAN:
+            return self
+        if not (cells.struct.field("boolean").any() and cells.struct.field("score").is_in([0.0, 1.0]).all()):
+            return self
+        threshold = int(self.higher_is_better) if self.threshold is None else self.threshold
+        return replace(self, scale=BOOLEAN, threshold=threshold)
 
 
 @dataclass(frozen=True, kw_only=True)

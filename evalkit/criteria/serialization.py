@@ -1,36 +1,44 @@
 """Evaluators as plain JSON values, for specs, stored runs and saved rubrics."""
 
-import inspect
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from evalkit.criteria.custom import Rubric, evaluator
-from evalkit.criteria.evaluator import Evaluator, PerColumn, PerRow, Prompted, Scale
-from evalkit.criteria.exact.settings import COMMON, Metric
-from evalkit.criteria.expressions import Expression, read_expression, write_expression
+from evalkit.criteria.built_ins import builtins, find_builtin
+from evalkit.criteria.catalogue import find
+from evalkit.criteria.custom import resolve
+from evalkit.criteria.evaluator import Evaluator, PerRow, Prompted, Scale
+from evalkit.criteria.exact.settings import metric_of
+from evalkit.criteria.expression import Expression, read_expression, write_expression
 from evalkit.criteria.function_names import find_function, name_of
-from evalkit.errors import SettingError, did_you_mean
+from evalkit.criteria.options import COMMON
+from evalkit.criteria.rubric import Rubric
+from evalkit.errors import SettingError
+from evalkit.settings import from_settings
+from evalkit.store import rubrics
+from evalkit.store.workspace import workspace
 
 
 def to_spec(source: Evaluator) -> str | dict[str, Any]:
     """An unchanged built-in as its name; any other evaluator as a dict that `from_spec` reads.
 
-    >>> to_spec(evaluator("f1")), to_spec(evaluator("f1", threshold=0.8))
+    >>> to_spec(resolve("f1")), to_spec(resolve("f1", {"threshold": 0.8}))
     ('f1', {'builtin': 'f1', 'threshold': 0.8})
     """
     method, common = source.method, {key: getattr(source, key) for key in COMMON}
-    if base := _builtin_behind(source):
+    metric = metric_of(source)
+    same = (builtin for builtin in builtins().values() if builtin.method == method)
+    if base := builtins()[metric.name] if metric else next(same, None):
         changes = {key: value for key, value in common.items() if value != getattr(base, key)}
-        if isinstance(method, PerColumn) and isinstance(method.compute, Metric):
-            changes |= method.compute.settings
+        changes |= metric.settings if metric else {}
         if "higher_is_better" in changes:
             changes["threshold"] = source.threshold
         return {"builtin": base.name, **changes} if changes else base.name
     common["scopes"] = list(source.scopes)
     if isinstance(method, Prompted):
         return {"question": method.question, **common, **_rubric_settings(method, source.scale)}
-    common["scale"] = {"kind": source.scale.kind, "low": source.scale.low, "high": source.scale.high}
+    common["scale"] = {key: value for key, value in vars(source.scale).items() if value is not False}
     if isinstance(method, PerRow):
         return {"function": name_of(method.function), **common}
     compute = method.compute
@@ -42,47 +50,52 @@ def to_spec(source: Evaluator) -> str | dict[str, Any]:
 
 def from_spec(value: Any, folder: Path | None = None) -> Evaluator:
     """The evaluator that a name, "module:function" or a dict describes. Its module may be in `folder`."""
-    if isinstance(value, Evaluator):
-        return value
-    if isinstance(value, str):
-        return evaluator(find_function(value, folder) if ":" in value else value)
+    if isinstance(value, str | Evaluator):
+        return resolve(find_function(value, folder) if isinstance(value, str) and ":" in value else value)
     if not isinstance(value, Mapping):
         raise SettingError(f"An evaluator is written as a name or a mapping, not {value!r}.")
-    settings = {str(key): setting for key, setting in value.items()}
-    if isinstance(settings.get("scale"), Mapping):
-        settings["scale"] = _scale(settings["scale"])
-    if "builtin" in settings:
-        return evaluator(str(settings.pop("builtin")), **settings)
-    if "function" in settings:
-        found = find_function(str(settings.pop("function")), folder)
+    options = dict(value)
+    if "builtin" in options:
+        return resolve(str(options.pop("builtin")), options)
+    if "function" in options:
+        found = find_function(str(options.pop("function")), folder)
         if isinstance(found, Evaluator) and isinstance(found.method, PerRow):
             # Made afresh from its function, because a finished evaluator takes no new scale or scopes.
-            settings = {key: getattr(found, key) for key in (*COMMON, "scale", "scopes")} | settings
+            options = {key: getattr(found, key) for key in (*COMMON, "scale", "scopes")} | options
             found = found.method.function
-        return evaluator(found, **settings)
-    if "expression" in settings:
-        return evaluator(read_expression(settings.pop("expression"), settings.get("name", "it")), **settings)
-    if "question" in settings and "name" in settings:
-        known = inspect.signature(Rubric).parameters
-        if unknown := sorted(settings.keys() - known):
-            raise SettingError(f"A rubric has no setting {unknown[0]!r}.{did_you_mean(unknown[0], known)}")
-        return Rubric(**settings)
-    if "name" in settings:
-        return evaluator(str(settings.pop("name")), **settings)
+        return resolve(found, options)
+    if "expression" in options:
+        return resolve(read_expression(options.pop("expression"), options.get("name", "it")), options)
+    if "question" in options:
+        return from_settings(Rubric, options, "A rubric")
+    if "name" in options:
+        return resolve(str(options.pop("name")), options)
     raise SettingError(
         f"{dict(value)!r} does not say which evaluator it is. "
         "Give it 'builtin', 'function', or a rubric's 'name' and 'question'."
     )
 
 
-def _builtin_behind(source: Evaluator) -> Evaluator | None:
-    # The catalogue reads saved rubrics, which are parsed here.
-    from evalkit.criteria.catalogue import builtins
+def save_rubric(rubric: Evaluator) -> Evaluator:
+    """Keep `rubric` in the workspace, and return it with its version.
 
-    method = source.method
-    if isinstance(method, PerColumn) and isinstance(method.compute, Metric):
-        return builtins()[method.compute.name]
-    return next((builtin for builtin in builtins().values() if builtin.method == method), None)
+    From then on "name" means its newest version, and "name@2" one version for good. Saving a changed rubric
+    adds a version and never overwrites one; saving the newest again changes nothing.
+    """
+    if not isinstance(rubric, Evaluator) or not isinstance(rubric.method, Prompted):
+        raise SettingError(
+            "Only a rubric can be saved. Keep a function in a module, and name it as module:function."
+        )
+    if find_builtin(rubric.name) or rubric.name.lower().startswith("builtin."):
+        raise SettingError(f"{rubric.name} names a built-in evaluator. Save the rubric under another name.")
+    home = workspace()
+    with rubrics.locked(home):
+        newest = max(rubrics.versions(home, rubric.name), default=0)
+        if newest and (last := find(rubric.name)) == replace(rubric, version=last.version):
+            return last
+        rubric = replace(rubric, version=str(newest + 1))
+        rubrics.write(home, to_spec(rubric), rubric.name, rubric.version)
+    return rubric
 
 
 def _rubric_settings(method: Prompted, scale: Scale) -> dict[str, Any]:
@@ -90,12 +103,3 @@ def _rubric_settings(method: Prompted, scale: Scale) -> dict[str, Any]:
     if method.levels:
         return {"levels": {str(score): meaning for score, meaning in method.levels.items()}, **settings}
     return {"scale": [scale.low, scale.high], **settings}
-
-
-def _scale(written: Mapping[str, Any]) -> Scale:
-    kind, ends = written.get("kind", "continuous"), (written.get("low"), written.get("high"))
-    if kind not in ("boolean", "ordinal", "continuous") or not all(
-        isinstance(e, int | float | None) for e in ends
-    ):
-        raise SettingError(f'{dict(written)!r} is not a scale. Write "boolean" or [low, high].')
-    return Scale(kind, *ends)

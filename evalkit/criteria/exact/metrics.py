@@ -4,14 +4,13 @@ from collections.abc import Callable, Mapping
 
 import polars as pl
 
-from evalkit.criteria.evaluator import Evaluator, PerColumn, Scale
-from evalkit.criteria.exact import json_checks as schemas
-from evalkit.criteria.exact import meteor as alignment
+from evalkit.criteria.evaluator import BOOLEAN, Evaluator, PerColumn, Scale
+from evalkit.criteria.exact import json_checks
+from evalkit.criteria.exact import meteor
 from evalkit.criteria.exact import overlap, retrieval
-from evalkit.criteria.exact import text_checks as text
-from evalkit.criteria.exact import tool_checks as tools
+from evalkit.criteria.exact import text_checks
+from evalkit.criteria.exact import tool_checks
 from evalkit.criteria.exact.settings import Metric
-from evalkit.criteria.returns import BOOLEAN
 from evalkit.data.messages.schema import Scope
 
 _PAIR = ("response", "ground_truth")
@@ -44,16 +43,16 @@ def _metric(
 
 
 EXACT = (
-    _metric("exact_match", text.exact_match, "The response is the ground truth."),
+    _metric("exact_match", text_checks.exact_match, "The response is the ground truth."),
     _metric(
         "contains",
-        text.contains,
+        text_checks.contains,
         "The response holds the ground truth, or given text.",
         replaces={"text": "ground_truth"},
     ),
     _metric(
         "regex",
-        text.matches_pattern,
+        text_checks.matches_pattern,
         "The response matches a regular expression.",
         needs=("response", "pattern"),
         replaces={"pattern": "pattern"},
@@ -61,34 +60,34 @@ EXACT = (
     _metric("f1", overlap.f1, "Words shared with the ground truth.", threshold=0.5),
     _metric("bleu", overlap.bleu, "Precision of one- to four-word phrases.", threshold=0.5),
     _metric("gleu", overlap.gleu, "The lesser of phrase precision and recall.", threshold=0.5),
-    _metric("meteor", alignment.meteor, "Words and stems shared, and their order.", threshold=0.5),
+    _metric("meteor", meteor.meteor, "Words and stems shared, and their order.", threshold=0.5),
     _metric("rouge_1", overlap.rouge_1, "ROUGE's F-measure on single words.", threshold=0.5),
     _metric("rouge_2", overlap.rouge_2, "ROUGE's F-measure on pairs of words.", threshold=0.5),
     _metric("rouge_l", overlap.rouge_l, "ROUGE's F-measure on words in the same order.", threshold=0.5),
     _metric(
         "embedding_similarity",
-        text.embedding_similarity,
+        text_checks.embedding_similarity,
         "The cosine between embeddings of the response and the ground truth.",
         threshold=0.7,
     ),
-    _metric("json_validity", schemas.json_validity, "The response is JSON.", needs=("response",)),
+    _metric("json_validity", json_checks.json_validity, "The response is JSON.", needs=("response",)),
     _metric(
         "json_schema",
-        schemas.json_schema,
+        json_checks.json_schema,
         "The response is JSON that fits a schema.",
         needs=("response", "schema"),
         replaces={"schema": "schema"},
     ),
     _metric(
         "tool_call_validity",
-        tools.tool_call_validity,
+        tool_checks.tool_call_validity,
         "Each call names a known tool, with arguments that fit its schema.",
         needs=("tool_calls", "tool_definitions"),
         scopes=("turn", "conversation"),
     ),
     _metric(
         "tool_call_match",
-        tools.tool_call_match,
+        tool_checks.tool_call_match,
         "The tool calls are the expected ones.",
         needs=("tool_calls", "expected_tool_calls"),
         optional=("messages",),

@@ -9,10 +9,9 @@ from typing import Any
 import polars as pl
 
 from evalkit.criteria.evaluator import Evaluator, PerColumn
-from evalkit.errors import SettingError, did_you_mean
-
-# The settings that every evaluator takes.
-COMMON = ("name", "description", "version", "threshold", "higher_is_better")
+from evalkit.criteria.options import COMMON
+from evalkit.errors import SettingError
+from evalkit.settings import check_names, validated
 
 
 @dataclass(frozen=True)
@@ -29,19 +28,22 @@ class Metric:
         return self.function(fields, **self.settings)
 
 
+def metric_of(evaluator: Evaluator) -> Metric | None:
+    """The exact metric that an evaluator computes, if it is one."""
+    compute = evaluator.method.compute if isinstance(evaluator.method, PerColumn) else None
+    return compute if isinstance(compute, Metric) else None
+
+
 def configure(base: Evaluator, settings: Mapping[str, Any]) -> Evaluator:
     """A copy of `base` with these settings, which are checked now rather than in the middle of a run."""
-    if not settings:
+    metric = metric_of(base)
+    parameters = dict(list(inspect.signature(metric.function).parameters.items())[1:]) if metric else {}
+    check_names(base.name, settings, [*parameters, *COMMON])
+    if not settings or not metric:
         return base
-    metric = base.method.compute if isinstance(base.method, PerColumn) else None
-    if not isinstance(metric, Metric):
-        raise _unknown(base, next(iter(settings)), [])
-    parameters = dict(list(inspect.signature(metric.function).parameters.items())[1:])
     checked = dict(metric.settings)
     for key, value in settings.items():
-        if key not in parameters:
-            raise _unknown(base, key, list(parameters))
-        checked[key] = _checked(value, parameters[key].annotation, f"{base.name}'s {key}")
+        checked[key] = _as_json(value, parameters[key].annotation, f"{base.name}'s {key}")
     metric = replace(metric, settings=checked)
     needs = [need for need in base.needs if need not in metric.replaces.values()]
     needs += [need for key, need in metric.replaces.items() if checked.get(key) is None]
@@ -51,28 +53,16 @@ def configure(base: Evaluator, settings: Mapping[str, Any]) -> Evaluator:
     return made
 
 
-def _checked(value: Any, annotation: Any, what: str) -> Any:
-    from pydantic import TypeAdapter, ValidationError
+def setting_for(evaluator: Evaluator, need: str) -> str | None:
+    """The setting that can stand in for a field, as one pattern does for a column of them."""
+    replaces = metric.replaces if (metric := metric_of(evaluator)) else {}
+    return next((setting for setting, name in replaces.items() if name == need), None)
 
+
+def _as_json(value: Any, annotation: Any, what: str) -> Any:
     if hasattr(value, "model_json_schema"):
         value = value.model_json_schema()
     try:
-        return json.loads(json.dumps(TypeAdapter(annotation).validate_python(value)))
-    except ValidationError as error:
-        raise SettingError(f"{what} cannot be {value!r}. {error.errors()[0]['msg']}.") from None
+        return json.loads(json.dumps(validated(value, annotation, what)))
     except (TypeError, ValueError) as error:
         raise SettingError(f"{what} has to be made of JSON values. {error}.") from None
-
-
-def _unknown(base: Evaluator, key: str, own: list[str]) -> SettingError:
-    known = [*own, *COMMON]
-    return SettingError(
-        f"{base.name} has no setting {key!r}. It has: {', '.join(known)}.{did_you_mean(key, known)}"
-    )
-
-
-def setting_for(evaluator: Evaluator, need: str) -> str | None:
-    """The setting that can stand in for a field, as one pattern does for a column of them."""
-    metric = evaluator.method.compute if isinstance(evaluator.method, PerColumn) else None
-    replaces = metric.replaces if isinstance(metric, Metric) else {}
-    return next((setting for setting, name in replaces.items() if name == need), None)

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from io import StringIO
 from typing import Any
 
-import orjson
+import msgspec
 import polars as pl
 
-from evalkit.criteria.evaluator import Scale, Verdict
+from evalkit.criteria.evaluator import ANY_NUMBER, BOOLEAN, Evaluator, PerColumn, Scale, Verdict
 from evalkit.criteria.exact.cells import cells
-from evalkit.criteria.returns import ANY_NUMBER, BOOLEAN
 from evalkit.data.messages.schema import MEDIA, MESSAGES, TOOL_CALLS, TOOL_DEFINITIONS
 from evalkit.errors import SettingError
 from evalkit.secrets import described
@@ -72,29 +71,29 @@ class Expression:
         )
 
 
-def fields_of(expression: pl.Expr) -> tuple[str, ...]:
-    """The fields that an expression reads."""
-    names = tuple(dict.fromkeys(expression.meta.root_names()))
-    if not names or expression.meta.has_multiple_outputs():
+def from_expression(expression: pl.Expr, name: str | None, scale: Scale | None) -> Evaluator:
+    """Its columns are the fields that it reads, and the type that it gives sets the scale."""
+    needs = tuple(dict.fromkeys(expression.meta.root_names()))
+    if not needs or expression.meta.has_multiple_outputs():
         raise SettingError('An expression has to name the fields that it reads, as in pl.col("response").')
-    schema, _ = next(_typings(expression, names), (None, None))
+    schema, dtype = next(_typings(expression, needs), (None, None))
     if schema and not expression.meta.is_row_separable(schema=schema):
         # Large files are scored in batches, so such a score would depend on where a batch happened to end.
         raise SettingError(
             f"{expression} looks across rows, and an evaluator scores each row alone. "
             "Add its result to the data as a column, and read that."
         )
-    return names
-
-
-def expression_scale(expression: pl.Expr) -> Scale:
-    """Boolean or open, by the type that the expression gives."""
-    for _, dtype in _typings(expression, fields_of(expression)):
-        return BOOLEAN if dtype == pl.Boolean else ANY_NUMBER
-    raise SettingError(
-        f"{expression} does not seem to give booleans or numbers. "
-        'If it does, say which with scale="boolean" or scale=(low, high).'
-    )
+    name = name or expression.meta.output_name()
+    if name in (*needs, "literal"):
+        raise SettingError('An expression needs a name for its columns: ek.evaluator(..., name="short").')
+    if scale is None and dtype is None:
+        raise SettingError(
+            f"{expression} does not seem to give booleans or numbers. "
+            'If it does, say which with scale="boolean" or scale=(low, high).'
+        )
+    scale = scale or (BOOLEAN if dtype == pl.Boolean else ANY_NUMBER)
+    method = PerColumn(Expression(expression, scale))
+    return Evaluator(name=str(name), scale=scale, threshold=None, method=method, needs=needs)
 
 
 def _typings(expression: pl.Expr, names: tuple[str, ...]) -> Iterator[tuple[pl.Schema, pl.DataType]]:
@@ -126,11 +125,11 @@ def read_expression(written: Any, name: str) -> pl.Expr:
         raise SettingError(f"{name}'s expression calls Python code, so it was not stored. {advice}")
     try:
         # Parsed and written again, so that an escape in a key cannot hide what it is.
-        text = orjson.dumps(orjson.loads(written)).decode()
+        text = msgspec.json.encode(msgspec.json.decode(written)).decode()
         if _holds_code(text):
             raise SettingError(f"{name}'s expression holds Python code, which is never loaded. {advice}")
         return pl.Expr.deserialize(StringIO(text), format="json")
-    except (pl.exceptions.PolarsError, orjson.JSONDecodeError) as error:
+    except (pl.exceptions.PolarsError, msgspec.DecodeError) as error:
         raise SettingError(f"This version of polars cannot read {name}'s expression. {advice}") from error
 
 
