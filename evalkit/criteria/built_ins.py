@@ -45,5 +45,3 @@ def _read(path: Path) -> Evaluator:
         optional=tuple(rubric.get("optional", ())),
         scopes=("turn", "conversation") if whole else ("turn",),
     )
-
-

@@ -132,5 +132,3 @@ def _scale(hint: Any) -> Scale | None:
     if hint in (bool, np.bool_):
         return BOOLEAN
     return ANY_NUMBER if isinstance(hint, type) and issubclass(hint, Real) else None
-
-

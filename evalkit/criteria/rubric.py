@@ -5,7 +5,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from evalkit.criteria.evaluator import BOOLEAN, Evaluator, Prompted, Scale
-from evalkit.criteria.options import NOT_GIVEN, ScaleSetting, read_number, read_scale, read_scopes, with_options
+from evalkit.criteria.options import (
+    NOT_GIVEN,
+    ScaleSetting,
+    read_number,
+    read_scale,
+    read_scopes,
+    with_options,
+)
 from evalkit.data.fields.aliases import MEANINGS, normal
 from evalkit.data.fields.placeholders import ITEM, PLACEHOLDER, names_in, substitute
 from evalkit.data.messages.schema import Scope
@@ -89,5 +96,3 @@ def _levels(name: str, given: Mapping[Any, str]) -> dict[float, str]:
     ):
         raise SettingError(f"{name}'s levels are incomplete. {advice}")
     return dict(sorted(levels.items()))
-
-

@@ -5,11 +5,7 @@ from collections.abc import Callable, Mapping
 import polars as pl
 
 from evalkit.criteria.evaluator import BOOLEAN, Evaluator, PerColumn, Scale
-from evalkit.criteria.exact import json_checks
-from evalkit.criteria.exact import meteor
-from evalkit.criteria.exact import overlap, retrieval
-from evalkit.criteria.exact import text_checks
-from evalkit.criteria.exact import tool_checks
+from evalkit.criteria.exact import json_checks, meteor, overlap, retrieval, text_checks, tool_checks
 from evalkit.criteria.exact.settings import Metric
 from evalkit.data.messages.schema import Scope
 
