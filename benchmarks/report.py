@@ -19,7 +19,7 @@ import numpy as np
 import polars as pl
 
 from evalkit.analysis.results import Results, RunInfo
-from evalkit.criteria.catalogue import resolve
+from evalkit.criteria.custom import resolve
 from evalkit.data.identity import identify
 
 MEASURES = tuple(map(resolve, ["groundedness", "relevance", "coherence", "fluency"]))

@@ -10,7 +10,7 @@ from typing import Any
 
 import evalkit as ek
 from evalkit.cli.arguments import build_parser
-from evalkit.criteria.catalogue import builtins
+from evalkit.criteria.built_ins import builtins
 from evalkit.criteria.evaluator import Prompted
 from evalkit.judges.embedded.judge import SERVED
 

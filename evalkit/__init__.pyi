@@ -7,10 +7,10 @@ from .analysis.judge_agreement import confusion as confusion
 from .analysis.judge_agreement import disagreements as disagreements
 from .analysis.summaries import summary as summary
 from .criteria.catalogue import evaluators as evaluators
-from .criteria.custom import Rubric as Rubric
 from .criteria.custom import evaluator as evaluator
 from .criteria.evaluator import Evaluator as Evaluator
-from .criteria.saved_rubrics import save_rubric as save_rubric
+from .criteria.rubric import Rubric as Rubric
+from .criteria.serialization import save_rubric as save_rubric
 from .data.fields.map_fields import map_fields as map_fields
 from .data.inline_media import inline_media as inline_media
 from .data.readers.load import load as load

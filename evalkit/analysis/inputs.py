@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from evalkit.analysis.results import Results, RunInfo
-from evalkit.criteria.catalogue import builtins
+from evalkit.criteria.built_ins import builtins
 from evalkit.criteria.evaluator import Evaluator, Measure, Scale
 from evalkit.data.column_origins import score_names
 from evalkit.data.fields.matching import match_fields

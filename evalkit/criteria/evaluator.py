@@ -21,6 +21,8 @@ class Verdict(NamedTuple):
     score: float | None
     reason: str | None
     status: Status = "scored"
+    # Whether the score is a bool that a user's function returned.
+    boolean: bool | None = None
 
 
 @dataclass(frozen=True)

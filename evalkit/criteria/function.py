@@ -104,7 +104,7 @@ def verdict_of(evaluator: Measure, returned: Any) -> Verdict:
     elif number not in scale:
         problem = f"which is not on its scale ({scale})"
     else:
-        return Verdict(number, reason)
+        return Verdict(number, reason, boolean=isinstance(score, bool | np.bool_))
     return Verdict(None, f"{evaluator.name} returned {number:g}, {problem}.", "error")
 
 

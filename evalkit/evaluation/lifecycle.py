@@ -229,6 +229,7 @@ def close(folder: RunFolder, stopped: str | None, seconds: float = 0) -> Record:
     """Give a run the status that its cells show, and store its summary."""
     info = folder.read().info
     info = replace(info, status="partial", usage=_usage(folder, info), seconds=info.seconds + seconds)
+    info = replace(info, measures=folder.decided(info.measures))
     rows = folder.rows(info)
     table = summary(Results(rows, info))
     height, scored, errors = (

@@ -4,6 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from evalkit.analysis.results import CODE, RunInfo
+from evalkit.criteria.evaluator import Evaluator
+from evalkit.criteria.options import read_scale
 from evalkit.criteria.serialization import to_spec
 from evalkit.errors import SettingError
 from evalkit.evaluation.run_folder import Record, RunFolder
@@ -54,7 +56,8 @@ def plan_again(
         named = {evaluator.name: evaluator for evaluator in resolve_all(evaluators)}
         before = live.evaluators if live and live.evaluators else info.spec["evaluators"]
         given["evaluators"] = [
-            named.pop(m.name, entry) for m, entry in zip(info.measures, before, strict=True)
+            _scaled_as(named.pop(m.name), stored) if m.name in named else entry
+            for m, entry, stored in zip(info.measures, before, info.spec["evaluators"], strict=True)
         ]
         if named:
             raise SettingError(
@@ -81,6 +84,15 @@ def plan_again(
         return plan
     earlier = make_judge(now, repeats=spec.repeats, separate=spec.separate, batch=isinstance(now, Model))
     return replace(plan, withdrawn=replace(plan.scoring, judges=dict.fromkeys(plan.scoring.judges, earlier)))
+
+
+def _scaled_as(evaluator: Evaluator, stored: Any) -> Evaluator:
+    """A function with no return annotation keeps the scale that the run stored for it."""
+    scale = read_scale(stored.get("scale")) if isinstance(stored, dict) else None
+    if not (evaluator.scale.provisional and scale):
+        return evaluator
+    threshold = stored["threshold"] if evaluator.threshold is None else evaluator.threshold
+    return replace(evaluator, scale=scale, threshold=threshold)
 
 
 def generated_by(source: Source, model: Any) -> Source:

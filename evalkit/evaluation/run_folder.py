@@ -21,6 +21,7 @@ from filelock import BaseFileLock, FileLock
 from pydantic import TypeAdapter
 
 from evalkit.analysis.results import CODE, RunInfo
+from evalkit.criteria.evaluator import Measure
 from evalkit.data.column_origins import TargetRecord
 from evalkit.data.identity import IDENTITY
 from evalkit.data.json_values import from_json, to_json
@@ -188,6 +189,15 @@ class RunFolder:
             return replay(pl.read_parquet(self._file("cells", number).read_bytes()), journal)
         except FileNotFoundError:
             return None
+
+    def decided(self, measures: tuple[Measure, ...]) -> tuple[Measure, ...]:
+        """The measures, with each provisional scale settled by what its function has returned."""
+        names = [measure.name for measure in measures if measure.scale.provisional]
+        numbers = (int(file.stem.removeprefix("cells-")) for file in self.path.glob("cells-*.parquet"))
+        found = [cells[names] for cells in map(self.cells, numbers) if cells is not None] if names else []
+        return tuple(
+            m.decided(pl.concat(found)[m.name]) if found and m.name in names else m for m in measures
+        )
 
     def rows(self, info: RunInfo) -> pl.LazyFrame:
         """Every row with its score columns, identity and labels, however far the run has come."""

@@ -14,6 +14,7 @@ from evalkit.evaluation.run import Run
 from evalkit.evaluation.sources import read_part
 from evalkit.evaluation.spec import Spec
 from evalkit.scoring.cells import as_cells
+from evalkit.settings import named_options
 from evalkit.store import datasets
 
 # A frame that was exported and loaded again has its flags as text.
@@ -21,6 +22,7 @@ _FLAGS = {"true": True, "false": False}
 _NOTE = "These rows were scored before they were stored, so the judge's usage is not recorded."
 
 
+@named_options
 def save_run(
     scored: Any,
     evaluators: Any,
@@ -66,15 +68,13 @@ def _cells(rows: pl.DataFrame, evaluator: Evaluator) -> pl.Series:
     score = score.cast(pl.Float64, strict=False)
     if not all(value in evaluator.scale for value in (score.min(), score.max()) if isinstance(value, float)):
         raise SettingError(f"{score.name} has scores that are not on its scale, {evaluator.scale}.")
-    expected = evaluator.passes(score)
-    if (
-        expected is not None
-        and expected.ne_missing(
-            passed.cast(pl.String).str.to_lowercase().replace_strict(_FLAGS, default=None)
-        ).any()
-    ):
+    passed = passed.cast(pl.String).str.to_lowercase().replace_strict(_FLAGS, default=None)
+    parts = {"score": score, "reason": reason, "status": status, "boolean": passed.is_not_null()}
+    cells = as_cells(pl.DataFrame(parts))
+    evaluator = evaluator.decided(cells)
+    if (expected := evaluator.passes(score)) is not None and expected.ne_missing(passed).any():
         raise SettingError(
             f"{passed.name} does not follow from a threshold of {evaluator.threshold:g}. "
             "Pass the evaluator that scored the frame, with its threshold."
         )
-    return as_cells(pl.DataFrame({"score": score, "reason": reason, "status": status}))
+    return cells

@@ -17,6 +17,7 @@ class Cell(NamedTuple):
     status: Status
     # Each repeat's score, when there were several.
     repeats: list[float] | None = None
+    boolean: bool | None = None
 
 
 # A sheet has one column of this type for each evaluator, null where a cell is still open. Runs store it.
@@ -26,6 +27,7 @@ _CELL_FIELDS: dict[str, Any] = {
     "reason": pl.String,
     "status": pl.String,
     "repeats": pl.List(pl.Float64),
+    "boolean": pl.Boolean,
 }
 CELL = pl.Struct(_CELL_FIELDS)
 
@@ -74,10 +76,12 @@ class Sheet:
 
 def replay(cells: pl.DataFrame, journal: Journal) -> pl.DataFrame:
     """The cells, with those that were journalled since."""
-    sheet = Sheet(cells)
+    # Cells that an earlier version stored lack the newer parts.
+    whole = (c if c.dtype == CELL else as_cells(c.struct.unnest()).alias(c.name) for c in cells)
+    sheet = Sheet(pl.DataFrame(list(whole)))
     for _, finished in journal.items():
         for name, rows, cell in finished:
-            sheet.put(name, rows, cell)
+            sheet.put(name, rows, Cell(*cell))
     return sheet.cells()
 
 

@@ -9,9 +9,8 @@ import polars as pl
 
 from evalkit.concurrency.event_loop import run_each
 from evalkit.concurrency.user_code import ASYNC_CONCURRENCY, CodeRunner, Outcome, is_async
-from evalkit.criteria.arguments import typed_call
-from evalkit.criteria.custom import verdict_of
 from evalkit.criteria.evaluator import Evaluator, PerColumn, PerRow, Verdict
+from evalkit.criteria.function import typed_call, verdict_of
 from evalkit.data.messages.schema import TOOL_CALLS
 from evalkit.errors import RowError
 from evalkit.jobs import Job

@@ -96,7 +96,7 @@ class PendingCells:
             for row, key in compress(zip(rows.to_list(), keys, strict=True), mask.gather(rows).to_list()):
                 found: list[Any] = [cached.get(key + asked) for asked in wanted]
                 if all(found):
-                    cell = (*found[0], None) if len(found) == 1 else self._combined(name, found)
+                    cell = (*found[0], None, None) if len(found) == 1 else self._combined(name, found)
                     self._sheet.put(name, (row,), cell)
                     self.cached += 1
                 else:

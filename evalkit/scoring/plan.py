@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
-from evalkit.criteria.catalogue import resolve
+from evalkit.criteria.custom import resolve
 from evalkit.criteria.evaluator import Evaluator, Prompted
 from evalkit.criteria.exact.settings import setting_for
 from evalkit.criteria.presets import preset

@@ -80,7 +80,8 @@ class Scorer:
 
         def keep(name: str, rows: list[int], index: int, verdict: Verdict) -> None:
             reason = verdict.reason and storable(verdict.reason)
-            self.sheet.put(name, [rows[index]], cell := Cell(verdict.score, reason, verdict.status))
+            cell = Cell(verdict.score, reason, verdict.status, boolean=verdict.boolean)
+            self.sheet.put(name, [rows[index]], cell)
             self._record(job, journal, [(name, [rows[index]], cell)])
             job.advance()
 
@@ -126,10 +127,11 @@ def score_rows(plan: Plan, rows: Rows, job: Job, cache: Cache) -> pl.DataFrame:
         scorer.finish(job, Journal())
     if job.stopped:
         raise job.stopped
-    columns: dict[str, pl.Expr] = {}
+    cells, columns = scorer.sheet.cells(), dict[str, pl.Expr]()
     for evaluator in plan.evaluators:
-        columns |= score_columns(evaluator, rows.table.columns, repeated=plan.is_repeated(evaluator.name))
-    return scorer.sheet.cells().with_columns(**columns).select(list(columns))
+        measure = evaluator.decided(cells[evaluator.name])
+        columns |= score_columns(measure, rows.table.columns, repeated=plan.is_repeated(evaluator.name))
+    return cells.with_columns(**columns).select(list(columns))
 
 
 def fields_to_score(rows: Rows, plan: Plan) -> pl.DataFrame:

@@ -1,7 +1,8 @@
 import pytest
 
 import evalkit as ek
-from evalkit.criteria.catalogue import builtins, resolve
+from evalkit.criteria.built_ins import builtins
+from evalkit.criteria.custom import resolve
 from evalkit.criteria.presets import CONVERSATIONS, TURNS
 
 BINARY = "task_adherence tool_call_success tool_selection tool_output_utilization tool_input_accuracy task_completion"

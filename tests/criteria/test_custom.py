@@ -74,12 +74,32 @@ def test_an_unannotated_number_is_never_taken_for_a_check():
     assert cells(ek.evaluator(mixed), response=["x"]) == [(3, None, None, "scored")]
 
 
-def test_a_bool_that_could_not_be_foreseen_says_how_to_get_pass_and_fail():
-    ((score, passed, reason, _),) = cells(
-        ek.evaluator(lambda response: {"a": True}[response], name="n"), response=["a"]
-    )
-    assert (score, passed) == (1, None)
-    assert "-> bool" in reason
+def is_first(response):
+    return {"a": True, "b": np.False_, "c": 0}[response]
+
+
+def test_a_function_that_returns_booleans_is_a_check_wherever_it_runs():
+    rows = pl.DataFrame({"response": ["a", "b", "c", "unknown"]})
+    scored = ek.score(rows, [is_first])
+    run = ek.open_run(ek.evaluate(rows, [is_first]).id)
+    assert (run.info.measures[0].scale.kind, run.summary()["pass_rate"].item()) == ("boolean", 1 / 3)
+    for each in (run.resume(), ek.evaluate(run.spec), ek.save_run(scored, [is_first])):
+        assert each.to_polars()["is_first_passed"].to_list() == [True, False, False, None]
+    assert scored["is_first_passed"].to_list() == [True, False, False, None]
+
+
+@pytest.mark.parametrize(
+    ("returned", "options", "passed"),
+    [
+        ([1, 0], {}, [None, None]),
+        ([False, 0.7], {}, [None, None]),
+        ([True, False], {"threshold": None}, [None, None]),
+        ([True, False], {"higher_is_better": False}, [False, True]),
+    ],
+)
+def test_what_an_unannotated_function_returns_decides_whether_it_passes(returned, options, passed):
+    check = ek.evaluator(lambda response: returned[int(response)], name="n", **options)
+    assert [cell[1] for cell in cells(check, response=["0", "1"])] == passed
 
 
 @pytest.mark.parametrize(

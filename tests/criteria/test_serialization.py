@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import evalkit as ek
-from evalkit.criteria.catalogue import builtins
+from evalkit.criteria.built_ins import builtins
 from evalkit.criteria.function_names import find_function, name_of
 from evalkit.criteria.serialization import from_spec, to_spec
 

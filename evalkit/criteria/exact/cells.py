@@ -18,7 +18,7 @@ BATCH_ROWS = 2**14
 
 
 def cells(verdicts: Iterable[Verdict]) -> pl.DataFrame:
-    return pl.DataFrame([tuple(verdict) for verdict in verdicts], schema=CELLS, orient="row")
+    return pl.DataFrame([verdict[: len(CELLS)] for verdict in verdicts], schema=CELLS, orient="row")
 
 
 def scored(score: Any, reason: Any = None) -> pl.DataFrame:

@@ -9,7 +9,7 @@ from typing import Any, Final
 
 import msgspec
 
-from evalkit.criteria.catalogue import builtins
+from evalkit.criteria.built_ins import builtins
 from evalkit.criteria.evaluator import Evaluator, Verdict
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import SettingError

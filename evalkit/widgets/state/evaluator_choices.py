@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from evalkit.criteria.catalogue import builtins
-from evalkit.criteria.custom import Rubric
+from evalkit.criteria.built_ins import builtins
+from evalkit.criteria.catalogue import saved_rubrics
 from evalkit.criteria.evaluator import Evaluator
 from evalkit.criteria.exact.settings import setting_for
-from evalkit.criteria.saved_rubrics import saved_rubrics
+from evalkit.criteria.rubric import Rubric
 from evalkit.data.fields.matching import FieldMap
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import MappingError, SettingError

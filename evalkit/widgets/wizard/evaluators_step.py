@@ -7,7 +7,7 @@ import ipywidgets as w
 from markupsafe import Markup
 
 from evalkit.criteria.presets import CONVERSATIONS, SYNTHETIC_OR_TRACES, TURNS
-from evalkit.criteria.saved_rubrics import save_rubric
+from evalkit.criteria.serialization import save_rubric
 from evalkit.errors import SettingError
 from evalkit.report.formatting import counted, words
 from evalkit.widgets import markup, ui
