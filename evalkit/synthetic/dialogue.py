@@ -15,21 +15,25 @@ from evalkit.targets.target import Target
 
 
 @dataclass
-class Talk:
+class SimulatedConversation:
+    """A conversation's settings, and what has been said in it so far."""
+
     id: str
     scenario: Scenario
     repeat: int
+    # The scenario's columns that the target's prompt reads.
     item: dict[str, Any]
     max_turns: int
     total: Answer = field(default_factory=Answer)
     turns: int = 0
     stop_reason: str = "stopped"
 
-    def replay(self, session: Session) -> None:
-        """Load the conversation from the journal, if it was finished."""
+    def replay(self, session: Session) -> bool:
+        """Load the conversation from the journal, if it was finished, and say whether it was."""
         if kept := session.kept(f"simulate:{self.id}"):
             self.total = Answer(**kept["total"])
             self.turns, self.stop_reason = kept["turns"], kept["stop_reason"]
+        return bool(kept)
 
     async def hold(self, target: Target, model: Model, session: Session) -> None:
         user = SimulatedUser(model, self.scenario, self.repeat, self.max_turns)
@@ -48,26 +52,23 @@ class Talk:
                 self.total.error = f"The simulated user failed, not the agent. {error}"
                 return "simulator_error"
             if move.message:
-                question = target.asker.question(
+                question = target.row_prompt.question(
                     self.item | {"query": move.message, "history": history}, self.id, ongoing=True
                 )
                 self.total.messages += question.record[-1:] if history else question.record
-                try:
-                    answer = await target.responder.answer(question, session, key)
-                except RowError as error:
-                    answer = Answer(error=str(error))
-                self._count(answer)
+                answer = await target.answer(question, session, key)
+                self._add_turn(answer)
                 if answer.error:
                     return "target_error"
                 # A prompt that holds the history must not end up inside the next one.
-                heard = question.record if target.asker.quotes_history else question.messages
+                heard = question.record if target.row_prompt.quotes_history else question.messages
                 history += [heard[-1], *answer.messages]
                 user.hear(move, answer.text)
             if move.stop:
                 return "done" if move.goal_met else "gave_up"
         return "max_turns"
 
-    def _count(self, answer: Answer) -> None:
+    def _add_turn(self, answer: Answer) -> None:
         total = self.total
         self.turns += 1
         total.messages += answer.messages

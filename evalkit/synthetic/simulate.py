@@ -15,7 +15,7 @@ from evalkit.errors import SettingError
 from evalkit.jobs import Job, showing
 from evalkit.models.model import Model, as_model
 from evalkit.store.journal import Journal
-from evalkit.synthetic.dialogue import Talk
+from evalkit.synthetic.dialogue import SimulatedConversation
 from evalkit.synthetic.scenarios import Scenario, private_columns, read_scenarios
 from evalkit.targets.answer_columns import measures, not_finished, report_failures, returned_columns
 from evalkit.targets.target import Answering, Target, as_target
@@ -42,15 +42,20 @@ def simulate(
 ) -> Any:
     """Have a model play the user in conversations with a target, and return one row a conversation.
 
-    The rows gain `messages`, and a `stop_reason`: done, gave_up, max_turns, target_error, simulator_error or
-    stopped. The options from `prompt` to `idempotent` are those of `Target`.
+    The options from `prompt` to `idempotent` are those of `Target`.
 
     Args:
         scenarios: A frame with a `scenario` column and an optional `persona`, or a list of texts.
         target: The model, agent or function to talk to.
         user: The model that plays the user.
-        repeats: How many conversations to hold for each scenario.
-        max_turns: The most messages that the user sends in one conversation.
+        repeats: How many conversations to hold for each scenario, from 1 to 5.
+        max_turns: The most messages that the user sends in one conversation, from 1 to 50.
+        progress: Whether to show a progress bar.
+
+    Returns:
+        The scenarios with `repeat`, `conversation_id`, `messages`, `turns`, the agent's mean `latency` and total
+        tokens, `target_error`, and a `stop_reason`: done, gave_up, max_turns, target_error, simulator_error or
+        stopped.
     """
     if isinstance(scenarios, str):
         raise SettingError(
@@ -99,7 +104,7 @@ def check_simulation(
             "A conversation cannot go on after calls that nobody runs. Use an ek.Agent with tools."
         )
     target.check_credentials()
-    target.asker.check_conversation(scenarios.columns, private_columns(scenarios))
+    target.row_prompt.check_conversation(scenarios.columns, private_columns(scenarios))
     return read_scenarios(scenarios)
 
 
@@ -117,56 +122,50 @@ def simulate_rows(
     read = check_simulation(scenarios, target, repeats=repeats, max_turns=max_turns)
     session = target.session(job, journal)
     prefix = session.run_id()
-    items = [{name: row[name] for name in target.asker.columns} for row in scenarios.iter_rows(named=True)]
-    talks = [
-        Talk(
-            f"{prefix}-{place + 1}-{repeat}",
-            scenario,
-            repeat,
-            item,
-            min(scenario.max_turns or max_turns, max_turns),
-        )
-        for place, (scenario, item) in enumerate(zip(read, items, strict=True))
-        for repeat in range(1, repeats + 1)
+    items = [
+        {name: row[name] for name in target.row_prompt.columns} for row in scenarios.iter_rows(named=True)
     ]
-    job.begin("Simulating conversations", len(talks))
+    conversations = []
+    for place, (scenario, item) in enumerate(zip(read, items, strict=True), 1):
+        turns = min(scenario.max_turns or max_turns, max_turns)
+        for repeat in range(1, repeats + 1):
+            conversations.append(
+                SimulatedConversation(f"{prefix}-{place}-{repeat}", scenario, repeat, item, turns)
+            )
+    job.begin("Simulating conversations", len(conversations))
 
-    async def work(talk: Talk) -> None:
-        await talk.hold(target, user, session)
+    async def work(conversation: SimulatedConversation) -> None:
+        await conversation.hold(target, user, session)
         job.advance()
 
-    for talk in talks:
-        talk.replay(session)
-    waiting = [talk for talk in talks if talk.stop_reason == "stopped"]
-    job.advance(len(talks) - len(waiting))
+    waiting = [each for each in conversations if not each.replay(session)]
+    job.advance(len(conversations) - len(waiting))
     session.run_each(waiting, work)
-    return _rows(
-        scenarios.select(pl.all().gather([place // repeats for place in range(len(talks))])), talks, job
-    )
+    return _rows(scenarios[[place // repeats for place in range(len(conversations))]], conversations, job)
 
 
-def _rows(scenarios: pl.DataFrame, talks: list[Talk], job: Job) -> pl.DataFrame:
+def _rows(scenarios: pl.DataFrame, conversations: list[SimulatedConversation], job: Job) -> pl.DataFrame:
     answers = [
         replace(
-            talk.total,
-            seconds=talk.total.seconds and talk.total.seconds / talk.turns,
-            error=not_finished(job) if talk.stop_reason == "stopped" else talk.total.error,
+            each.total,
+            seconds=each.total.seconds and each.total.seconds / each.turns,
+            error=not_finished(job) if each.stop_reason == "stopped" else each.total.error,
         )
-        for talk in talks
+        for each in conversations
     ]
     made = pl.DataFrame(
         [
-            pl.Series("scenario", [talk.scenario.text for talk in talks], pl.String),
-            pl.Series("repeat", [talk.repeat for talk in talks], pl.Int64),
-            pl.Series("conversation_id", [talk.id for talk in talks], pl.String),
+            pl.Series("scenario", [each.scenario.text for each in conversations], pl.String),
+            pl.Series("repeat", [each.repeat for each in conversations], pl.Int64),
+            pl.Series("conversation_id", [each.id for each in conversations], pl.String),
             column_of("messages", [answer.messages for answer in answers], MESSAGES),
-            pl.Series("turns", [talk.turns for talk in talks], pl.Int64),
-            pl.Series("stop_reason", [talk.stop_reason for talk in talks], pl.String),
+            pl.Series("turns", [each.turns for each in conversations], pl.Int64),
+            pl.Series("stop_reason", [each.stop_reason for each in conversations], pl.String),
             *returned_columns(answers, Rows(scenarios)),
             *measures(answers),
         ]
     )
-    # Left under their names, they would be judged in place of the conversation.
+    # Left under their names, they would be judged in place of the each.
     stale = [
         column
         for column in scenarios.columns

@@ -16,7 +16,7 @@ from evalkit.models.client import complete
 from evalkit.models.model import Model, as_model
 from evalkit.models.requests import Request
 from evalkit.targets.python_tools import Tool
-from evalkit.targets.responder import Answer, Question, as_chat
+from evalkit.targets.responder import Answer, TargetInput, as_chat
 from evalkit.targets.session import Session
 
 
@@ -64,7 +64,7 @@ class Agent:
     def how_to_send(self, name: str) -> str:
         return ""
 
-    async def answer(self, question: Question, session: Session, key: str) -> Answer:
+    async def answer(self, question: TargetInput, session: Session, key: str) -> Answer:
         if kept := session.kept(key):
             return Answer(**kept)
         answer = Answer(tool_definitions=[tool.definition for tool in self._tools.values()] or question.tools)
@@ -76,7 +76,7 @@ class Agent:
             session.keep(key, vars(answer))
         return answer
 
-    async def _loop(self, question: Question, answer: Answer, session: Session, key: str) -> None:
+    async def _loop(self, question: TargetInput, answer: Answer, session: Session, key: str) -> None:
         offered = [_as_chat_tool(definition) for definition in answer.tool_definitions or []]
         chat = await as_chat(_paired(question.messages))
         for step in range(self.max_steps):

@@ -12,7 +12,7 @@ from evalkit.data.messages.schema import MESSAGES, TOOL_CALLS, TOOL_DEFINITIONS
 from evalkit.data.messages.turns import calls_in
 from evalkit.data.rows import Rows
 from evalkit.jobs import Job
-from evalkit.targets.responder import Answer, Question
+from evalkit.targets.responder import Answer, TargetInput
 from evalkit.targets.target import Target
 
 # A target may not set these: the first belong to the dataset, and the rest to evalkit.
@@ -33,7 +33,7 @@ def answer_columns(
     rows: Rows,
     target: Target,
     items: pl.DataFrame,
-    questions: Sequence[Question | None],
+    questions: Sequence[TargetInput | None],
     answers: Sequence[Answer],
 ) -> list[pl.Series]:
     """The response, the conversation and the tool calls, and the query where the rows had no column for it."""
@@ -51,7 +51,7 @@ def answer_columns(
     )
     if "query" not in fields.sources or fields.is_conversation:
         columns.insert(0, items.get_column("query", default=sent).alias("query"))
-    if target.asker.rewrites_query:
+    if target.row_prompt.rewrites_query:
         columns.append(sent)
     if "row_scope" in rows.table.columns:
         columns.append(pl.Series("row_scope", ["turn"] * rows.height, pl.String))

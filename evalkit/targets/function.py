@@ -11,7 +11,7 @@ from evalkit.concurrency.user_code import is_async
 from evalkit.criteria.function_names import name_of
 from evalkit.errors import RowError, SettingError
 from evalkit.secrets import described
-from evalkit.targets.responder import Answer, Question, as_chat
+from evalkit.targets.responder import Answer, TargetInput, as_chat
 from evalkit.targets.return_values import read_answer
 from evalkit.targets.session import Session
 
@@ -50,7 +50,7 @@ class FunctionTarget:
             return "Give the function a parameter named instructions."
         return "Name the function's first parameter messages."
 
-    async def answer(self, question: Question, session: Session, key: str) -> Answer:
+    async def answer(self, question: TargetInput, session: Session, key: str) -> Answer:
         sent = await as_chat(question.messages) if "item.messages" in self.reads else question.text
         named = {
             name: getattr(question, name)

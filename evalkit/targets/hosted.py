@@ -10,7 +10,7 @@ from evalkit.errors import RowError, SettingError
 from evalkit.models.providers import responses as responses_api
 from evalkit.models.requests import Request
 from evalkit.targets.http_agent import HttpAgent, HttpReply, Key
-from evalkit.targets.responder import Answer, Question, as_chat
+from evalkit.targets.responder import Answer, TargetInput, as_chat
 from evalkit.targets.return_values import read_answer
 from evalkit.targets.templates import Template, fill, placeholders, read_template
 
@@ -71,7 +71,7 @@ class HostedAgent(HttpAgent):
     def check(self, body: Template | None = None) -> None:
         super().check(body or self._body)
 
-    async def _request(self, question: Question) -> Any:
+    async def _request(self, question: TargetInput) -> Any:
         # Variables are expanded first, so that a ${NAME} in a row stays text.
         body = self._secrets.expand(question.body or self._body, self.label)
         chat = await as_chat(question.messages) if "item.messages" in placeholders(body) else None
@@ -144,7 +144,7 @@ class FoundryAgent(HttpAgent):
     def how_to_send(self, name: str) -> str:
         return "Foundry keeps them with the agent: make a new version there, and pass version=."
 
-    async def _request(self, question: Question) -> Any:
+    async def _request(self, question: TargetInput) -> Any:
         # The service refuses tool calls that it did not make itself, so only the text of the history is sent.
         spoken = [
             each | {"tool_calls": []}

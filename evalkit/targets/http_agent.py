@@ -20,7 +20,7 @@ from evalkit.jobs import Usage
 from evalkit.models.http import http_session, route
 from evalkit.models.rate_limit.quota import retry_after
 from evalkit.secrets import HIDDEN, KeyFunction, Secrets, TokenFetcher
-from evalkit.targets.responder import Answer, Question
+from evalkit.targets.responder import Answer, TargetInput
 from evalkit.targets.session import Session, UnknownOutcome
 from evalkit.targets.templates import Template, map_text
 
@@ -77,7 +77,7 @@ class HttpAgent(ABC):
         """The arguments that make this agent again, without its credentials."""
 
     @abstractmethod
-    async def _request(self, question: Question) -> Any: ...
+    async def _request(self, question: TargetInput) -> Any: ...
 
     @abstractmethod
     def _read(self, reply: HttpReply) -> Answer: ...
@@ -94,7 +94,7 @@ class HttpAgent(ABC):
             )
         self._secrets.expand(given, self.label)
 
-    async def answer(self, question: Question, session: Session, key: str) -> Answer:
+    async def answer(self, question: TargetInput, session: Session, key: str) -> Answer:
         body = await self._request(question)
 
         async def work() -> dict[str, Any]:

@@ -18,7 +18,7 @@ from evalkit.targets.answer_columns import (
     report_failures,
     returned_columns,
 )
-from evalkit.targets.responder import Answer, Question
+from evalkit.targets.responder import Answer, TargetInput
 from evalkit.targets.target import Answering, Target, as_target
 from evalkit.targets.templates import Template
 
@@ -81,7 +81,7 @@ def respond_rows(rows: Rows, target: Target, job: Job, journal: Journal) -> Rows
     job.begin(rows.progress_label(f"Asking {target.label}"), rows.height)
     stale, replaced = _stale_columns(rows.table, target), _earlier_bookkeeping(rows.table)
     given = _as_first_asked(rows, stale, replaced)
-    items = target.asker.items(given)
+    items = target.row_prompt.items(given)
     questions, answers = _ask(items, rows.start, target, job, journal)
     returned = returned_columns(answers, given)
     new = pl.DataFrame(
@@ -101,25 +101,22 @@ def respond_rows(rows: Rows, target: Target, job: Job, journal: Journal) -> Rows
 
 def _ask(
     items: pl.DataFrame, start: int, target: Target, job: Job, journal: Journal
-) -> tuple[list[Question | None], list[Answer]]:
+) -> tuple[list[TargetInput | None], list[Answer]]:
     """What each row sends, or None if it cannot be sent, and its answer."""
     session = target.session(job, journal)
     prefix = session.run_id()
-    questions: dict[int, Question] = {}
+    questions: dict[int, TargetInput] = {}
     answers: dict[int, Answer] = {}
     for place, item in enumerate(items.iter_rows(named=True), start):
         try:
-            questions[place] = target.asker.question(item, f"{prefix}-{place}")
+            questions[place] = target.row_prompt.question(item, f"{prefix}-{place}")
         except RowError as error:
             answers[place] = Answer(error=str(error))
     waiting = [place for place in questions if not session.kept(f"respond:{place}")]
     job.advance(items.height - len(waiting))
 
     async def answer(place: int) -> None:
-        try:
-            answers[place] = await target.responder.answer(questions[place], session, f"respond:{place}")
-        except RowError as error:
-            answers[place] = Answer(error=str(error))
+        answers[place] = await target.answer(questions[place], session, f"respond:{place}")
         job.advance()
 
     session.run_each(waiting, answer)

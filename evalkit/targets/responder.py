@@ -13,7 +13,7 @@ from evalkit.targets.templates import Template
 
 
 @dataclass(frozen=True)
-class Question:
+class TargetInput:
     """One user message for a target, with all that is sent along."""
 
     # What is sent. It ends in the user's message.
@@ -74,7 +74,7 @@ class Responder(Protocol):
     def how_to_send(self, name: str) -> str:
         """What the user can do so that it is given "item.messages" or "instructions". For error messages."""
 
-    async def answer(self, question: Question, session: Session, key: str) -> Answer:
+    async def answer(self, question: TargetInput, session: Session, key: str) -> Answer:
         """Answer the question. A final answer is journalled under `key`. Raises RowError or StopError."""
 
     def to_spec(self) -> dict[str, Any]: ...

@@ -12,7 +12,7 @@ from evalkit.data.rows import Rows
 from evalkit.errors import DataError, MappingError, RowError, SettingError, did_you_mean
 from evalkit.targets.agent import Agent
 from evalkit.targets.hosted import HostedAgent
-from evalkit.targets.responder import Question, Responder
+from evalkit.targets.responder import Responder, TargetInput
 from evalkit.targets.templates import Template, as_text, fill, placeholders, stray_placeholders
 
 _QUERY, _MESSAGES = "item.query", "item.messages"
@@ -115,7 +115,9 @@ class RowPrompt:
             return "The row has no query."
         return None
 
-    def question(self, item: Mapping[str, Any], conversation_id: str, *, ongoing: bool = False) -> Question:
+    def question(
+        self, item: Mapping[str, Any], conversation_id: str, *, ongoing: bool = False
+    ) -> TargetInput:
         """The question for one row. An `ongoing` conversation keeps its history, whatever the prompt says."""
         if fault := self._fault(item):
             raise RowError(fault)
@@ -141,7 +143,7 @@ class RowPrompt:
             sent = [each for each in history if each["role"] == "system"]
         sent = [*(opening if self._agent else []), *sent, asked]
         tools = item.get("tool_definitions") if self._offer_tools else None
-        return Question(sent, record, values, override, conversation_id, self.body, tools or [])
+        return TargetInput(sent, record, values, override, conversation_id, self.body, tools or [])
 
     def preview(self, rows: Rows) -> str:
         item = self.items(rows).row(0, named=True)

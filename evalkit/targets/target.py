@@ -11,7 +11,7 @@ import polars as pl
 from evalkit.criteria.function_names import find_function
 from evalkit.data.fields.aliases import FIELDS
 from evalkit.data.rows import Rows
-from evalkit.errors import SettingError, did_you_mean
+from evalkit.errors import RowError, SettingError, did_you_mean
 from evalkit.jobs import Job
 from evalkit.models.model import Model
 from evalkit.store.journal import Journal
@@ -19,7 +19,7 @@ from evalkit.targets.agent import Agent
 from evalkit.targets.function import FunctionTarget
 from evalkit.targets.hosted import FoundryAgent, HostedAgent
 from evalkit.targets.http_agent import HttpAgent
-from evalkit.targets.responder import Responder
+from evalkit.targets.responder import Answer, Responder, TargetInput
 from evalkit.targets.row_prompt import RowPrompt
 from evalkit.targets.session import Session
 from evalkit.targets.templates import Template, read_template
@@ -62,7 +62,7 @@ class Target:
     idempotent: bool = False
     offer_tools: bool = False
     responder: Responder = field(init=False, compare=False)
-    asker: RowPrompt = field(init=False, compare=False)
+    row_prompt: RowPrompt = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.concurrency is not None and (not isinstance(self.concurrency, int) or self.concurrency < 1):
@@ -80,7 +80,9 @@ class Target:
             )
         prompt = read_template(self.prompt) if self.prompt else None
         object.__setattr__(self, "responder", responder)
-        object.__setattr__(self, "asker", RowPrompt(responder, prompt, self.instructions, self.offer_tools))
+        object.__setattr__(
+            self, "row_prompt", RowPrompt(responder, prompt, self.instructions, self.offer_tools)
+        )
 
     def __repr__(self) -> str:
         return f"Target({', '.join(f'{key}={value!r}' for key, value in self.to_spec().items())})"
@@ -106,7 +108,7 @@ class Target:
     @property
     def inputs(self) -> list[str]:
         """The columns that its prompt, instructions or body read, besides the query and the history."""
-        return self.asker.columns
+        return self.row_prompt.columns
 
     def rows(self, table: pl.DataFrame, mapping: Mapping[str, str] | None = None) -> Rows:
         """The rows to send. The mapping may also name fields that only evaluators will read."""
@@ -117,20 +119,27 @@ class Target:
     def check(self, rows: Rows) -> None:
         """Raise what would keep these rows from being sent. Nothing is called."""
         self.check_credentials()
-        self.asker.check(rows)
+        self.row_prompt.check(rows)
 
     def check_credentials(self) -> None:
         if isinstance(self.responder, HttpAgent):
-            self.responder.check(self.asker.body)
+            self.responder.check(self.row_prompt.body)
 
     def preview(self, rows: pl.DataFrame, mapping: Mapping[str, str] | None = None) -> str:
         """What the first row sends, as text."""
-        return self.asker.preview(self.rows(rows.head(1), mapping)) if rows.height else ""
+        return self.row_prompt.preview(self.rows(rows.head(1), mapping)) if rows.height else ""
 
     def session(self, job: Job, journal: Journal) -> Session:
         return Session(
             job, journal, concurrency=self.concurrency, timeout=self.timeout, idempotent=self.idempotent
         )
+
+    async def answer(self, question: TargetInput, session: Session, key: str) -> Answer:
+        """The answer, or its error. Raises StopError if no further call can succeed."""
+        try:
+            return await self.responder.answer(question, session, key)
+        except RowError as error:
+            return Answer(error=str(error))
 
     def to_spec(self) -> dict[str, Any]:
         """JSON values with no credentials: one key for its kind, and the settings that were changed."""
@@ -140,8 +149,8 @@ class Target:
         for setting in fields(self):
             if setting.kw_only and setting.init and getattr(self, setting.name) != setting.default:
                 spec[setting.name] = getattr(self, setting.name)
-        if isinstance(self.responder, HostedAgent) and self.asker.body:
-            spec["prompt"] = self.responder.shown(self.asker.body)
+        if isinstance(self.responder, HostedAgent) and self.row_prompt.body:
+            spec["prompt"] = self.responder.shown(self.row_prompt.body)
         return spec
 
     @classmethod

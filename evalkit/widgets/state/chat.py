@@ -9,7 +9,7 @@ from evalkit.data.messages.schema import MESSAGES, TOOL_DEFINITIONS, Message, To
 from evalkit.errors import RowError
 from evalkit.jobs import Job
 from evalkit.store.journal import Journal
-from evalkit.targets.responder import Answer, Question
+from evalkit.targets.responder import Answer, TargetInput
 from evalkit.targets.target import Target
 
 
@@ -28,13 +28,12 @@ class Chat:
         target.check_credentials()
         session = target.session(job, Journal())
 
-        async def ask(question: Question) -> None:
-            try:
-                answers.append(await target.responder.answer(question, session, "chat"))
-            except RowError as error:
-                answers.append(Answer(error=str(error)))
+        async def ask(question: TargetInput) -> None:
+            answers.append(await target.answer(question, session, "chat"))
 
-        question = target.asker.question({"query": text, "history": self.messages}, self.id, ongoing=True)
+        question = target.row_prompt.question(
+            {"query": text, "history": self.messages}, self.id, ongoing=True
+        )
         session.run_each([question], ask)
         if not answers or answers[0].error:
             raise job.stopped or RowError(answers[0].error)
