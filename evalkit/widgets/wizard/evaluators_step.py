@@ -157,7 +157,7 @@ def _rubric_form(draft: Draft, redraw: Action) -> Box:
             ui.bound(w.Checkbox, "A higher score is better", form, "higher_is_better"),
         ),
         Box(
-            ui.bound(w.Textarea, "TargetInput", form, "question", look="full", placeholder=question, rows=4),
+            ui.bound(w.Textarea, "Question", form, "question", look="full", placeholder=question, rows=4),
             ui.bound(w.Textarea, "Levels", form, "levels", look="full", placeholder=levels, rows=4),
             look="halves",
         ),
