@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from evalkit.criteria.evaluator import Verdict
-from evalkit.data.fields.map_fields import match_fields
+from evalkit.data.fields.matching import match_fields
 from evalkit.data.fields.reading import read_fields
 from evalkit.judges.embedded import correctness, groundedness, safety
 

@@ -18,7 +18,7 @@ import pandas as pd
 import polars as pl
 
 from evalkit import load, map_fields
-from evalkit.data.fields.map_fields import match_fields
+from evalkit.data.fields.matching import match_fields
 from evalkit.data.fields.reading import read_fields
 
 RANDOM = random.Random(0)

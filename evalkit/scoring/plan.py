@@ -9,7 +9,8 @@ from evalkit.criteria.custom import resolve
 from evalkit.criteria.evaluator import Evaluator, Prompted
 from evalkit.criteria.exact.settings import setting_for
 from evalkit.criteria.presets import preset
-from evalkit.data.fields.map_fields import FIELDS, FieldMap
+from evalkit.data.fields.aliases import FIELDS
+from evalkit.data.fields.matching import FieldMap
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import MappingError, SettingError
 from evalkit.judges.judge import Judge

@@ -9,7 +9,7 @@ import pytest
 
 import evalkit as ek
 from evalkit.data import media
-from evalkit.data.fields.map_fields import match_fields
+from evalkit.data.fields.matching import match_fields
 from evalkit.data.fields.reading import read_fields
 from evalkit.data.frames import to_polars
 from evalkit.data.inline_media import inline_media

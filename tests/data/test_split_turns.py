@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evalkit as ek
-from evalkit.data.fields.map_fields import match_fields
+from evalkit.data.fields.matching import match_fields
 from evalkit.data.fields.reading import read_fields
 from evalkit.data.frames import to_polars
 

@@ -4,13 +4,11 @@ from typing import Any
 
 import polars as pl
 
-from evalkit.data.fields.aliases import FIELDS, TEXT_FIELDS
+from evalkit.data.fields.aliases import TEXT_FIELDS
 from evalkit.data.fields.matching import FieldMap, match_fields
 from evalkit.data.fields.reading import read_fields
 from evalkit.data.fields.text_cells import may_hold_structure
 from evalkit.data.frames import Frame, keeping_originals, same_cells, set_aside, to_polars, with_columns
-
-__all__ = ["FIELDS", "FieldMap", "map_fields", "match_fields"]
 
 
 def map_fields(frame: Frame, /, **field_to_column: Any) -> Frame:

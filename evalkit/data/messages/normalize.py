@@ -26,13 +26,9 @@ from evalkit.data.messages.tool_calls import (
     first_of,
     items_in,
     read_call,
-    read_tool_calls,
-    read_tool_definitions,
     result_in,
 )
 from evalkit.errors import DataError
-
-__all__ = ["is_messages", "listed", "message", "read_messages", "read_tool_calls", "read_tool_definitions"]
 
 _RESULT_KEYS = ("tool_result", "content", "response", "result", "output", "function_call_output")
 _RARER_RESULT_KEYS = ("tool_call_output", "server_tool_call_response", "approve")

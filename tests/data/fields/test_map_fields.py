@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import evalkit as ek
-from evalkit.data.fields.map_fields import match_fields
+from evalkit.data.fields.matching import match_fields
 from evalkit.data.fields.reading import read_fields
 from evalkit.data.frames import to_polars
 from tests.support.frames import column

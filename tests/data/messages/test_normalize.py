@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evalkit as ek
-from evalkit.data.messages.normalize import read_messages, read_tool_calls, read_tool_definitions
+from evalkit.data.messages.normalize import read_messages
 from evalkit.data.messages.openai_chat import to_chat
+from evalkit.data.messages.tool_calls import read_tool_calls, read_tool_definitions
 from evalkit.data.messages.turns import calls_in
 
 

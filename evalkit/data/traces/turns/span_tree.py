@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from evalkit.data.limits import MAX_DEPTH
 from evalkit.data.messages.schema import Message
@@ -16,6 +16,7 @@ from evalkit.errors import DataError
 
 Tokens = tuple[int | None, int | None]  # input and output
 UNKNOWN: Tokens = (None, None)
+T = TypeVar("T")
 
 
 class ChatInput(NamedTuple):
@@ -33,6 +34,14 @@ def split_input(messages: list[Message]) -> ChatInput:
     return ChatInput(last.history, query, said(query, "user") or "", last.answer)
 
 
+class _cached(cached_property[T]):
+    """`cached_property` without the lock that it has in Python 3.11, which slows reading by a twentieth."""
+
+    def __get__(self, node: Any, owner: Any = None) -> Any:
+        value = node.__dict__[self.attrname] = self.func(node)
+        return value
+
+
 class SpanNode:
     """A span in its tree. Its messages are read once, and only if they are asked for."""
 
@@ -42,18 +51,18 @@ class SpanNode:
         self.children: list[SpanNode] = []
         self.tokens = tokens(span) if self.kind in ("model", "agent", "chain") else UNKNOWN
 
-    @cached_property
+    @_cached
     def inputs(self) -> list[Message]:
         if self.kind == "model" or "gen_ai.input.messages" in self.span.attributes:
             return span_messages.inputs(self.span) or plain_input(self.span)
         # A chain's own arguments are more reliable than the messages that an instrumentation guessed from them.
         return plain_input(self.span) or span_messages.inputs(self.span)
 
-    @cached_property
+    @_cached
     def outputs(self) -> list[Message]:
         return span_messages.outputs(self.span) or plain_output(self.span)
 
-    @cached_property
+    @_cached
     def request(self) -> ChatInput:
         return split_input(self.inputs)
 
