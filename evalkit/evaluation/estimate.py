@@ -19,6 +19,7 @@ from evalkit.models.requests import Request
 from evalkit.models.tokens import count_tokens
 from evalkit.scoring.pending import PendingCells
 from evalkit.scoring.scorer import fields_to_score, start_sheet
+from evalkit.settings import named_options
 from evalkit.store.verdict_cache import Cache
 from evalkit.store.workspace import workspace
 from evalkit.targets.agent import Agent
@@ -90,6 +91,7 @@ class Estimate:
             self.assumptions.append(sentence)
 
 
+@named_options
 def estimate(
     data: Any,
     evaluators: Any = None,

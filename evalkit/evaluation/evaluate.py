@@ -12,11 +12,13 @@ from evalkit.evaluation.active_runs import launch
 from evalkit.evaluation.lifecycle import create_runs
 from evalkit.evaluation.run import Run
 from evalkit.evaluation.sources import Traces
-from evalkit.evaluation.spec import SUFFIXES, Spec, check_settings
+from evalkit.evaluation.spec import SUFFIXES, Spec
+from evalkit.settings import named_options
 from evalkit.targets.target import as_target
 from evalkit.targets.templates import Template
 
 
+@named_options
 def evaluate(
     data: Any,
     evaluators: Any = None,
@@ -68,7 +70,6 @@ def as_spec(data: Any, **settings: Any) -> Spec:
     """The spec that `data` is or names, or else a new one, with the settings that were given."""
     given = {setting: value for setting, value in settings.items() if value is not None}
     for_target = {setting: given.pop(setting) for setting in ("prompt", "instructions") if setting in given}
-    check_settings(given)
     if isinstance(data, str | os.PathLike) and Path(data).suffix.lower() in SUFFIXES:
         data = Spec.load(data)
     spec = replace(data, **given) if isinstance(data, Spec) else Spec(data, **given)

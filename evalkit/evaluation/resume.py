@@ -10,16 +10,14 @@ from evalkit.criteria.serialization import to_spec
 from evalkit.errors import SettingError
 from evalkit.evaluation.run_folder import Record, RunFolder
 from evalkit.evaluation.run_plan import RunPlan, peek, plan_runs
-from evalkit.evaluation.sources import Simulation, Source, Synthetic, read_model, read_part
+from evalkit.evaluation.sources import Simulation, Source, Synthetic, read_part
 from evalkit.evaluation.spec import Spec
+from evalkit.evaluation.spec_format import read_model, same_results
 from evalkit.judges.choice import make_judge, named_judge
 from evalkit.models.model import Model
 from evalkit.scoring.plan import resolve_all
 from evalkit.store import datasets
 from evalkit.targets.target import Target
-
-_ONLY_HOW = {"api_key_env", "headers", "price", "timeout", "idempotent", "concurrency", "max_concurrency"}
-_ONLY_HOW |= {"requests_per_minute", "tokens_per_minute", "quota_share", "max_input_tokens"}
 
 
 def stored_spec(folder: RunFolder, info: RunInfo, **live: Any) -> Spec:
@@ -109,23 +107,15 @@ def _check_same(spec: Spec, folder: RunFolder, record: Record, *, same_judge: bo
     for evaluator, measure, before in zip(
         spec.evaluators or (), info.measures, info.spec["evaluators"], strict=True
     ):
-        changed = evaluator.version != measure.version or _essence(to_spec(evaluator)) != _essence(before)
+        changed = evaluator.version != measure.version or not same_results(before, to_spec(evaluator))
         if changed and measure.name in scored:
             raise SettingError(f"{measure.name} has changed since this run began. {advice}")
     if not same_judge and any(info.judges[name] != CODE for name in scored):
         raise SettingError(
             f"This run has scores from another judge, or from one with other settings. {advice}"
         )
-    changed = any(_essence(target.to_spec()) != _essence(info.spec["target"]) for target in spec.target)
+    changed = any(not same_results(info.spec["target"], target.to_spec()) for target in spec.target)
     if changed and folder.has_work_kept():
         raise SettingError(
             f"This run has answers from another target, or from one with other prompts. {advice}"
         )
-
-
-def _essence(written: Any) -> Any:
-    """A written target or evaluator, less what cannot change its results, such as its function's module."""
-    if not isinstance(written, dict):
-        return written
-    kept = {key: _essence(value) for key, value in written.items() if key not in _ONLY_HOW}
-    return kept | {"function": kept["function"].rpartition(":")[2]} if "function" in kept else kept

@@ -1,8 +1,8 @@
-"""Where an evaluation's rows come from, and how each source is written in a spec."""
+"""Where an evaluation's rows come from: a file, a frame, a dataset, traces, or a model that writes them."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,8 @@ import polars as pl
 from evalkit.data.frames import to_polars
 from evalkit.data.messages.schema import Scope
 from evalkit.data.readers.load import read_batches
-from evalkit.data.traces import AppInsights, load_traces, resolve_range
-from evalkit.errors import SettingError, did_you_mean
+from evalkit.data.traces import load_traces, resolve_range
+from evalkit.errors import SettingError
 from evalkit.models.model import Model, as_model
 from evalkit.scoring.dask import is_dask
 from evalkit.store import datasets
@@ -25,7 +25,7 @@ _LAZY_ROWS = 10_000
 
 @dataclass(frozen=True)
 class Dataset:
-    """A dataset in the workspace: one version of it, or else the newest."""
+    """The dataset `name` in the workspace: one `version` of it, or else the newest. `ek.datasets()` lists them."""
 
     name: str
     version: str | None = None
@@ -43,7 +43,7 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Traces:
-    """Recorded interactions, chosen as by `load_traces`. Times such as "1d" count back from each run's start."""
+    """Recorded interactions. The arguments are those of `load_traces`; "1d" counts back from each run's start."""
 
     source: Any
     _: KW_ONLY
@@ -61,7 +61,7 @@ class Traces:
 
 @dataclass(frozen=True)
 class Synthetic:
-    """Rows that a model writes, as by `synthesize`. Inside a `Simulation` they are scenarios."""
+    """Rows that a model writes. The arguments are those of `synthesize`. In a `Simulation` they are scenarios."""
 
     description: str
     _: KW_ONLY
@@ -76,7 +76,10 @@ class Synthetic:
 
 @dataclass(frozen=True)
 class Simulation:
-    """Conversations in which a model plays the user, as by `simulate`."""
+    """Conversations in which a model plays the user. The arguments are those of `simulate`.
+
+    `scenarios` is a list of texts, a file, a frame, a `Dataset` or `Synthetic`.
+    """
 
     scenarios: Any
     _: KW_ONLY
@@ -95,30 +98,24 @@ class Simulation:
 
 
 @dataclass(frozen=True, eq=False)
-class Partitions:
+class DaskFrame:
     """A Dask dataframe."""
 
     frame: Any
 
 
-Unstored = pl.DataFrame | pl.LazyFrame | Partitions
-Existing = Path | Dataset | Traces | Unstored
+InMemory = pl.DataFrame | pl.LazyFrame | DaskFrame
+Existing = Path | Dataset | Traces | InMemory
 Source = Existing | Synthetic | Simulation
-_KINDS: dict[str, Any] = {
-    "dataset": Dataset,
-    "traces": Traces,
-    "synthetic": Synthetic,
-    "simulation": Simulation,
-}
 
 
 def as_source(data: Any) -> Source:
     if isinstance(data, str | os.PathLike):
         return Path(data).expanduser().absolute()
-    if isinstance(data, Dataset | Traces | Synthetic | Simulation | pl.LazyFrame | Partitions):
+    if isinstance(data, Dataset | Traces | Synthetic | Simulation | pl.LazyFrame | DaskFrame):
         return data
     if is_dask(data):
-        return Partitions(data)
+        return DaskFrame(data)
     # A named pandas index is data, and a stored run has no index to keep it in.
     named = [name for name in getattr(getattr(data, "index", None), "names", ()) if name and name not in data]
     return to_polars(data.reset_index(named) if named else data)
@@ -150,9 +147,8 @@ def batches(source: Existing, scope: Scope | None = None) -> Iterator[pl.DataFra
     elif isinstance(source, Dataset):
         yield from map(read_part, source.parts())
     elif isinstance(source, Traces):
-        settings = {field.name: getattr(source, field.name) for field in fields(source)}
-        yield from batches(load_traces(settings.pop("source"), scope=scope or "turn", **settings))
-    elif isinstance(source, Partitions):
+        yield from batches(load_traces(**vars(source), scope=scope or "turn"))
+    elif isinstance(source, DaskFrame):
         # Persisting computes all partitions side by side, and once. Here they are held one at a time.
         for partition in source.frame.persist().partitions:
             yield from batches(to_polars(partition.compute()))
@@ -174,85 +170,18 @@ def read_part(path: Path) -> pl.DataFrame:
 
 
 def pinned(source: Source, version: datasets.Version) -> Source:
-    """The source, with rows that live only in memory, or in "the newest version", named by their version."""
+    """The source as a run stores it: a frame or a dataset's name becomes the version that was frozen."""
     if isinstance(source, Simulation):
         return replace(source, scenarios=pinned(source.scenarios, version))
-    unnamed = isinstance(source, Unstored | Dataset)
+    unnamed = isinstance(source, InMemory | Dataset)
     return Dataset(version.name, version.version) if unnamed else source
 
 
 def save_dataset(data: Any, name: str) -> Dataset:
-    """Keep a frame or a file's rows in the workspace. Equal rows are one version; changed rows are a new one."""
+    """Keep `data`, a frame or a file, in the workspace as `name`. Changed rows are a new version."""
     source = as_source(data)
     if isinstance(source, Synthetic | Simulation):
         raise SettingError(
             "Only rows that exist can be saved. Make them first with ek.synthesize or ek.simulate."
         )
     return Dataset(name, datasets.freeze(workspace(), batches(source), name, saved=True).version)
-
-
-def write_source(value: Any, folder: Path) -> Any:
-    """A source, or one of its settings, as JSON values, with paths relative to `folder`."""
-    if isinstance(value, Unstored):
-        value = save_dataset(value, "frame")
-    for kind, made_by in _KINDS.items():
-        if isinstance(value, made_by):
-            settings = {field.name: getattr(value, field.name) for field in fields(value)}
-            if isinstance(value, Traces):
-                settings["source"] = _trace_source(value.source, Path())
-            return {kind: {key: write_source(v, folder) for key, v in settings.items() if v is not None}}
-    if isinstance(value, Path):
-        # On Windows there is no relative path to another drive.
-        same_drive = value.absolute().anchor == folder.absolute().anchor
-        return Path(os.path.relpath(value, folder) if same_drive else value).as_posix()
-    if isinstance(value, list | tuple):
-        return [write_source(entry, folder) for entry in value]
-    if isinstance(value, Model | AppInsights):
-        return value.to_spec()
-    return value.isoformat() if hasattr(value, "isoformat") else value
-
-
-def read_source(written: Any, folder: Path) -> Source:
-    """The source that `write_source` wrote, or that a user typed in its manner."""
-    if isinstance(written, str):
-        return Path(os.path.normpath(folder / Path(written).expanduser()))
-    if not isinstance(written, Mapping):
-        return as_source(written)
-    kind = next(iter(written), None)
-    if len(written) != 1 or kind not in _KINDS or not isinstance(written[kind], Mapping):
-        raise SettingError(
-            f"data is a file's path, or one of {', '.join(_KINDS)} with its settings under it."
-        )
-    settings, known = dict(written[kind]), [field.name for field in fields(_KINDS[kind])]
-    for key, value in settings.items():
-        if key not in known:
-            raise SettingError(
-                f"{kind} has no setting {key!r}.{did_you_mean(str(key), known)} It has: {', '.join(known)}."
-            )
-        if key in ("model", "user"):
-            settings[key] = read_model(value)
-        elif key == "scenarios":
-            settings[key] = read_source(value, folder)
-        elif key == "files":
-            settings[key] = [
-                read_source(file, folder) for file in ([value] if isinstance(value, str) else value)
-            ]
-        elif key == "source":
-            settings[key] = _trace_source(value, folder)
-    try:
-        source: Source = _KINDS[kind](**settings)
-    except TypeError as error:
-        raise SettingError(f"The settings of {kind} are incomplete: {error}.") from error
-    return source
-
-
-def read_model(written: Any) -> Any:
-    return Model.from_spec(written) if isinstance(written, Mapping) else written
-
-
-def _trace_source(source: Any, folder: Path) -> Any:
-    if isinstance(source, Mapping):
-        return AppInsights.from_spec(dict(source))
-    if isinstance(source, list | tuple):
-        return [_trace_source(entry, folder) for entry in source]
-    return read_source(str(source), folder.absolute()) if isinstance(source, str | Path) else source

@@ -1,30 +1,25 @@
 """An evaluation as one validated value, which can be written to a file with no credential in it."""
 
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import yaml
 
-from evalkit.criteria import serialization as written
 from evalkit.criteria.evaluator import Evaluator, PerRow
+from evalkit.criteria.serialization import from_spec, to_spec
 from evalkit.data.messages.schema import Scope
-from evalkit.errors import EvalkitError, SettingError, did_you_mean
-from evalkit.evaluation.sources import (
-    Simulation,
-    Source,
-    Synthetic,
-    as_source,
-    read_model,
-    read_source,
-    write_source,
-)
+from evalkit.errors import EvalkitError, SettingError
+from evalkit.evaluation.sources import Simulation, Source, Synthetic, as_source
+from evalkit.evaluation.spec_format import read_model, read_path, read_source, read_target, write
 from evalkit.jobs import check_budget
 from evalkit.judges.embedded.judge import EMBEDDED
 from evalkit.models.model import Model, as_model
 from evalkit.scoring.plan import resolve_all
+from evalkit.settings import as_list, from_settings, validated
 from evalkit.store.workspace import replacing
 from evalkit.targets.target import Target, as_target
 
@@ -34,6 +29,8 @@ SUFFIXES = (".yaml", ".yml")
 @dataclass(frozen=True, init=False, eq=False)
 class Spec:
     """What to evaluate, and how. The arguments are those of `evaluate`.
+
+    `modules` is the folder in which a stored "module:function" is looked for. It is the working folder by default.
 
     >>> Spec("support.csv", ["f1"], name="nightly").to_dict()
     {'name': 'nightly', 'data': 'support.csv', 'evaluators': ['f1']}
@@ -52,7 +49,6 @@ class Spec:
     batch: bool
     cache: bool
     budget: float | None
-    # The folder in which "module:function" is looked for.
     modules: Path
 
     def __init__(
@@ -73,11 +69,10 @@ class Spec:
         budget: float | None = None,
         modules: Path | None = None,
     ) -> None:
-        targets = target if isinstance(target, list | tuple) else [] if target is None else [target]
         vars(self).update(
             name=name,
             data=as_source(data),
-            target=tuple(map(as_target, targets)),
+            target=tuple(map(as_target, as_list(target))),
             scope=scope,
             mapping={} if mapping is None else mapping,
             key=key,
@@ -94,21 +89,11 @@ class Spec:
 
     def _check(self) -> None:
         check_budget(self.budget)
-        is_mapping = isinstance(self.mapping, Mapping) and all(
-            isinstance(field, str) and isinstance(column, str | None)
-            for field, column in self.mapping.items()
+        for setting in ("name", "key", "scope", "separate", "batch", "cache"):
+            validated(getattr(self, setting), Spec.__annotations__[setting], setting, strict=True)
+        validated(
+            self.mapping, Mapping[str, str | None], 'mapping, as in {"query": "Question"},', strict=True
         )
-        for setting, valid, expected in (
-            ("name", isinstance(self.name, str | None), "text"),
-            ("key", isinstance(self.key, str | None), "a column's name"),
-            ("scope", self.scope in (None, *get_args(Scope)), '"turn" or "conversation"'),
-            ("mapping", is_mapping, 'from field to column, as in {"query": "Question"}'),
-            ("separate", isinstance(self.separate, bool), "true or false"),
-            ("batch", isinstance(self.batch, bool), "true or false"),
-            ("cache", isinstance(self.cache, bool), "true or false"),
-        ):
-            if not valid:
-                raise SettingError(f"{setting} is {expected}, not {getattr(self, setting)!r}.")
         if isinstance(self.data, Synthetic | Simulation) and not self.target:
             raise SettingError(
                 f"{type(self.data).__name__} needs a target to answer. Give target= a Model, an Agent or a function."
@@ -123,19 +108,18 @@ class Spec:
 
     def to_dict(self, folder: Path | None = None) -> dict[str, Any]:
         """JSON values, less the defaults, with paths relative to `folder`. A frame is saved as a dataset."""
-        folder, targets = folder or Path.cwd(), [target.to_spec() for target in self.target]
+        folder = folder or Path.cwd()
         names_code = any(not isinstance(t.target, Model | str) for t in self.target) or any(
             isinstance(evaluator.method, PerRow) for evaluator in self.evaluators or ()
         )
         values = {
             **vars(self),
-            "data": write_source(self.data, folder),
-            "modules": write_source(self.modules, folder) if names_code and self.modules != folder else None,
-            "target": targets[0] if len(targets) == 1 else targets or None,
+            "modules": self.modules if names_code and self.modules != folder else None,
+            "target": self.target[0] if len(self.target) == 1 else self.target or None,
             "mapping": dict(self.mapping) or None,
-            "evaluators": self.evaluators and [written.to_spec(evaluator) for evaluator in self.evaluators],
-            "judge": self.judge.to_spec() if isinstance(self.judge, Model) else self.judge,
+            "evaluators": self.evaluators and list(map(to_spec, self.evaluators)),
         }
+        values = {setting: write(value, folder) for setting, value in values.items()}
         defaults = Spec.__init__.__kwdefaults__ or {}
         return {setting: value for setting, value in values.items() if value != defaults.get(setting)}
 
@@ -143,22 +127,16 @@ class Spec:
     def from_dict(cls, values: Mapping[str, Any], folder: Path | None = None) -> "Spec":
         """The spec that `to_dict` wrote. Paths and modules are looked for in `folder`."""
         folder = folder or Path.cwd()
-        check_settings(values)
-        if values.get("data") is None:
-            raise SettingError("A spec needs data, such as `data: support.csv`.")
-        settings = {setting: value for setting, value in values.items() if value is not None}
-        settings["data"] = read_source(settings["data"], folder)
-        folder = settings["modules"] = Path(os.path.normpath(folder / str(settings.get("modules", ""))))
-        settings["judge"] = read_model(settings.get("judge"))
-        if "evaluators" in settings:
-            settings["evaluators"] = [
-                written.from_spec(entry, folder) for entry in _list(settings["evaluators"])
-            ]
-        settings["target"] = [
-            Target.from_spec(entry, folder) if isinstance(entry, Mapping | str) else entry
-            for entry in _list(settings.get("target", []))
-        ]
-        return cls(**settings)
+        modules = read_path(values.get("modules") or "", folder)
+        return from_settings(
+            cls,
+            {setting: value for setting, value in values.items() if value is not None} | {"modules": modules},
+            "An evaluation",
+            data=partial(read_source, folder=folder),
+            judge=read_model,
+            evaluators=lambda entries: [from_spec(entry, modules) for entry in as_list(entries)],
+            target=lambda entries: [read_target(entry, modules) for entry in as_list(entries)],
+        )
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write a YAML file that `evalkit run` and `Spec.load` read."""
@@ -190,15 +168,3 @@ class Spec:
             ) from None
         except (OSError, yaml.YAMLError, EvalkitError) as error:
             raise SettingError(f"The spec {path} cannot be used. {error}") from error
-
-
-def check_settings(given: Iterable[Any]) -> None:
-    known = [field.name for field in fields(Spec)]
-    for setting in given:
-        if setting not in known:
-            hint = did_you_mean(str(setting), known)
-            raise SettingError(f"An evaluation has no setting {setting!r}.{hint} It has: {', '.join(known)}.")
-
-
-def _list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]

@@ -1,15 +1,11 @@
 """`ek.Model`: a model's settings, with the calls that users make on it."""
 
-from collections.abc import Mapping
-from dataclasses import fields
-from typing import Any
-
 from evalkit.concurrency.event_loop import run
-from evalkit.errors import SettingError, did_you_mean
+from evalkit.errors import SettingError
 from evalkit.jobs import Job
 from evalkit.models import client
 from evalkit.models.requests import GREETING, Json, Reply
-from evalkit.models.settings import NEVER_STORED, ModelSettings
+from evalkit.models.settings import ModelSettings
 
 
 class Model(ModelSettings):
@@ -51,26 +47,6 @@ class Model(ModelSettings):
     def to_spec(self) -> Json:
         """The settings as JSON values, without keys, headers or the client."""
         return self.storable_settings()
-
-    @classmethod
-    def from_spec(cls, spec: Mapping[str, Any] | str) -> "Model":
-        if isinstance(spec, str):
-            return cls(spec)
-        if not isinstance(spec, Mapping) or "name" not in spec:
-            raise SettingError(
-                "A model is written as its name, or as a mapping with 'name' and its settings."
-            )
-        known = [f.name for f in fields(cls) if f.name not in NEVER_STORED]
-        for name in spec:
-            if name in NEVER_STORED:
-                raise SettingError(
-                    f"A spec cannot hold a model's {name!r}, since specs are stored and shared. "
-                    "Put the key in an environment variable, and name that in 'api_key_env'."
-                )
-            if name not in known:
-                hint = did_you_mean(str(name), known) or f" It has: {', '.join(known)}."
-                raise SettingError(f"A model has no setting {name!r}.{hint}")
-        return cls(**spec)
 
 
 def as_model(model: Model | str) -> Model:

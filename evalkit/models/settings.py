@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -14,6 +14,7 @@ from evalkit.models.providers import chat_completions, responses
 from evalkit.models.providers.provider import Provider
 from evalkit.models.requests import Json
 from evalkit.secrets import CREDENTIAL_FIELD, KeyFunction
+from evalkit.settings import changed_settings
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI, OpenAI
@@ -98,8 +99,7 @@ class ModelSettings:
 
     def storable_settings(self) -> Json:
         """The settings as JSON values, without keys, headers or the client."""
-        changed = [f.name for f in fields(self) if getattr(self, f.name) != f.default]
-        spec = {name: getattr(self, name) for name in changed if name not in NEVER_STORED}
+        spec = {name: value for name, value in changed_settings(self).items() if name not in NEVER_STORED}
         spec |= {"base_url": self.address.root, "api_version": self.address.api_version}
         return {name: _storable(value) for name, value in spec.items() if value is not None}
 

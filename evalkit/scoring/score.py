@@ -14,10 +14,12 @@ from evalkit.judges.choice import make_judge
 from evalkit.scoring import dask
 from evalkit.scoring.plan import custom_fields, make_plan, resolve_all
 from evalkit.scoring.scorer import score_rows
+from evalkit.settings import named_options
 from evalkit.store.verdict_cache import Cache
 from evalkit.store.workspace import workspace
 
 
+@named_options
 def score(
     frame: Frame,
     evaluators: Any = None,

@@ -14,6 +14,7 @@ from evalkit.data.rows import Rows
 from evalkit.errors import SettingError
 from evalkit.jobs import Job, showing
 from evalkit.models.model import Model, as_model
+from evalkit.settings import named_options
 from evalkit.store.journal import Journal
 from evalkit.synthetic.dialogue import SimulatedConversation
 from evalkit.synthetic.scenarios import Scenario, private_columns, read_scenarios
@@ -25,6 +26,7 @@ MAX_REPEATS = 5
 MAX_TURNS = 50
 
 
+@named_options
 def simulate(
     scenarios: Any,
     target: Target | Answering,

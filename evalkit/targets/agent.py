@@ -3,11 +3,9 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from functools import partial
-from pathlib import Path
 from typing import Any
 
-from evalkit.criteria.function_names import find_function, name_of
+from evalkit.criteria.function_names import name_of
 from evalkit.data.messages.normalize import message, read_messages
 from evalkit.data.messages.schema import Call, Message, ToolDefinition
 from evalkit.data.messages.turns import pair_calls
@@ -130,11 +128,6 @@ class Agent:
             "max_steps": self.max_steps,
         }
         return {"agent": {key: value for key, value in spec.items() if value}}
-
-    @classmethod
-    def from_spec(cls, spec: dict[str, Any], folder: Path | None = None) -> "Agent":
-        tools = list(map(partial(find_function, folder=folder), spec.get("tools") or ()))
-        return cls(**{**spec, "model": Model.from_spec(spec["model"]), "tools": tools})
 
 
 def _paired(messages: list[Message]) -> list[Message]:

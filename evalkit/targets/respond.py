@@ -10,6 +10,7 @@ from evalkit.data.frames import Frame, displaced, original_name, to_polars, with
 from evalkit.data.rows import Rows
 from evalkit.errors import RowError
 from evalkit.jobs import Job, showing
+from evalkit.settings import named_options
 from evalkit.store.journal import Journal
 from evalkit.targets.answer_columns import (
     answer_columns,
@@ -27,6 +28,7 @@ _BOOKKEEPING = ("messages", "latency", "input_tokens", "output_tokens", "target_
 _SCORE_SUFFIXES = ("", "_passed", "_reason", "_status", "_spread", "_unstable", "_label")
 
 
+@named_options
 def respond(
     frame: Frame,
     target: Target | Answering,

@@ -3,17 +3,16 @@
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from evalkit.criteria.function_names import find_function
 from evalkit.data.fields.aliases import FIELDS
 from evalkit.data.rows import Rows
-from evalkit.errors import RowError, SettingError, did_you_mean
+from evalkit.errors import RowError, SettingError
 from evalkit.jobs import Job
 from evalkit.models.model import Model
+from evalkit.settings import changed_settings, check_names
 from evalkit.store.journal import Journal
 from evalkit.targets.agent import Agent
 from evalkit.targets.function import FunctionTarget
@@ -25,14 +24,6 @@ from evalkit.targets.session import Session
 from evalkit.targets.templates import Template, read_template
 
 Answering = Model | str | Agent | HostedAgent | FoundryAgent | Callable[..., Any]
-
-_KINDS: dict[str, Callable[[Any, Path | None], Answering]] = {
-    "model": lambda spec, _: Model.from_spec(spec),
-    "agent": Agent.from_spec,
-    "function": find_function,
-    "hosted": lambda spec, _: HostedAgent(**spec),
-    "foundry": lambda spec, _: FoundryAgent(**spec),
-}
 
 
 @dataclass(frozen=True, repr=False)
@@ -146,31 +137,14 @@ class Target:
         spec = self.responder.to_spec()
         if isinstance(self.target, Model | str):
             spec = {"model": spec["agent"]["model"]}
-        for setting in fields(self):
-            if setting.kw_only and setting.init and getattr(self, setting.name) != setting.default:
-                spec[setting.name] = getattr(self, setting.name)
+        spec |= {name: value for name, value in changed_settings(self).items() if name != "target"}
         if isinstance(self.responder, HostedAgent) and self.row_prompt.body:
             spec["prompt"] = self.responder.shown(self.row_prompt.body)
         return spec
 
-    @classmethod
-    def from_spec(cls, spec: Mapping[str, Any] | str, folder: Path | None = None) -> "Target":
-        """The target that `to_spec` describes. Functions are looked for in `folder`."""
-        settings = dict(spec) if isinstance(spec, Mapping) else {}
-        kinds = [kind for kind in _KINDS if kind in settings]
-        if len(kinds) != 1:
-            raise SettingError(f"A target needs exactly one of: {', '.join(_KINDS)}.")
-        try:
-            target = _KINDS[kinds[0]](settings.pop(kinds[0]), folder)
-        except (TypeError, KeyError, AttributeError) as error:
-            raise SettingError(f"The target's {kinds[0]} has a missing or wrong setting: {error}.") from None
-        return as_target(target, **settings)
-
 
 def as_target(target: Target | Answering, **settings: Any) -> Target:
-    known = [setting.name for setting in fields(Target) if setting.kw_only and setting.init]
-    for key in settings.keys() - known:
-        raise SettingError(f"A target has no setting {key!r}.{did_you_mean(str(key), [*known, *_KINDS])}")
+    check_names("A target", settings, [each.name for each in fields(Target) if each.kw_only and each.init])
     settings = {key: value for key, value in settings.items() if value is not None}
     if not isinstance(target, Target):
         return Target(target, **settings)

@@ -1,8 +1,11 @@
 import shutil
+from pathlib import Path
 
 import pytest
+import yaml
 
 import evalkit as ek
+from evalkit.evaluation.spec_format import same_results
 from tests.support.judging import numbered
 
 CHECKS = """
@@ -72,10 +75,10 @@ def test_a_typed_spec_finds_its_data_and_functions_beside_it(tmp_path):
     ("text", "message"),
     [
         ("data: a.csv\nevaluator: [f1]", "Did you mean 'evaluators'"),
-        ("evaluators: [f1]", "needs data"),
+        ("evaluators: [f1]", "needs 'data'"),
         ("data: a.csv\nscope: turns", "scope is"),
         ("data: a.csv\nbudget: lots", "budget is"),
-        ("data: a.csv\nmapping: [query]", "mapping is"),
+        ("data: a.csv\nmapping: [query]", "mapping, as in"),
         ("data: a.csv\njudge: {name: m, api_key: k}", "api_key_env"),
         ("data: {traces: {sorce: a.json}}", "Did you mean 'source'"),
         ("data: {synthetic: {description: Refunds}}", "incomplete"),
@@ -88,3 +91,28 @@ def test_a_wrong_spec_names_its_fault(tmp_path, text, message):
     (tmp_path / "spec.yaml").write_text(text)
     with pytest.raises(ek.EvalkitError, match=f"(?s)spec.yaml.*{message}"):
         ek.Spec.load(tmp_path / "spec.yaml")
+
+
+def test_a_setting_of_the_wrong_type_is_named_and_not_quoted():
+    target = {"hosted": {"url": "http://127.0.0.1:9/chat", "headers": "Bearer sk-very-secret"}}
+    with pytest.raises(ek.EvalkitError, match="hosted agent's headers") as raised:
+        ek.Spec.from_dict({"data": "a.csv", "target": target})
+    assert "very-secret" not in str(raised.value)
+
+
+def test_a_run_whose_model_forces_a_tool_resumes(endpoint):
+    model = endpoint.make_model(
+        extra_body={"tool_choice": {"type": "function", "function": {"name": "find"}}}
+    )
+    run = ek.evaluate(numbered(2), [ek.evaluator(lambda response: 1 / 0, name="n")], target=model)
+    assert run.resume(evaluators=[ek.evaluator(lambda response: True, name="n")]).status == "completed"
+
+
+def test_a_prompt_that_differs_in_a_key_named_like_a_setting_is_another_prompt():
+    assert same_results({"model": {"name": "m", "price": [1, 2]}}, {"model": {"name": "m"}, "timeout": 5})
+    assert not same_results(*({"model": {"name": "m"}, "prompt": {"price": price}} for price in (1, 2)))
+
+
+def test_specs_that_the_first_release_wrote_load_and_are_written_alike(tmp_path):
+    for written in yaml.safe_load(Path(__file__).with_name("released_specs.yaml").read_bytes()):
+        assert ek.Spec.from_dict(written, tmp_path).to_dict(tmp_path) == written

@@ -6,6 +6,7 @@ import pytest
 
 import evalkit as ek
 from evalkit.errors import SettingError, StopError
+from evalkit.evaluation.spec_format import read_model
 from tests.support.answers import error
 from tests.support.asking import answered, ask_many
 from tests.support.endpoint import Endpoint
@@ -17,7 +18,7 @@ def test_the_environments_key_goes_only_to_the_environments_endpoint(endpoint, m
     monkeypatch.setenv("OPENAI_API_KEY", "sk-environment")
     monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url + "/")
     ek.Model("judge").check()
-    ek.Model.from_spec(ek.Model("judge").to_spec()).check()
+    read_model(ek.Model("judge").to_spec()).check()
     assert [headers["authorization"] for headers in endpoint.headers] == ["Bearer sk-environment"] * 2
     with Endpoint() as other:
         ek.Model("judge", base_url=other.url).check()
@@ -45,7 +46,7 @@ def test_no_credential_is_stored_or_shown():
         price=[1, 2],
     )
     assert "SECRET" not in f"{model!r} {model.address!r} {model.to_spec()} {model.identity}"
-    assert ek.Model.from_spec(model.to_spec()).identity == model.identity
+    assert read_model(model.to_spec()).identity == model.identity
     assert pickle.loads(pickle.dumps(model)) == model
 
 
@@ -103,7 +104,7 @@ def test_an_azure_client_keeps_its_form(endpoint):
     with openai.AzureOpenAI(azure_endpoint=endpoint.origin, api_key="k", api_version="2024-10-21") as client:
         model = ek.Model("prod", client=client)
         model.check()
-    replace(ek.Model.from_spec(model.to_spec()), api_key="k").check()
+    replace(read_model(model.to_spec()), api_key="k").check()
     assert endpoint.paths == [DEPLOYED] * 2
 
 
@@ -136,4 +137,4 @@ def test_prices_are_listed_given_or_unknown():
 )
 def test_a_bad_setting_is_named(spec, message):
     with pytest.raises(SettingError, match=message):
-        ek.Model.from_spec({"name": "judge", "base_url": LOCAL, **spec})
+        read_model({"name": "judge", "base_url": LOCAL, **spec})

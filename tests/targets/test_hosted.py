@@ -6,6 +6,7 @@ import pytest
 
 import evalkit as ek
 from evalkit.errors import SettingError, StopError
+from evalkit.evaluation.spec_format import read_target
 from tests.support.answers import Answer, error
 from tests.support.frames import column
 
@@ -90,7 +91,7 @@ def test_credentials_are_sent_and_never_shown(endpoint):
         shown = [repr(target), repr(target.target), target.label, target.preview(ROW), answered.write_json()]
         assert "SECRET" not in json.dumps([shown, target.to_spec()])
         with pytest.raises(SettingError, match="were not stored"):
-            ek.respond(ROW, ek.Target.from_spec(target.to_spec()))
+            ek.respond(ROW, read_target(target.to_spec()))
     assert endpoint.paths[0].endswith("/SECRET0123456789abcdef/chat?code=SECRET-1&api-version=2")
     assert (endpoint.headers[0]["x-key"], endpoint.headers[0]["authorization"]) == (
         "SECRET-3",
@@ -104,7 +105,7 @@ def test_environment_variables_survive_a_spec(endpoint, monkeypatch):
     agent = ek.HostedAgent(
         endpoint.url + "?code=${AGENT_KEY}", headers={"x-key": "Key ${AGENT_KEY}"}, api_key_env="AGENT_KEY"
     )
-    target = ek.Target.from_spec(json.loads(json.dumps(ek.Target(agent).to_spec())))
+    target = read_target(json.loads(json.dumps(ek.Target(agent).to_spec())))
     with pytest.raises(SettingError, match="AGENT_KEY"):
         ek.respond(ROW, target)
     monkeypatch.setenv("AGENT_KEY", "SECRET")

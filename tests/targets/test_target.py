@@ -5,6 +5,7 @@ import pytest
 
 import evalkit as ek
 from evalkit.errors import SettingError
+from evalkit.evaluation.spec_format import read_target
 
 
 def shout(query: str):
@@ -20,7 +21,7 @@ def test_every_kind_of_target_comes_back_from_its_spec(endpoint):
         ek.Target(ek.HostedAgent(endpoint.url, {"q": "{{item.query}}"}, "a.b", name="shop")),
         ek.Target(ek.FoundryAgent("support", endpoint.origin, version=2, api_key_env="SOME_KEY")),
     ]
-    restored = [ek.Target.from_spec(json.loads(json.dumps(target.to_spec()))) for target in targets]
+    restored = [read_target(json.loads(json.dumps(target.to_spec()))) for target in targets]
     assert restored[:3] == targets[:3]
     assert [target.to_spec() for target in restored] == [target.to_spec() for target in targets]
     assert [target.label for target in restored] == ["kind", "m", "shout", "shop", "support:2"]
@@ -30,7 +31,7 @@ def test_a_function_is_found_beside_the_spec(tmp_path):
     (tmp_path / "beside_the_spec.py").write_text(
         "def answer(query):\n    return query * 2\n", encoding="utf-8"
     )
-    target = ek.Target.from_spec({"function": "beside_the_spec:answer"}, tmp_path)
+    target = read_target({"function": "beside_the_spec:answer"}, tmp_path)
     assert ek.respond(pl.DataFrame({"query": ["a"]}), target)["response"][0] == "aa"
 
 
@@ -46,7 +47,7 @@ def test_a_function_is_found_beside_the_spec(tmp_path):
 )
 def test_a_wrong_spec_says_what_is_wrong(spec, words):
     with pytest.raises(SettingError, match=words):
-        ek.Target.from_spec(spec)
+        read_target(spec)
 
 
 @pytest.mark.parametrize(

@@ -75,15 +75,6 @@ class AppInsights:
             {} if self.endpoint == _PUBLIC else {"endpoint": self.endpoint}
         )
 
-    @classmethod
-    def from_spec(cls, spec: dict[str, Any]) -> "AppInsights":
-        if "workspace_id" not in spec or not set(spec) <= {"workspace_id", "endpoint"}:
-            raise SettingError(
-                f"An Application Insights source takes workspace_id and, if needed, endpoint. "
-                f"This one has: {', '.join(spec) or 'nothing'}."
-            )
-        return cls(**spec)
-
     def rows(self, since: datetime, until: datetime | None) -> list[Attributes]:
         """The rows of every agent trace in a range, with their content."""
         start, end = since - _MARGIN, (until or datetime.now(UTC)) + _MARGIN

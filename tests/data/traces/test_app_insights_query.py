@@ -122,10 +122,10 @@ def test_a_protected_content_table_names_its_role(azure):
 def test_the_spec_holds_no_credential(azure):
     spec = json.loads(json.dumps(azure.source.to_spec()))
     assert set(spec) == {"workspace_id", "endpoint"}
-    assert AppInsights.from_spec(spec) == azure.source
+    assert ek.Spec.from_dict({"data": {"traces": {"source": spec}}}).data.source == azure.source
     assert "Credential" not in repr(azure.source)
-    with pytest.raises(ek.EvalkitError, match="takes workspace_id"):
-        AppInsights.from_spec({"workspace": WORKSPACE})
+    with pytest.raises(ek.EvalkitError, match="Did you mean 'workspace_id'"):
+        ek.Spec.from_dict({"data": {"traces": {"source": {"workspace": WORKSPACE}}}})
 
 
 @pytest.mark.parametrize(
