@@ -14,7 +14,7 @@ from evalkit.data.fields.reading import read_cells, source_columns
 from evalkit.data.fields.row_turn import read_text_or_messages
 from evalkit.data.fields.text_cells import may_hold_structure
 from evalkit.data.frames import Frame, keeping_originals, to_polars, with_columns
-from evalkit.data.media import inline
+from evalkit.data.messages.media_access import inline
 from evalkit.data.messages.media_parts import MediaKind, read_media
 from evalkit.data.messages.normalize import read_messages
 from evalkit.data.messages.schema import MESSAGES, Media, Message

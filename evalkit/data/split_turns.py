@@ -8,21 +8,18 @@ import polars as pl
 from evalkit.data.column_origins import CONTEXT_BY_TURN
 from evalkit.data.columns import cells_of, column_of
 from evalkit.data.fields.matching import match_fields
-from evalkit.data.fields.reading import read_cells, read_fields, source_columns
+from evalkit.data.fields.reading import TURN_TYPES, read_cells, read_fields, source_columns
 from evalkit.data.fields.row_turn import contexts_by_turn
 from evalkit.data.fields.text_cells import passages
 from evalkit.data.frames import Frame, keeping_originals, like, to_polars
 from evalkit.data.json_values import structure, to_json
-from evalkit.data.messages.schema import MESSAGES, TOOL_CALLS, Message
+from evalkit.data.messages.schema import Message
 from evalkit.data.messages.turns import calls_in, turns_of
 
 _TYPES: dict[str, pl.DataType] = {
     "conversation_id": pl.String(),
     "turn": pl.Int64(),
-    "query": pl.String(),
-    "response": pl.String(),
-    "messages": MESSAGES,
-    "tool_calls": TOOL_CALLS,
+    **{name: TURN_TYPES[name] for name in ("query", "response", "messages", "tool_calls")},
 }
 
 

@@ -10,7 +10,7 @@ import msgspec
 
 from evalkit.criteria.evaluator import Evaluator, Prompted
 from evalkit.data.fields.placeholders import substitute
-from evalkit.data.media import content_part
+from evalkit.data.messages.media_access import content_part
 from evalkit.data.messages.schema import Media, Message, Scope
 from evalkit.data.messages.turns import pair_calls
 from evalkit.models.requests import Request, strict_object

@@ -8,11 +8,11 @@ import polars as pl
 import pytest
 
 import evalkit as ek
-from evalkit.data import media
 from evalkit.data.fields.matching import match_fields
 from evalkit.data.fields.reading import read_fields
 from evalkit.data.frames import to_polars
 from evalkit.data.inline_media import inline_media
+from evalkit.data.messages import media_access as media
 from evalkit.data.messages.openai_chat import to_chat
 from evalkit.errors import RowError
 

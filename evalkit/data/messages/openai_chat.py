@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from evalkit.data.media import content_part
+from evalkit.data.messages.media_access import content_part
 from evalkit.data.messages.schema import Message
 
 

@@ -19,7 +19,7 @@ from evalkit.data.readers.excel import read_workbook
 from evalkit.data.readers.file_bytes import as_path, blocks, check_gzip, check_unpacked, opened
 from evalkit.data.readers.json import read_document
 from evalkit.data.readers.jsonl import read_jsonl, stream_jsonl
-from evalkit.data.readers.spreadsheet_cells import number_types, with_numbers
+from evalkit.data.readers.spreadsheet_cells import number_types
 from evalkit.errors import DataError
 
 _BATCH_BYTES = 32 * MB
@@ -64,7 +64,7 @@ def load(
             pieces, unnamed = stream_delimited(found, encoding, separator, header_row)
             frame = pl.concat(pieces, rechunk=False)
         frame = frame.drop(_empty_columns([frame], unnamed))
-        frame = with_numbers(frame, number_types([frame]))
+        frame = frame.cast(pl.Schema(number_types([frame])))
     return inline_media(frame, found.parent) if local_media else frame
 
 
@@ -83,7 +83,7 @@ def read_batches(path: str | os.PathLike[str]) -> Iterator[pl.DataFrame]:
     elif kind == "delimited" and not _is_small(found):
         stream = partial(stream_delimited, found, None, None, None)
         empty, types = _empty_columns(*stream()), number_types(stream()[0])
-        pieces = (with_numbers(piece, types).drop(empty) for piece in stream()[0])
+        pieces = (piece.cast(pl.Schema(types)).drop(empty) for piece in stream()[0])
     else:
         whole = load(found)
         height = int(whole.height * _BATCH_BYTES / max(whole.estimated_size(), 1)) + 1

@@ -65,10 +65,6 @@ def number_types(pieces: Iterable[pl.DataFrame]) -> dict[str, pl.DataType]:
     return {name: dtype for name, dtype in (found or {}).items() if dtype != pl.Null}
 
 
-def with_numbers(cells: pl.DataFrame, types: dict[str, pl.DataType]) -> pl.DataFrame:
-    return cells.with_columns(cells[name].cast(dtype) for name, dtype in types.items())
-
-
 def _are_decimals(cells: pl.Series) -> bool:
     numbers = cells.cast(pl.Float64, strict=False)
     return bool((as_text(numbers).eq_missing(cells) & (numbers.abs() < 1e15)).all())

@@ -138,11 +138,11 @@ def _request(wrapper: SpanNode | None, models: list[SpanNode]) -> ChatInput:
     The outermost record has the user's own words, which a model may get inside a template. The model's
     record has the instructions and the earlier turns.
     """
-    opening = next((model for model in models if model.inputs), models[0]).request
+    opening: ChatInput = next((model for model in models if model.inputs), models[0]).request
     if wrapper is None:
         # Calls that route or rewrite come first. The query is the one that the last call answered, unless
         # that only wraps the first call's.
-        closing = models[-1].request
+        closing: ChatInput = models[-1].request
         wraps = opening.text and opening.text in closing.text
         return closing._replace(after=[]) if closing.text and not wraps else opening
     history, query, text, _ = wrapper.request
