@@ -134,10 +134,10 @@ def _contents(fields: pl.DataFrame) -> pl.Series:
 def _average(evaluator: Evaluator, verdicts: Sequence[Verdict]) -> Cell:
     """One cell from several repeats: their mean, or for yes and no the majority, where a tie fails."""
     if failed := next((verdict for verdict in verdicts if verdict.status == "error"), None):
-        return Cell(*failed)
+        return Cell(*failed[:3])
     scored = [(verdict.score, verdict.reason) for verdict in verdicts if verdict.score is not None]
     if 2 * len(scored) < len(verdicts):
-        return Cell(*next(verdict for verdict in verdicts if verdict.score is None))
+        return Cell(*next(verdict for verdict in verdicts if verdict.score is None)[:3])
     scores = [score for score, _ in scored]
     if evaluator.scale.kind != "boolean":
         middle = statistics.fmean(scores)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import orjson
+import msgspec
 
 from evalkit.errors import StopError
 
@@ -23,8 +23,8 @@ class Journal:
     def _read(self, content: bytes) -> None:
         for line in content.splitlines():
             # A kill or a full disk can tear a line. Its work is then done again.
-            with suppress(orjson.JSONDecodeError):
-                key, value = orjson.loads(line)
+            with suppress(msgspec.DecodeError, UnicodeDecodeError):
+                key, value = msgspec.json.decode(line)
                 self._values[key] = value
 
     def get(self, key: str) -> Any:
@@ -38,7 +38,7 @@ class Journal:
             return
         self._values[key] = value
         # The line break goes first, so that a torn line cannot spoil the next one.
-        line = b"\n" + orjson.dumps([key, value])
+        line = b"\n" + msgspec.json.encode([key, value])
         try:
             with self._path.open("ab", buffering=0) as file:
                 if file.write(line) < len(line):
