@@ -9,7 +9,7 @@ import polars as pl
 
 from evalkit.criteria.catalogue import find
 from evalkit.criteria.evaluator import Evaluator
-from evalkit.criteria.exact.settings import configure
+from evalkit.criteria.exact.configure import configure
 from evalkit.criteria.exact.tool_checks import Arguments, Mode
 from evalkit.criteria.expression import from_expression
 from evalkit.criteria.function import from_function

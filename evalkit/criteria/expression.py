@@ -9,7 +9,7 @@ import msgspec
 import polars as pl
 
 from evalkit.criteria.evaluator import ANY_NUMBER, BOOLEAN, Evaluator, PerColumn, Scale, Verdict
-from evalkit.criteria.exact.cells import cells
+from evalkit.criteria.exact.cell_frames import cells
 from evalkit.data.messages.schema import MEDIA, MESSAGES, TOOL_CALLS, TOOL_DEFINITIONS
 from evalkit.errors import SettingError
 from evalkit.secrets import described

@@ -9,7 +9,7 @@ from evalkit.criteria.built_ins import builtins, find_builtin
 from evalkit.criteria.catalogue import find
 from evalkit.criteria.custom import resolve
 from evalkit.criteria.evaluator import Evaluator, PerRow, Prompted, Scale
-from evalkit.criteria.exact.settings import metric_of
+from evalkit.criteria.exact.configure import metric_of
 from evalkit.criteria.expression import Expression, read_expression, write_expression
 from evalkit.criteria.function_names import find_function, name_of
 from evalkit.criteria.options import COMMON

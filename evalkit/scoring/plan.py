@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from evalkit.criteria.custom import resolve
 from evalkit.criteria.evaluator import Evaluator, Prompted
-from evalkit.criteria.exact.settings import setting_for
+from evalkit.criteria.exact.configure import setting_for
 from evalkit.criteria.presets import preset
 from evalkit.data.fields.aliases import FIELDS
 from evalkit.data.fields.matching import FieldMap

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import polars as pl
 
 from evalkit.criteria.evaluator import Verdict
-from evalkit.criteria.exact.cells import brief, cells, yes_or_no
+from evalkit.criteria.exact.cell_frames import brief, cells, yes_or_no
 from evalkit.criteria.exact.text_checks import pattern_finder
 from evalkit.errors import SettingError
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import polars as pl
 
-from evalkit.criteria.exact.cells import in_pairs, scored
+from evalkit.criteria.exact.cell_frames import in_pairs, scored
 from evalkit.criteria.exact.porter import stem
 from evalkit.criteria.exact.treebank import treebank_words
 

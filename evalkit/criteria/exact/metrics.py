@@ -6,7 +6,7 @@ import polars as pl
 
 from evalkit.criteria.evaluator import BOOLEAN, Evaluator, PerColumn, Scale
 from evalkit.criteria.exact import json_checks, meteor, overlap, retrieval, text_checks, tool_checks
-from evalkit.criteria.exact.settings import Metric
+from evalkit.criteria.exact.configure import Metric
 from evalkit.data.messages.schema import Scope
 
 _PAIR = ("response", "ground_truth")

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from rapidfuzz.distance import LCSseq
 
-from evalkit.criteria.exact.cells import in_pairs, scored
+from evalkit.criteria.exact.cell_frames import in_pairs, scored
 from evalkit.criteria.exact.ngrams import Counts, Words
 from evalkit.criteria.exact.tokenize import ARTICLES, rouge_words, squad_words
 from evalkit.criteria.exact.treebank import treebank_words

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from evalkit.criteria.evaluator import Verdict
-from evalkit.criteria.exact.cells import brief, cells
+from evalkit.criteria.exact.cell_frames import brief, cells
 from evalkit.errors import SettingError
 
 _IDS = ("document_id", "doc_id", "id")

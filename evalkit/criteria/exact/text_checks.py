@@ -9,7 +9,7 @@ import polars as pl
 import regex
 
 from evalkit.criteria.evaluator import Verdict
-from evalkit.criteria.exact.cells import brief, cells, in_pairs, scored, yes_or_no
+from evalkit.criteria.exact.cell_frames import brief, cells, in_pairs, scored, yes_or_no
 from evalkit.criteria.exact.tokenize import normalized
 from evalkit.data.fields.text_cells import as_text
 from evalkit.errors import SettingError

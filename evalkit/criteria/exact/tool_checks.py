@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import polars as pl
 
 from evalkit.criteria.evaluator import Verdict
-from evalkit.criteria.exact.cells import brief, cells, yes_or_no
+from evalkit.criteria.exact.cell_frames import brief, cells, yes_or_no
 from evalkit.criteria.exact.json_checks import parse_json, schema_checker
 from evalkit.data.messages.schema import Call, ToolDefinition
 from evalkit.errors import SettingError

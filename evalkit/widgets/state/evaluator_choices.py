@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from evalkit.criteria.built_ins import builtins
 from evalkit.criteria.catalogue import saved_rubrics
 from evalkit.criteria.evaluator import Evaluator
-from evalkit.criteria.exact.settings import setting_for
+from evalkit.criteria.exact.configure import setting_for
 from evalkit.criteria.rubric import Rubric
 from evalkit.data.fields.matching import FieldMap
 from evalkit.data.messages.schema import Scope
