@@ -8,7 +8,7 @@ import polars as pl
 from evalkit.analysis.comparison import compare
 from evalkit.errors import SettingError, did_you_mean
 from evalkit.evaluation.run import Run
-from evalkit.report.formatting import percent
+from evalkit.formatting import percent
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,7 @@ import polars as pl
 from evalkit.analysis.inputs import cells
 from evalkit.analysis.results import Results
 from evalkit.criteria.evaluator import Measure
-from evalkit.report.formatting import decimal, moment, number, percent
+from evalkit.formatting import decimal, moment, number, percent
 from evalkit.report.rendering import static
 
 Figure = dict[str, Any]

@@ -11,8 +11,8 @@ from evalkit.analysis.comparison import compare
 from evalkit.analysis.results import Results, RunInfo
 from evalkit.analysis.summaries import summary
 from evalkit.criteria.evaluator import Measure
+from evalkit.formatting import counted, dollars, duration, listed, moment
 from evalkit.jobs import Usage
-from evalkit.report.formatting import counted, dollars, duration, listed, moment
 from evalkit.report.rendering import macros
 from evalkit.report.selection import OUTCOMES, outcome_of, row_outcome
 

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.ext import Extension
 from markupsafe import Markup
 
-from evalkit.report import formatting
+from evalkit import formatting
 
 
 class _Unindented(Extension):

@@ -9,7 +9,7 @@ import polars as pl
 from markupsafe import Markup
 
 from evalkit.criteria.evaluator import Measure
-from evalkit.report.formatting import counted, number
+from evalkit.formatting import counted, number
 from evalkit.report.rendering import macros
 from evalkit.report.selection import OUTCOMES, POSITION, outcome_of
 

@@ -16,7 +16,7 @@ from evalkit.data.fields.reading import read_fields
 from evalkit.data.identity import IDENTITY
 from evalkit.data.messages.schema import Media, Message, Scope
 from evalkit.data.messages.turns import pair_calls
-from evalkit.report.formatting import counted, duration, words
+from evalkit.formatting import counted, duration, words
 from evalkit.report.rendering import macros
 from evalkit.report.row_scores import Changes, RowScores, score_renderer
 from evalkit.report.selection import POSITION, batches_at

@@ -7,7 +7,7 @@ import polars as pl
 
 from evalkit.analysis.results import CODE, Results, RunInfo
 from evalkit.analysis.summaries import summary
-from evalkit.report.formatting import MISSING, decimal, dollars, p_value, percent, signed
+from evalkit.formatting import MISSING, decimal, dollars, p_value, percent, signed
 
 
 def describe(results: Results) -> str:

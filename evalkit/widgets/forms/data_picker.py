@@ -10,7 +10,7 @@ from evalkit.data.samples import sample_paths
 from evalkit.data.traces import AppInsights
 from evalkit.errors import DataError, SettingError
 from evalkit.evaluation.history import datasets
-from evalkit.report.formatting import counted, moment
+from evalkit.formatting import counted, moment
 from evalkit.widgets import markup, ui
 from evalkit.widgets.state.data_choices import DataChoice, Location, RecordingsChoice, keep_upload
 from evalkit.widgets.state.notebook import Notebook

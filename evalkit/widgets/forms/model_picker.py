@@ -6,8 +6,8 @@ from typing import Any
 import ipywidgets as w
 
 from evalkit.errors import SettingError
+from evalkit.formatting import counted, duration
 from evalkit.models.addresses import address, default_url
-from evalkit.report.formatting import counted, duration
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.password_field import password
 from evalkit.widgets.state.notebook import Notebook

@@ -8,8 +8,8 @@ import ipywidgets as w
 from markupsafe import Markup
 
 from evalkit.evaluation.run import Run
+from evalkit.formatting import counted, decimal, dollars, duration, percent
 from evalkit.jobs import Usage
-from evalkit.report.formatting import counted, decimal, dollars, duration, percent
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.password_field import password
 from evalkit.widgets.state.notebook import Notebook

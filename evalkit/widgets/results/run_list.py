@@ -11,7 +11,7 @@ from markupsafe import Markup
 from evalkit.analysis.comparison import compare
 from evalkit.evaluation import history
 from evalkit.evaluation.run import Run
-from evalkit.report.formatting import counted, decimal, moment, percent, words
+from evalkit.formatting import counted, decimal, moment, percent, words
 from evalkit.report.overview import comparison_html
 from evalkit.report.rendering import macros
 from evalkit.widgets import markup, ui

@@ -11,8 +11,8 @@ from evalkit.analysis.failure_clusters import clusters
 from evalkit.analysis.results import Results
 from evalkit.evaluation.history import trends
 from evalkit.evaluation.run import Run
+from evalkit.formatting import counted, percent
 from evalkit.report import figures, sections
-from evalkit.report.formatting import counted, percent
 from evalkit.report.overview import overview
 from evalkit.report.rendering import macros
 from evalkit.report.rows import detail_html

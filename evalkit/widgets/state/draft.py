@@ -17,10 +17,10 @@ from evalkit.data.messages.schema import MESSAGES, Scope
 from evalkit.errors import DataError, EvalkitError, MappingError, SettingError
 from evalkit.evaluation.run_plan import coming_from
 from evalkit.evaluation.spec import Spec
+from evalkit.formatting import listed
 from evalkit.judges.choice import make_judge
 from evalkit.judges.embedded.judge import EMBEDDED
 from evalkit.models.model import Model
-from evalkit.report.formatting import listed
 from evalkit.scoring.plan import expecting
 from evalkit.synthetic.scenarios import read_scenarios
 from evalkit.synthetic.simulate import check_simulation

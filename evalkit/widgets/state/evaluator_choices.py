@@ -14,8 +14,8 @@ from evalkit.criteria.rubric import Rubric
 from evalkit.data.fields.matching import FieldMap
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import MappingError, SettingError
+from evalkit.formatting import listed
 from evalkit.judges.judge import Judge
-from evalkit.report.formatting import listed
 from evalkit.scoring.plan import check_runs
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.state.python_code import ValueWithCode, call

@@ -5,7 +5,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from evalkit.report.formatting import counted
+from evalkit.formatting import counted
 from evalkit.synthetic.simulate import MAX_REPEATS, MAX_TURNS
 from evalkit.synthetic.synthesize import MAX_ROWS
 from evalkit.widgets import markup, ui

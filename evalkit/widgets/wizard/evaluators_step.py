@@ -9,7 +9,7 @@ from markupsafe import Markup
 from evalkit.criteria.presets import CONVERSATIONS, SYNTHETIC_OR_TRACES, TURNS
 from evalkit.criteria.serialization import save_rubric
 from evalkit.errors import SettingError
-from evalkit.report.formatting import counted, words
+from evalkit.formatting import counted, words
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.model_picker import model_picker
 from evalkit.widgets.row_previews import trial

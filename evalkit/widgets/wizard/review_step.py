@@ -9,9 +9,9 @@ from markupsafe import Markup
 from evalkit.criteria.evaluator import Measure
 from evalkit.evaluation.estimate import Estimate
 from evalkit.evaluation.spec import Spec
+from evalkit.formatting import counted, dollars, number, words
 from evalkit.jobs import Usage
 from evalkit.judges.choice import MOST_REPEATS
-from evalkit.report.formatting import counted, dollars, number, words
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.save_form import save_form
 from evalkit.widgets.row_previews import trial

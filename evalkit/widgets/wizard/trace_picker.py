@@ -5,7 +5,7 @@ from typing import Any
 import ipywidgets as w
 from markupsafe import Markup
 
-from evalkit.report.formatting import counted, moment
+from evalkit.formatting import counted, moment
 from evalkit.report.rows import rendered_rows
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.data_picker import data_picker
