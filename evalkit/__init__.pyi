@@ -1,7 +1,7 @@
 from .analysis.comparison import compare as compare
-from .analysis.comparison import flipped as flipped
 from .analysis.corrected import corrected_pass_rate as corrected_pass_rate
 from .analysis.failure_clusters import clusters as clusters
+from .analysis.flips import flipped as flipped
 from .analysis.judge_agreement import agreement as agreement
 from .analysis.judge_agreement import confusion as confusion
 from .analysis.judge_agreement import disagreements as disagreements

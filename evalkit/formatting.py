@@ -22,6 +22,16 @@ def percent(share: float | None) -> str:
     return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
 
 
+def points(change: float) -> str:
+    """A difference between two shares.
+
+    >>> points(0.123), points(0.0123), points(0.01)
+    ('12 points', '1.2 points', '1 point')
+    """
+    size = f"{100 * change:.0f}" if abs(change) >= 0.095 else f"{100 * change:.2g}"
+    return f"{size} point{'s' * (size != '1')}"
+
+
 def number(value: float | None) -> str:
     """About three significant digits.
 

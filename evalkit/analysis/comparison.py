@@ -1,228 +1,156 @@
-"""Is the candidate better than the baseline, and which rows changed?"""
+"""Comparing runs: a verdict for each evaluator, overall or in each slice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from evalkit.analysis.inputs import Scored, as_results, rows_at, text_column
-from evalkit.analysis.intervals import unit_means
+from evalkit.analysis import slices
+from evalkit.analysis.differences import Differences, differences
+from evalkit.analysis.flips import SIDES, causes, flips, matched
+from evalkit.analysis.inputs import Scored, as_results
 from evalkit.analysis.pairing import Pair, pair
-from evalkit.analysis.significance import Difference, holm, paired, unpaired
+from evalkit.analysis.regressions import REPLACED, Change, RegressionTest
+from evalkit.analysis.significance import holm
 from evalkit.criteria.evaluator import Measure
 from evalkit.errors import SettingError
+from evalkit.formatting import counted
 
-FEWEST_UNITS = 10
-LEVEL = 0.05
-# A candidate that leaves this much more of its rows unscored is never called improved.
-MATERIAL_SHARE = 0.05
-
+_NAMED_SLICES = 3
 _COMPARISON = pl.Schema(
     {"evaluator": pl.String}
     | dict.fromkeys(["delta", "low", "high", "p_value"], pl.Float64)
     | {"n": pl.Int64, "verdict": pl.String, "candidate": pl.String}
-    | dict.fromkeys(
-        ["baseline_mean", "candidate_mean", "baseline_pass_rate", "candidate_pass_rate"], pl.Float64
-    )
+    | {f"{side}_{figure}": pl.Float64 for figure in ("mean", "pass_rate") for side in SIDES}
     | {"paired": pl.Boolean, "test": pl.String, "p_unadjusted": pl.Float64}
     | dict.fromkeys(["fixed", "broken", "baseline_unscored", "candidate_unscored"], pl.Int64)
     | {"baseline_unmatched": pl.Int64, "candidate_unmatched": pl.Int64, "note": pl.String}
+    | dict.fromkeys(["pass_delta", "pass_low", "pass_high", "pass_p_value", "could_hide"], pl.Float64)
+    | {"rows_needed": pl.Int64, "slices": pl.List(pl.String)}
+)
+_RELIABILITY = dict.fromkeys(
+    ["baseline_all_passed", "candidate_all_passed", "all_delta", "all_low", "all_high", "all_p_value"],
+    pl.Float64,
 )
 
 
 def compare(
     baseline: Scored,
     *candidates: Scored,
+    by: str | Sequence[str] | None = None,
     cluster: str | None = None,
     key: str | None = None,
     evaluators: Sequence[Measure] = (),
 ) -> pl.DataFrame:
-    """Each candidate's mean score less the baseline's, with a 95% interval, a p-value and a verdict.
+    """Whether each candidate is better or worse than the baseline, by each evaluator that both have.
+
+    The mean and the pass rate are both tested, and a fall in either is a regression. Without `by`, the columns
+    that have few values are searched for slices that moved against the whole. Read `note`.
 
     Args:
         baseline: A run, or a frame from `score`.
         candidates: The runs or frames to compare with it.
+        by: Gives a row for each slice and evaluator. It takes what `by` of `summary` takes.
         cluster: A column whose equal values count as one unit, as in `summary`.
         key: The column that pairs rows. By default they are paired by their inputs.
         evaluators: The custom evaluators of scored frames, which do not record scales and directions.
 
     Returns:
-        A row for each candidate and shared evaluator: the `verdict`; `delta`, `low` and `high`; `n` independent
-        units; `p_value`, corrected for all the tests in the table, and `p_unadjusted`; whether the test was
-        `paired`; the rows `fixed` and `broken`; each side's unscored and unmatched rows; and a `note` on what
-        else differs between the runs.
+        The `verdict`: "improved", "degraded", "mixed" (improved, but a slice fell), "inconclusive" or
+        "too_few_rows". The change in the mean as `delta`, `low`, `high` and `p_value`, and the same for the
+        pass rate (`pass_delta` and so on) and, with attempts, for pass^k (`all_delta` and so on). The p-values
+        are corrected for all tests in the table; the 95% intervals and `p_unadjusted` are not. `n` independent
+        units; each run's figures; the rows `fixed`, `broken`, unscored and unmatched; and the `slices` that
+        the note names. If inconclusive: the fall that `could_hide` (in the pass rate, or else in the mean),
+        and the `rows_needed` to settle it.
     """
     listed = [run for given in candidates for run in (given if isinstance(given, list | tuple) else [given])]
     if not listed:
         raise SettingError("compare needs a baseline and at least one candidate: ek.compare(before, after).")
     base, *others = (as_results(run, evaluators) for run in (baseline, *listed))
-    names = [run.info.name for run in others]
-    table: list[dict[str, Any]] = []
-    for number, run in enumerate(others, 1):
-        label = run.info.name if names.count(run.info.name) == 1 else run.info.id
-        both = pair(base, run, cluster, key)
-        table += [
-            _comparison_row(both, measure) | {"candidate": label or f"candidate {number}"}
-            for measure in both.measures
-        ]
-    for row, p_value in zip(table, holm([row.get("p_unadjusted") for row in table]), strict=True):
-        row["p_value"] = p_value
-        if p_value is not None and p_value >= LEVEL:
-            row["verdict"] = "inconclusive"
-    return pl.DataFrame(table, schema=_COMPARISON)
+    pairs = [pair(base, run, cluster, key) for run in others]
+    if paths := slices.as_paths(by):
+        return _by_slice(pairs, paths)
+    return comparison_table([RegressionTest(both, slices.slicings(both)) for both in pairs])
 
 
-def flipped(
-    baseline: Scored, candidate: Scored, *, key: str | None = None, limit: int | None = None
-) -> pl.DataFrame:
-    """The rows that went from pass to fail ("broken", first) or back ("fixed"), with both answers.
+def comparison_table(tests: Sequence[RegressionTest]) -> pl.DataFrame:
+    """The comparison of whole runs, with what the search of their slices found."""
+    pairs = [test.pair for test in tests]
+    found = [[differences(both, m, *both.cells(m)) for m in both.measures] for both in pairs]
+    table = []
+    for test, rows in zip(tests, _concluded(pairs, found), strict=True):
+        verdicts = {row["evaluator"]: row["verdict"] for row in rows}
+        fallen = test.falls() if test.slicings or any(test.pair.unmatched) else []
+        # In an evaluator that degraded as a whole, a slice that fell is no news.
+        moved = [*test.against(verdicts), *(c for c in fallen if verdicts.get(c.evaluator) == "inconclusive")]
+        for row, measure in zip(rows, test.pair.measures, strict=True):
+            own = [change for change in moved if change.evaluator == measure.name and change.slice]
+            table.append(_with_cause(_with_slices(row, own), test.pair, measure))
+    return _frame(table)
 
-    Repeated rows are listed once, if their share of passes changed, by a repeat that shows the change.
-    `key` is the column that pairs rows, as in `compare`. `limit` keeps that many rows at most for each evaluator.
-    """
-    both = pair(baseline, candidate, key=key)
-    tables = []
+
+def _by_slice(pairs: Sequence[Pair], paths: list[str]) -> pl.DataFrame:
+    found, values = [], []
+    for both in pairs:
+        groups, members = slices.shared_slices(both, paths)
+        found.append(list(_in_slices(both, groups["group"], members)))
+        values += [groups.select("slice")] * len(both.measures)
+    table = _frame([row for rows in _concluded(pairs, found) for row in rows])
+    return slices.beside(pl.concat(values, how="vertical_relaxed")["slice"], table)
+
+
+def _in_slices(both: Pair, groups: pl.Series, members: list[pl.DataFrame]) -> Iterator[Differences]:
     for measure in both.measures:
-        table = _flips(_matched(*both.cells(measure)), measure).sort("change", "candidate_row")[:limit]
-        if not both.is_comparable(measure.name):
-            table = table.clear()
-        for side, run in zip(("baseline", "candidate"), both.runs, strict=True):
-            shown = {
-                f"{side}_score": pl.col(measure.name),
-                f"{side}_response": text_column(run.rows, "response"),
-                f"{side}_reason": text_column(run.rows, measure.columns[2]),
-            }
-            found = rows_at(run.rows, table[f"{side}_row"], query=text_column(run.rows, "query"), **shown)
-            table = table.with_columns(found.drop("row").get_columns())
-        tables.append(table.with_columns(evaluator=pl.lit(measure.name)))
-    parts = ("score", "response", "reason", "row")
-    sides = [f"{side}_{part}" for part in parts for side in ("baseline", "candidate")]
-    return pl.concat(tables)["evaluator", "change", "query", *sides].sort("change", maintain_order=True)
+        sides = [t.join(m, on="row") for t, m in zip(both.cells(measure), members, strict=True)]
+        for group in groups:
+            yield differences(both, measure, *(side.filter(group=group) for side in sides))
 
 
-def _comparison_row(both: Pair, measure: Measure) -> dict[str, Any]:
-    """One row of the table, with the verdict that it gets if its corrected p-value is small enough."""
-    before, after = both.cells(measure)
-    span = _span(measure, before, after)
-    if both.is_paired:
-        before, after = before.filter("matched"), after.filter("matched")
-    row, difference = (_paired if both.is_paired else _unpaired)(before, after, measure, span)
-    row |= {"evaluator": measure.name, "paired": both.is_paired, "verdict": "too_few_rows"}
-    for side, rows, unmatched in zip(("baseline", "candidate"), (before, after), both.unmatched, strict=True):
-        row |= {f"{side}_unscored": rows["score"].null_count(), f"{side}_unmatched": unmatched}
-    notes = both.caveats(measure.name)
-    if not both.is_comparable(measure.name):
-        row |= {"verdict": "inconclusive", "fixed": None, "broken": None}
-    elif difference is not None:
-        # On an open scale, scores that are all equal give no hint of how far they could differ.
-        row |= difference._asdict() if span else {"delta": difference.delta}
-        if row["n"] >= FEWEST_UNITS:
-            row |= {"p_unadjusted": difference.p, "verdict": _direction(difference, measure)}
-    if doubt := _reason_to_withhold(row, measure, before, after, span):
-        row["verdict"] = "inconclusive"
-    return row | {"note": " ".join([doubt, *notes]).strip() or None}
+def _concluded(pairs: Sequence[Pair], found: list[list[Differences]]) -> Iterator[list[dict[str, Any]]]:
+    """For each candidate, its rows with their verdicts."""
+    corrected = iter(holm([p for rows in found for row in rows for p in row.tests.values()]))
+    infos = [both.runs[1].info for both in pairs]
+    for number, (info, rows) in enumerate(zip(infos, found, strict=True), 1):
+        label = info.name if [other.name for other in infos].count(info.name) == 1 else info.id
+        named = {"candidate": label or f"candidate {number}"}
+        yield [row.concluded({name: next(corrected) for name in row.tests}) | named for row in rows]
 
 
-def _reason_to_withhold(
-    row: dict[str, Any], measure: Measure, before: pl.DataFrame, after: pl.DataFrame, span: float
-) -> str:
-    """Why a difference, though real, cannot be given its verdict; or nothing."""
-    outcomes = pl.concat([before["passed"], after["passed"]]).drop_nulls().n_unique()
-    if row["verdict"] in ("improved", "degraded") and not measure.version and outcomes < 2:
-        return "These frames do not show whether higher is better. Pass the evaluator in evaluators=[...]."
-    was, now = (rows["score"].null_count() / max(rows.height, 1) for rows in (before, after))
-    # Less than a material share still matters if the worst scores on those rows would undo the gain.
-    if row["verdict"] == "improved" and now - was >= min(MATERIAL_SHARE, abs(row["delta"]) / span) - 1e-12:
-        return f"Not called improved: {now:.1%} of the candidate's rows are unscored, against {was:.1%}."
-    return ""
-
-
-def _paired(
-    before: pl.DataFrame, after: pl.DataFrame, measure: Measure, span: float
-) -> tuple[dict[str, Any], Difference | None]:
-    pairs = _matched(before, after)
-    weight = pl.col("weight")
-
-    def mean(value: pl.Expr) -> pl.Expr:
-        return ((value * weight).sum() / weight.filter(value.is_not_null()).sum()).fill_nan(None)
-
-    changes = pairs.select("unit", "weight", value=pl.col("candidate_mean") - pl.col("baseline_mean"))
-    if changes["unit"].n_unique() < changes.height:
-        changes = changes.group_by("unit").agg(mean(pl.col("value")), weight.sum())
-    # Rounding error in a mean of repeats must not pass for a change.
-    changes = changes.with_columns(
-        value=pl.when(pl.col("value").abs() > span * 1e-12).then("value").otherwise(0)
+def _with_slices(row: dict[str, Any], moved: list[Change]) -> dict[str, Any]:
+    strongest: dict[str, Change] = {}
+    for change in moved:
+        strongest.setdefault(change.slice, change)
+    if not strongest:
+        return row
+    named = list(strongest.values())[:_NAMED_SLICES]
+    said = "; ".join(map(str, named)) + (
+        f"; and {len(strongest) - len(named)} more" * (len(strongest) > len(named))
     )
-    figures = [f"{side}_{part}" for side in ("baseline", "candidate") for part in ("mean", "pass_rate")]
-    flips = _flips(pairs, measure)["change"]
-    binary = measure.scale.kind == "boolean" and (changes["weight"] == 1).all()
-    row = pairs.select(mean(pl.col(name)) for name in figures).row(0, named=True) | {
-        "n": changes.height,
-        "test": "McNemar exact" if binary else "paired permutation",
-        "fixed": (flips == "fixed").sum(),
-        "broken": (flips == "broken").sum(),
+    verdict = {"improved": "mixed", "inconclusive": "degraded"}.get(row["verdict"], row["verdict"])
+    lead = "In part of the rows" if row["verdict"] == "inconclusive" else "Against the whole"
+    note = f"{lead}, {said}. {row['note'] or ''}".strip()
+    return row | {
+        "verdict": verdict,
+        "note": note,
+        "slices": [name for name in strongest if name != REPLACED],
     }
-    return row, paired(changes, span) if changes.height else None
 
 
-def _unpaired(
-    before: pl.DataFrame, after: pl.DataFrame, measure: Measure, span: float
-) -> tuple[dict[str, Any], Difference | None]:
-    ours, theirs = (unit_means(rows.with_columns(group=0, value="score")) for rows in (before, after))
-    row: dict[str, Any] = {"n": min(ours.height, theirs.height), "test": "unpaired permutation"}
-    for side, rows in (("baseline", before), ("candidate", after)):
-        row |= {f"{side}_mean": rows["score"].mean(), f"{side}_pass_rate": rows["passed"].mean()}
-    return row, unpaired(ours, theirs, span) if row["n"] else None
+def _with_cause(row: dict[str, Any], both: Pair, measure: Measure) -> dict[str, Any]:
+    if row["verdict"] not in ("degraded", "mixed") or not row.get("broken"):
+        return row
+    note = cause_note(both, measure)
+    return row | {"note": f"{row['note'] or ''} {note}".strip() or None}
 
 
-def _matched(before: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:
-    """One row for each identity that both runs scored. Its weight is its rows, as in a summary's mean."""
-
-    def collapsed(rows: pl.DataFrame, side: str) -> pl.DataFrame:
-        scored = rows.drop_nulls(["identity", "score"]).select(
-            "identity",
-            "unit",
-            mean="score",
-            pass_rate=pl.col("passed").cast(pl.Float64),
-            rows=pl.lit(1.0),
-            passing=pl.when("passed").then("row"),
-            failing=pl.when(~pl.col("passed")).then("row"),
-        )
-        if scored["identity"].n_unique() < scored.height:
-            scored = scored.group_by("identity").agg(
-                pl.col("mean", "pass_rate").mean(),
-                pl.col("rows").sum(),
-                pl.col("unit", "passing", "failing").min(),
-            )
-        return scored.select("identity", pl.exclude("identity").name.prefix(f"{side}_"))
-
-    pairs = collapsed(before, "baseline").join(collapsed(after, "candidate"), on="identity")
-    # The runs may group their rows differently, as when only one has conversation ids. The coarser is safe.
-    unit = min("baseline_unit", "candidate_unit", key=lambda name: pairs[name].n_unique())
-    return pairs.with_columns(unit=unit, weight=(pl.col("baseline_rows") + pl.col("candidate_rows")) / 2)
+def cause_note(both: Pair, measure: Measure) -> str:
+    """For a RAG system, how many broken rows come from retrieval and from generation."""
+    found = causes(both, measure, flips(matched(*both.cells(measure)), measure)).drop_nulls()
+    counts = [f"{n:,} from {cause}" for cause in ("retrieval", "generation") if (n := (found == cause).sum())]
+    return f"{counted(len(found), 'row')} broke: {' and '.join(counts)}." if counts else ""
 
 
-def _flips(pairs: pl.DataFrame, measure: Measure) -> pl.DataFrame:
-    passes = pl.col("candidate_pass_rate") - pl.col("baseline_pass_rate")
-    gain = (pl.col("candidate_mean") - pl.col("baseline_mean")) * (1 if measure.higher_is_better else -1)
-    fixed = passes > 0
-    # The score has to move the same way, or a new threshold alone would flip rows.
-    return pairs.filter(passes * gain > 0).select(
-        change=pl.when(fixed).then(pl.lit("fixed")).otherwise(pl.lit("broken")),
-        baseline_row=pl.when(fixed).then("baseline_failing").otherwise("baseline_passing").cast(pl.Int64),
-        candidate_row=pl.when(fixed).then("candidate_passing").otherwise("candidate_failing").cast(pl.Int64),
-    )
-
-
-def _direction(difference: Difference, measure: Measure) -> str:
-    if difference.low <= 0 <= difference.high:
-        return "inconclusive"
-    return "improved" if (difference.delta > 0) == measure.higher_is_better else "degraded"
-
-
-def _span(measure: Measure, before: pl.DataFrame, after: pl.DataFrame) -> float:
-    """The width of the scale. The scores seen stand in for an open end."""
-    ends = [end for end in (measure.scale.low, measure.scale.high) if end is not None]
-    values = np.concatenate([ends, before["score"].drop_nulls(), after["score"].drop_nulls()])
-    return float(np.ptp(values)) if len(values) else 0.0
+def _frame(rows: list[dict[str, Any]]) -> pl.DataFrame:
+    has_attempts = any("all_delta" in row for row in rows)
+    return pl.DataFrame(rows, schema={**_COMPARISON, **(_RELIABILITY if has_attempts else {})})

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from evalkit.analysis.results import Results, RunInfo
+from evalkit.analysis.results import NOT_SAMPLED, Results, RunInfo
 from evalkit.criteria.built_ins import builtins
 from evalkit.criteria.evaluator import Evaluator, Measure, Scale
 from evalkit.data.column_origins import score_names
@@ -49,13 +49,14 @@ def find_measure(results: Results, name: str | Measure) -> Measure:
 
 
 def cells(rows: pl.LazyFrame, measure: Measure) -> pl.DataFrame:
-    """One evaluator's `score`, `passed` and `skipped`. Any other row without a score is an error."""
+    """One evaluator's `score`, `passed`, `skipped` and `sampled`. Any other cell without a score is an error."""
     score, passed, _, status = (pl.col(name) for name in measure.columns)
     scored = (status == "scored") & score.is_finite()
     return rows.select(
         score=pl.when(scored).then(score),
         passed=pl.when(scored).then(passed.cast(pl.Boolean)),
         skipped=status.eq_missing("skipped"),
+        sampled=status.ne_missing(NOT_SAMPLED),
     ).collect()
 
 
@@ -139,4 +140,4 @@ def _from_frame(frame: Any, known: dict[str, Measure]) -> Results:
         rows = rows.with_columns(identify(data, fields, scope, None))
     shown = [fields[name] for name in _SHOWN if name in fields.columns]
     info = RunInfo(scope=scope, rows=rows.height, measures=measures)
-    return Results(rows.with_columns(shown).lazy(), info)
+    return Results(rows.with_columns(shown).lazy(), info, is_frame=True)

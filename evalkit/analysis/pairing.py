@@ -1,16 +1,24 @@
 """Two runs side by side: the evaluators and rows that they share, and what else differs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 
-from evalkit.analysis.inputs import Scored, as_results, cells, infer_measure
-from evalkit.analysis.results import Results
+from evalkit.analysis.attempts import case_outcomes, find_attempts
+from evalkit.analysis.inputs import Scored, as_results, cells, infer_measure, text_column
+from evalkit.analysis.results import CODE, Results, RunInfo
 from evalkit.analysis.units import is_collapsed, require_columns, units
 from evalkit.criteria.evaluator import Measure
 from evalkit.data.identity import CONVERSATION, identify
 from evalkit.errors import SettingError
+
+FEWEST_UNITS = 10
+# The settings of a judge that can change its verdicts, beside its name.
+_JUDGE_SETTINGS = ("temperature", "reasoning_effort", "extra_body")
+# What a spec says about an evaluator that leaves its scores as they are.
+_LABELS = ("threshold", "description", "function", "version")
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,7 @@ class Pair:
 
     runs: tuple[Results, Results]
     identities: tuple[pl.DataFrame, pl.DataFrame]
+    _cells: dict[str, list[pl.DataFrame]] = field(default_factory=dict)
 
     @cached_property
     def unmatched(self) -> list[int]:
@@ -43,36 +52,70 @@ class Pair:
             )
         return shared
 
-    def cells(self, measure: Measure) -> list[pl.DataFrame]:
-        return [
-            rows.hstack(cells(run.rows, measure))
-            for run, rows in zip(self.runs, self.identities, strict=True)
-        ]
+    def all_cells(self, measure: Measure) -> list[pl.DataFrame]:
+        """Each run's rows with one evaluator's cells, and whether `all_passed` of the row's attempts."""
+        if measure.name not in self._cells:
+            self._cells[measure.name] = [self._read(side, measure) for side in (0, 1)]
+        return self._cells[measure.name]
 
-    def is_comparable(self, name: str) -> bool:
-        """Whether a score means the same in both runs."""
+    def cells(self, measure: Measure) -> list[pl.DataFrame]:
+        """The same, without the rows that either run did not sample."""
+        both = self.all_cells(measure)
+        if all(table["sampled"].all() for table in both):
+            return both
+        taken = [table.filter("sampled")["identity"].implode() for table in reversed(both)]
+        is_compared = [~pl.col("matched") | pl.col("identity").is_in(other) for other in taken]
+        return [table.filter("sampled", rule) for table, rule in zip(both, is_compared, strict=True)]
+
+    @cached_property
+    def attempts(self) -> list[int]:
+        """How many attempts each run made at a case."""
+        return [1 if table is None else table["attempt"].n_unique() for table in self._attempts]
+
+    def obstacle(self, name: str) -> str:
+        """Why a change in this evaluator's scores would say nothing about the system, if there is a reason."""
+        if not self.has_one_scale(name):
+            return "The scale or direction differs."
+        if any(run.is_frame for run in self.runs):
+            return ""
+        before, after = (run.info for run in self.runs)
+        settings = {
+            "scope": (before.scope, after.scope),
+            "judge": (_judge(before, name), _judge(after, name)),
+            "rubric version": [measure.version for measure in self._own(name)],
+        }
+        differing = [
+            f"The {what} differs: {old} in the baseline, {new} in the candidate."
+            for what, (old, new) in settings.items()
+            if old and new and old != new
+        ]
+        if differing:
+            return " ".join(differing)
+        old, new = _definition(before, name), _definition(after, name)
+        if old and new and (changed := [key for key in old | new if old.get(key) != new.get(key)]):
+            return f"The evaluator's definition differs in: {', '.join(changed)}."
+        if before.judges.get(name, CODE) != CODE and self._has_moved_judge and self._has_same_answers:
+            return "The judge differs: the answers are the same, and were sent to another endpoint."
+        return ""
+
+    def has_one_scale(self, name: str) -> bool:
         ours, theirs = self._own(name)
         scales = {(each.scale.low, each.scale.high, each.higher_is_better) for each in (ours, theirs)}
         return len(scales) == 1 or not (ours.version and theirs.version)
 
     def caveats(self, name: str) -> list[str]:
-        """Sentences that name what else differs between the runs, such as the judge or the data."""
+        """Sentences that name what else differs between the runs, such as the threshold or the data."""
         before, after = (run.info for run in self.runs)
-        ours, theirs = self._own(name)
-        settings = {
-            "judge": (before.judges.get(name), after.judges.get(name)),
-            "rubric version": (ours.version, theirs.version),
-            "threshold": (ours.threshold, theirs.threshold) if ours.version and theirs.version else ("", ""),
-            "scope": (before.scope, after.scope),
-            "data version": (before.data_version[:12], after.data_version[:12]),
-        }
-        notes = [
-            f"The {what} differs: {old} in the baseline, {new} in the candidate."
-            for what, (old, new) in settings.items()
-            if old != new and not {old, new} & {None, ""}
-        ]
-        if not self.is_comparable(name):
-            notes.append("The scale or direction differs, so the scores cannot be compared.")
+        old, new = (measure.threshold for measure in self._own(name))
+        notes = []
+        if old != new and None not in (old, new) and self._has_one_threshold(name):
+            notes.append(f"The threshold differs: both pass rates use the baseline's {old:g}, not {new:g}.")
+        if len({before.data_version, after.data_version} - {""}) > 1:
+            notes.append("The data version differs.")
+        if self._has_moved_judge and before.judges.get(name, CODE) != CODE and not self.obstacle(name):
+            notes.append("The judge's endpoint differs.")
+        if len(set(self.attempts)) > 1:
+            notes.append("The attempts differ ({} and {}), so pass^k is not compared.".format(*self.attempts))
         if not self.is_paired:
             notes.append(
                 "The runs share few rows, so the test is unpaired: a difference may come from the inputs. "
@@ -92,15 +135,63 @@ class Pair:
             notes.append(f"In one run only, so not compared: {', '.join(sorted(alone))}.")
         return notes
 
+    def _read(self, side: int, measure: Measure) -> pl.DataFrame:
+        table = self.identities[side].hstack(cells(self.runs[side].rows, measure))
+        if self._has_one_threshold(measure.name) and measure.threshold is not None:
+            # A lower threshold must not hide a fall.
+            table = table.with_columns(passed=measure.passes(pl.col("score")))
+        attempts = self._attempts[side]
+        if attempts is None or not self.attempts[0] == self.attempts[1] > 1:
+            return table.with_columns(all_passed=pl.lit(None, pl.Boolean))
+        cases = case_outcomes(table.hstack(attempts)).drop_nulls(["all_passed", "any_passed"])
+        found = attempts.join(cases, on="case", how="left", nulls_equal=True, maintain_order="left")
+        return table.with_columns(found["all_passed"])
+
+    def _has_one_threshold(self, name: str) -> bool:
+        return self.has_one_scale(name) and not any(run.is_frame for run in self.runs)
+
+    @cached_property
+    def _attempts(self) -> list[pl.DataFrame | None]:
+        return [find_attempts(run) for run in self.runs]
+
+    @cached_property
+    def _has_moved_judge(self) -> bool:
+        old, new = (_judge_spec(run.info).get("base_url") for run in self.runs)
+        return bool(old != new)
+
+    @cached_property
+    def _has_same_answers(self) -> bool:
+        answers = (run.rows.select(text_column(run.rows, "response").hash().sum()) for run in self.runs)
+        before, after = (run.info for run in self.runs)
+        return before.data_version == after.data_version and len({a.collect().item() for a in answers}) == 1
+
     def _own(self, name: str) -> list[Measure]:
         return [measure for run in self.runs for measure in run.info.measures if measure.name == name]
 
     def _merged_measure(self, ours: Measure, theirs: Measure) -> Measure:
         # A measure without a version was read from one frame's scores. Both frames together tell more.
         if ours.version or theirs.version:
-            return ours if ours.version else theirs
+            return ours if ours.version and (ours.threshold is not None or not theirs.version) else theirs
         both = pl.concat([run.rows.select(ours.columns) for run in self.runs], how="vertical_relaxed")
         return infer_measure(ours.name, both.collect())
+
+
+def _judge_spec(info: RunInfo) -> dict[str, Any]:
+    return judge if isinstance(judge := info.spec.get("judge"), dict) else {}
+
+
+def _judge(info: RunInfo, name: str) -> str:
+    judge, spec = info.judges.get(name, ""), _judge_spec(info)
+    settings = [f"{key}={spec[key]}" for key in _JUDGE_SETTINGS if key in spec and judge == spec.get("name")]
+    return f"{judge} ({', '.join(settings)})" if settings else judge
+
+
+def _definition(info: RunInfo, name: str) -> dict[str, Any]:
+    """The evaluator's entry in the run's spec, such as its question or its pattern."""
+    entries = info.spec.get("evaluators") or ()
+    entry = dict(zip((measure.name for measure in info.measures), entries, strict=False)).get(name, {})
+    entry = entry if isinstance(entry, dict) else {"builtin": entry}
+    return {key: value for key, value in entry.items() if key not in _LABELS}
 
 
 def pair(baseline: Scored, candidate: Scored, cluster: str | None = None, key: str | None = None) -> Pair:

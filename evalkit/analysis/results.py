@@ -10,6 +10,8 @@ from evalkit.criteria.evaluator import Measure
 from evalkit.data.messages.schema import Scope
 from evalkit.jobs import Role, Usage
 
+# The status of a cell whose row was not needed for the precision asked for.
+NOT_SAMPLED = "not_sampled"
 # Stands in `RunInfo.judges` for an evaluator that needs no judge.
 CODE = "code"
 RunStatus = Literal["in_progress", "completed", "partial", "failed"]
@@ -46,6 +48,19 @@ class RunInfo:
     spec: dict[str, Any] = field(default_factory=dict)
     evalkit_version: str = ""
 
+    @property
+    def tags(self) -> dict[str, str]:
+        return dict(self.spec.get("tags") or {})
+
+    @property
+    def is_target_uncalled(self) -> bool:
+        """Whether a target was given with a recording, so that the scores say nothing about it."""
+        return (self.target or "").endswith(" (recorded)")
+
+    def is_from(self, kind: str) -> bool:
+        """Whether the rows came from a source of this kind: "traces", "simulation" or "synthetic"."""
+        return isinstance(data := self.spec.get("data"), dict) and kind in data
+
 
 @dataclass(frozen=True)
 class Results:
@@ -53,3 +68,5 @@ class Results:
 
     rows: pl.LazyFrame
     info: RunInfo
+    # A frame does not record its thresholds, judges or scope, so those in `info` were inferred.
+    is_frame: bool = False

@@ -24,6 +24,8 @@ class Difference(NamedTuple):
     low: float
     high: float
     p: float
+    # Of the difference, times the number of units.
+    variance: float
 
 
 def paired(changes: pl.DataFrame, span: float) -> Difference:
@@ -34,7 +36,8 @@ def paired(changes: pl.DataFrame, span: float) -> Difference:
     # Where few units changed, they say little about what is usual, and the whole scale weighs in.
     still = 1 - len(moved) / len(values)
     reach = float((moved.sum() + still * span) / (len(moved) + still))
-    return Difference(*estimate(changes, -reach, reach), _sign_flip(values * changes["weight"].to_numpy()))
+    p = _sign_flip(values * changes["weight"].to_numpy())
+    return Difference(*estimate(changes, -reach, reach), p, float(np.mean(values**2)))
 
 
 def unpaired(baseline: pl.DataFrame, candidate: pl.DataFrame, span: float) -> Difference:
@@ -50,21 +53,19 @@ def unpaired(baseline: pl.DataFrame, candidate: pl.DataFrame, span: float) -> Di
         delta - math.hypot(after.mean - after.low, before.high - before.mean),
         delta + math.hypot(after.high - after.mean, before.mean - before.low),
         _shuffle(centred, baseline.height) if most > least else 1.0,
+        2 * float(values.var()),
     )
 
 
-def holm(p_values: Sequence[float | None]) -> list[float | None]:
+def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's correction: the chance of any false finding among all the tests stays at the level of one.
 
-    >>> holm([0.01, None, 0.04])
-    [0.02, None, 0.04]
+    >>> holm([0.04, 0.01])
+    [0.04, 0.02]
     """
-    ranked = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
-    adjusted: list[float | None] = [None] * len(p_values)
-    highest = 0.0
-    for rank, (p, index) in enumerate(ranked):
-        adjusted[index] = highest = min(1.0, max(highest, p * (len(ranked) - rank)))
-    return adjusted
+    order = np.argsort(p_values)
+    adjusted = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))
+    return [min(1.0, float(p)) for p in adjusted[np.argsort(order)]]
 
 
 def _sign_flip(totals: Floats) -> float:

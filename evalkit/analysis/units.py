@@ -51,7 +51,9 @@ def is_collapsed(rows: pl.LazyFrame, identities: pl.DataFrame) -> bool:
     """Whether rows share identities so often that what tells them apart may be in another column."""
     identity = identities["identity"]
     distinct = identity.drop_nulls().n_unique() + identity.null_count()
-    return 2 * distinct < identities.height and not is_simulation(rows.collect_schema().names())
+    names = rows.collect_schema().names()
+    attempts = rows.select(pl.col("attempt").n_unique()).collect().item() if "attempt" in names else 1
+    return 2 * distinct * attempts < identities.height and not is_simulation(names)
 
 
 def _identities(parts: list[pl.DataFrame]) -> list[pl.Series]:

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
+from evalkit.analysis.attempts import by_scenario
 from evalkit.analysis.inputs import as_results
 from evalkit.analysis.results import Results, RunInfo, RunStatus
-from evalkit.analysis.summaries import by_scenario, performance, summary
+from evalkit.analysis.summaries import performance, summary
 from evalkit.analysis.trend import trend_table
 from evalkit.criteria.evaluator import Measure
 from evalkit.data.frames import like

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 from markupsafe import Markup
 
-from evalkit.analysis.comparison import flipped
+from evalkit.analysis.flips import flipped
 from evalkit.analysis.results import Results
 from evalkit.report.row_scores import Changes
 from evalkit.report.rows import rendered_rows

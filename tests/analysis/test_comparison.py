@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import evalkit as ek
-from evalkit.analysis.comparison import flipped
+from evalkit.analysis.flips import flipped
 from evalkit.criteria.evaluator import Scale
 from tests.support.scores import QUALITY, results
 
@@ -48,7 +48,8 @@ def test_interval_for_pass_or_fail_is_close_to_tangos():
 def test_graded_scores_get_the_exact_permutation_test():
     before, after = [1, 2, 3, 2, 4, 3, 2, 1, 5, 3, 2, 2], [4, 3, 2, 4, 5, 3, 5, 2, 3, 4, 4, 3]
     exact = stats.permutation_test([np.subtract(after, before)], np.mean, permutation_type="samples")
-    assert only(results(quality=before), results(quality=after))["p_value"] == pytest.approx(exact.pvalue)
+    row = only(results(quality=before), results(quality=after))
+    assert row["p_unadjusted"] == pytest.approx(exact.pvalue)
 
 
 def test_many_rows_agree_with_the_paired_t_test():
@@ -107,7 +108,7 @@ def test_p_values_are_corrected_for_all_evaluators_and_candidates():
 def test_candidate_cannot_improve_by_leaving_rows_unscored(gap):
     row = only(results(quality=[3] * 40), results(quality=[5] * 30 + [gap] * 10))
     assert (row["delta"], row["verdict"], row["candidate_unscored"]) == (2, "inconclusive", 10)
-    assert "25.0% of the candidate's rows are unscored" in row["note"]
+    assert "25% of the candidate's rows are unscored" in row["note"]
     assert only(results(quality=[3] * 40), results(quality=[1] * 30 + [gap] * 10))["verdict"] == "degraded"
 
 

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 import evalkit as ek
-from evalkit.analysis.summaries import by_scenario, performance
+from evalkit.analysis.attempts import by_scenario
+from evalkit.analysis.summaries import performance
 from evalkit.jobs import Usage
 from tests.support.scores import results
 
@@ -108,7 +109,7 @@ def test_groups_are_summarised_as_if_alone_and_null_is_a_group():
 
 def test_grouping_columns_may_be_named_like_the_tables_own():
     table = ek.summary(results(correct=[1, 0], mean=["x", "y"], tags=[["a"], ["b"]]), by=["mean", "tags"])
-    assert table.select("by_mean", "tags", "mean").rows() == [("x", ["a"], 1), ("y", ["b"], 0)]
+    assert table.select("by_mean", "tags", "mean").rows() == [("x", "a", 1), ("y", "b", 0)]
 
 
 @pytest.mark.parametrize("argument", ["by", "cluster"])
