@@ -9,7 +9,7 @@ import math
 import polars as pl
 
 from evalkit.analysis.inputs import Scored
-from evalkit.analysis.intervals import Estimate, estimate, unit_means
+from evalkit.analysis.intervals import Interval, estimate, unit_means
 from evalkit.analysis.labels import Labels, Passing, labelled
 from evalkit.criteria.evaluator import Measure
 
@@ -36,7 +36,7 @@ def corrected_pass_rate(
     strata = []
     for verdict, share in ((True, judged.mean), (False, 1 - judged.mean)):
         sample = pairs.filter(passed=verdict)
-        strata.append(_rate(sample, "label_passed") if sample.height else Estimate(float(verdict), 0, 1))
+        strata.append(_rate(sample, "label_passed") if sample.height else Interval(float(verdict), 0, 1))
         if share and sample.is_empty():
             notes.append(
                 f"The judge's {'passes' if verdict else 'fails'} have no label and stand uncorrected."
@@ -50,11 +50,11 @@ def corrected_pass_rate(
     return pl.DataFrame([row | {"note": " ".join(notes)}])
 
 
-def _rate(rows: pl.DataFrame, column: str) -> Estimate:
+def _rate(rows: pl.DataFrame, column: str) -> Interval:
     return estimate(unit_means(rows.with_columns(group=0, value=column)), 0, 1)
 
 
-def _combined(judged: Estimate, of_passes: Estimate, of_fails: Estimate) -> Estimate:
+def _combined(judged: Interval, of_passes: Interval, of_fails: Interval) -> Interval:
     """The weighted sum. The three rates' margins add in quadrature on each side, as in Newcombe's method."""
     parts = ((judged.mean, of_passes), (1 - judged.mean, of_fails), (of_passes.mean - of_fails.mean, judged))
     shifts = [
@@ -62,4 +62,4 @@ def _combined(judged: Estimate, of_passes: Estimate, of_fails: Estimate) -> Esti
     ]
     down, up = (math.hypot(*side) for side in zip(*shifts, strict=True))
     mean = judged.mean * of_passes.mean + (1 - judged.mean) * of_fails.mean
-    return Estimate(mean, max(0.0, mean - down), min(1.0, mean + up))
+    return Interval(mean, max(0.0, mean - down), min(1.0, mean + up))

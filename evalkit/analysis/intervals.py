@@ -18,7 +18,7 @@ Z = 1.959963984540054
 _STEPS = 2048
 
 
-class Estimate(NamedTuple):
+class Interval(NamedTuple):
     mean: float
     low: float
     high: float
@@ -32,11 +32,12 @@ def unit_means(cells: pl.DataFrame) -> pl.DataFrame:
     return present.group_by("group", "unit").agg(pl.col("value").mean(), weight=pl.len().cast(pl.Float64))
 
 
-def estimates(units: pl.DataFrame, low: float | None, high: float | None) -> pl.DataFrame:
+def estimates(units: pl.DataFrame, low: float | None, high: float | None, z: float = Z) -> pl.DataFrame:
     """The `mean`, `low`, `high` and count of `units` in each `group`, from `unit_means`.
 
     An open end of the scale is taken to lie half as far again from the mean as the farthest score. If all
-    scores are equal too, nothing bounds the mean on that side, and that limit is null.
+    scores are equal too, nothing bounds the mean on that side, and that limit is null. `z` sets the
+    confidence: by default, 95%.
     """
     value, weight = pl.col("value"), pl.col("weight")
     mean = (value * weight).sum() / weight.sum()
@@ -62,8 +63,9 @@ def estimates(units: pl.DataFrame, low: float | None, high: float | None) -> pl.
     size, middle, least, most = (groups[name].to_numpy() for name in ("size", "mean", "least", "most"))
     floor = middle - 1.5 * (middle - least) if low is None else np.minimum(low, least)
     ceiling = middle + 1.5 * (most - middle) if high is None else np.maximum(high, most)
-    lower = np.clip(_lower_limits(at, values, shares, size, floor, most), floor, middle)
-    upper = np.clip(-_lower_limits(at, -values, shares, size, -ceiling, -least), middle, ceiling)
+    allowed = 1 + z**2 / size
+    lower = np.clip(_lower_limits(at, values, shares, allowed, floor, most), floor, middle)
+    upper = np.clip(-_lower_limits(at, -values, shares, allowed, -ceiling, -least), middle, ceiling)
     varies = pl.col("least") < pl.col("most")
     return groups.select(
         "group",
@@ -74,29 +76,28 @@ def estimates(units: pl.DataFrame, low: float | None, high: float | None) -> pl.
     )
 
 
-def estimate(units: pl.DataFrame, low: float, high: float) -> Estimate:
+def estimate(units: pl.DataFrame, low: float, high: float, z: float = Z) -> Interval:
     """The mean and interval of one sample of units, which must not be empty.
 
     >>> ten_passes = pl.DataFrame({"value": [1.0] * 10, "weight": 1.0})
     >>> [round(number, 3) for number in estimate(ten_passes, 0, 1)]
     [1.0, 0.722, 1.0]
     """
-    return Estimate(*estimates(units.with_columns(group=0), low, high).select(Estimate._fields).row(0))
+    return Interval(*estimates(units.with_columns(group=0), low, high, z).select(Interval._fields).row(0))
 
 
 def _lower_limits(
-    at: NDArray[np.uint32], values: Floats, shares: Floats, size: Floats, floor: Floats, most: Floats
+    at: NDArray[np.uint32], values: Floats, shares: Floats, allowed: Floats, floor: Floats, most: Floats
 ) -> Floats:
-    """For each group, the least mean of any p on [floor, most] with sum(shares² / p) <= 1 + Z² / size.
+    """For each group, the least mean of any p on [floor, most] with sum(shares² / p) <= allowed.
 
-    By Lagrange duality that is the greatest t + E[sqrt(value - t)]² / (1 + Z² / size) over t <= floor.
+    By Lagrange duality that is the greatest t + E[sqrt(value - t)]² / allowed over t <= floor.
     The function is concave, so bisection on its slope finds the top.
     """
     span = np.where(most > floor, most - floor, 1.0)
     above = np.maximum((values - floor[at]) / span[at], 0)
-    allowed = 1 + Z**2 / size
     # Bounds on the logarithm of how far t lies below the floor, in spans.
-    near, far = np.full(len(size), -50.0), np.full(len(size), 12.0)
+    near, far = np.full(len(allowed), -50.0), np.full(len(allowed), 12.0)
     for _ in range(32):
         halfway = (near + far) / 2
         gap = np.exp(halfway)
