@@ -36,6 +36,22 @@ def named_options(function: Callable[P, T]) -> Callable[P, T]:
     return checked
 
 
+def options_of(source: Callable[P, Any]) -> Callable[[Callable[..., T]], Callable[P, T]]:
+    """Give a function the signature of `source`, so that notebooks complete it. It gets each argument by name."""
+    signature = inspect.signature(source)
+
+    def decorate(function: Callable[..., T]) -> Callable[P, T]:
+        @wraps(function)
+        def by_name(*arguments: P.args, **options: P.kwargs) -> T:
+            return function(**signature.bind(*arguments, **options).arguments)
+
+        returned = inspect.signature(function).return_annotation
+        vars(by_name)["__signature__"] = signature.replace(return_annotation=returned)
+        return named_options(by_name)
+
+    return decorate
+
+
 def validated(value: Any, annotation: Any, what: str, *, strict: bool = False) -> Any:
     """The value as the annotated type. The error does not quote the value, which could be a credential.
 

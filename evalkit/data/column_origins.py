@@ -9,6 +9,10 @@ from evalkit.data.json_values import structure, to_json
 
 # The column that holds a TargetRecord as JSON text, so that the record survives any file format.
 RETURNED = "target_columns"
+# Which of the target's attempts at a row this is, from 1.
+ATTEMPT = "attempt"
+# The `target_error` of a row that a run with a margin did not take.
+NOT_SAMPLED = "Not sampled: the run reached its margin without this row."
 # Of a simulated conversation: what the target retrieved in each turn, where `context` has all of it.
 CONTEXT_BY_TURN = "context_by_turn"
 

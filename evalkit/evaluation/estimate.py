@@ -1,15 +1,14 @@
 """What an evaluation would use and cost, worked out without a call."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
-from evalkit.data.messages.schema import Scope
 from evalkit.data.rows import Rows
-from evalkit.evaluation.evaluate import as_spec
+from evalkit.evaluation.evaluate import as_spec, evaluate
 from evalkit.evaluation.run_plan import RunPlan, peek, plan_runs
 from evalkit.evaluation.sources import Simulation, Synthetic, rows_source
 from evalkit.jobs import Role, Usage
@@ -19,11 +18,10 @@ from evalkit.models.requests import Request
 from evalkit.models.tokens import count_tokens
 from evalkit.scoring.pending import PendingCells
 from evalkit.scoring.scorer import fields_to_score, start_sheet
-from evalkit.settings import named_options
+from evalkit.settings import options_of
 from evalkit.store.verdict_cache import Cache
 from evalkit.store.workspace import workspace
 from evalkit.targets.agent import Agent
-from evalkit.targets.templates import Template
 
 # Tokens assumed for text that does not exist yet, and for media, which each provider counts its own way.
 _QUERY, _ANSWER, _PASSAGE, _INSTRUCTIONS, _MEDIA = 30, 150, 400, 300, 800
@@ -91,34 +89,10 @@ class Estimate:
             self.assumptions.append(sentence)
 
 
-@named_options
-def estimate(
-    data: Any,
-    evaluators: Any = None,
-    *,
-    judge: Any = None,
-    target: Any = None,
-    prompt: Template | None = None,
-    instructions: str | None = None,
-    scope: Scope | None = None,
-    mapping: Mapping[str, str] | None = None,
-    name: str | None = None,
-    key: str | None = None,
-    repeats: int | None = None,
-    separate: bool | None = None,
-    batch: bool | None = None,
-    cache: bool | None = None,
-    budget: float | None = None,
-    wait: bool = True,
-    progress: bool = True,
-) -> Estimate:
-    """The requests, tokens and price that `evaluate` would use with the same arguments, net of the cache.
-
-    Returns:
-        An estimate with `requests`, `input_tokens`, `output_tokens`, `cost` (US dollars, or None if a price is
-        unknown), `too_long` (the rows that do not fit the judge's window) and `assumptions`.
-    """
-    spec = as_spec(**locals() | {"wait": None, "progress": None})
+@options_of(evaluate)
+def estimate(**options: Any) -> Estimate:
+    """The requests, tokens and price that `evaluate` would use with the same arguments, net of the cache."""
+    spec = as_spec(**options | {"wait": None, "progress": None})
     first, tables = peek(spec)
     runs, found, source, start = plan_runs(spec, first), Estimate(), rows_source(spec.data), 0
     if isinstance(source, Synthetic):

@@ -10,8 +10,9 @@ from evalkit.data.messages.schema import Scope
 from evalkit.errors import SettingError
 from evalkit.evaluation.active_runs import launch
 from evalkit.evaluation.lifecycle import create_runs
+from evalkit.evaluation.rescore import spec_to_rescore
 from evalkit.evaluation.run import Run
-from evalkit.evaluation.sources import Traces
+from evalkit.evaluation.sources import Simulation, Traces
 from evalkit.evaluation.spec import SUFFIXES, Spec
 from evalkit.settings import named_options
 from evalkit.targets.target import as_target
@@ -27,6 +28,7 @@ def evaluate(
     target: Any = None,
     prompt: Template | None = None,
     instructions: str | None = None,
+    attempts: int | None = None,
     scope: Scope | None = None,
     mapping: Mapping[str, str] | None = None,
     name: str | None = None,
@@ -46,11 +48,13 @@ def evaluate(
     and `run.resume()` finishes it. Options that are not listed below are those of `score`.
 
     Args:
-        data: A file, a frame, `Dataset`, `Traces`, `Synthetic` or `Simulation`; or a `Spec` or its file, whose
-            settings the other arguments override.
+        data: A file, a frame, `Dataset`, `Traces`, `Synthetic` or `Simulation`. A `Spec` or its file, whose
+            settings the other arguments override. Or a `Run`, whose answers are scored again with no call to
+            its target.
         target: A model, agent or function that answers the rows first, or a list of them.
         prompt: What a target is sent for each row, as in `Target`.
         instructions: A system prompt that replaces a target's own.
+        attempts: How many times the target answers each row, to measure how reliably it passes.
         name: The run's name. By default, that of the data.
         key: The column that pairs rows between runs. By default rows are paired by their inputs.
         wait: False lets the run go on in the background.
@@ -72,8 +76,14 @@ def as_spec(data: Any, **settings: Any) -> Spec:
     for_target = {setting: given.pop(setting) for setting in ("prompt", "instructions") if setting in given}
     if isinstance(data, str | os.PathLike) and Path(data).suffix.lower() in SUFFIXES:
         data = Spec.load(data)
+    elif isinstance(data, Run):
+        data = spec_to_rescore(data, given)
     spec = replace(data, **given) if isinstance(data, Spec) else Spec(data, **given)
     if for_target and not spec.target:
         raise SettingError(f"{next(iter(for_target))}= is for a target. Give one with target=.")
     spec = replace(spec, target=tuple(as_target(target, **for_target) for target in spec.target))
+    if isinstance(spec.data, Simulation) and spec.attempts > 1:
+        if spec.data.repeats > 1:
+            raise SettingError("A simulation's repeats are its attempts. Give one of the two.")
+        spec = replace(spec, data=replace(spec.data, repeats=spec.attempts), attempts=1)
     return replace(spec, data=spec.data.resolved()) if isinstance(spec.data, Traces) else spec

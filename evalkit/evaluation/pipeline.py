@@ -30,7 +30,7 @@ from evalkit.synthetic.simulate import simulate_rows
 from evalkit.targets.respond import respond_rows
 
 # The fields that a stored run has under their own names, whatever the data called them.
-_SHOWN = ("query", "response", "context", "ground_truth", "messages", "tool_calls", "tool_definitions")
+SHOWN = ("query", "response", "context", "ground_truth", "messages", "tool_calls", "tool_definitions")
 # A dataset of up to this many batches stays in memory between loading and scoring.
 _BATCHES_KEPT = 4
 
@@ -50,14 +50,20 @@ class Pipeline:
         if plan.answers == "simulate":
             return
         rows, unanswered = plan.rows(table, start), plan.answers == "respond"
-        fields = rows.read([*_SHOWN, *INPUTS, *plan.scoring.read], scope, unanswered=unanswered)
-        identity = identify(table, fields, scope, plan.spec.key, plan.target.inputs if unanswered else ())
+        fields = rows.read([*SHOWN, *INPUTS, *plan.scoring.read], scope, unanswered=unanswered)
+        if set(IDENTITY) <= set(table.columns) and not unanswered:
+            # The rows of a stored run, which must still pair with it.
+            identity = table.select(IDENTITY)
+        else:
+            identity = identify(
+                rows.table, fields, scope, plan.spec.key, plan.target.inputs if unanswered else ()
+            )
         if unanswered:
             fields = fields.drop("response", "messages", "tool_calls", strict=False)
         elif scope == "conversation":
             # The last turn's query and response would only confuse.
             fields = fields.drop(set(fields.columns) - {"messages", *rows.fields.sources})
-        self.folder.write_added(number, _showing(rows, fields).with_columns(identity))
+        self._store(number, _showing(rows, fields), identity)
         self._loaded = self._loaded | {number: rows} if number < _BATCHES_KEPT else {}
 
     def withdraw(self, version: str, cache: Cache) -> None:
@@ -104,11 +110,11 @@ class Pipeline:
         """A batch as the target left it, or None if the target has not reached it."""
         if self.plan.answers == "recorded":
             return self._given(number, path, start)
-        table = self.folder.answered(number, None if self.plan.answers == "simulate" else path)
+        table = self.folder.answered(self.folder.read().info, number)
         if table is None:
             return None
-        mapping = {name: column for name, column in self.plan.spec.mapping.items() if name not in _SHOWN}
-        return Rows(table, mapping, self.plan.first_batch.extra, start)
+        mapping = {name: column for name, column in self.plan.spec.mapping.items() if name not in SHOWN}
+        return Rows(table.collect(), mapping, self.plan.first_batch.extra, start)
 
     def _answer(self, number: int, rows: Rows) -> Rows:
         if self.plan.answers == "respond":
@@ -117,9 +123,9 @@ class Pipeline:
 
     def _respond(self, number: int, rows: Rows) -> Rows:
         answered = respond_rows(rows, self.plan.target, self.job, self.folder.journal("target", number))
-        fields = answered.read([*_SHOWN, *self.plan.scoring.read])
+        fields = answered.read([*SHOWN, *self.plan.scoring.read])
         shown = _showing(answered, fields.drop(answered.added, strict=False))
-        self.folder.write_added(number, shown.with_columns(self.folder.read_added(number, IDENTITY)))
+        self._store(number, shown, self.folder.read_added(number, IDENTITY))
         return answered
 
     def _simulate(self, number: int, scenarios: Rows) -> Rows:
@@ -138,12 +144,18 @@ class Pipeline:
             # Tokens are counted by conversation, so only its first turn keeps them, and sums stay right.
             once = pl.when(pl.col("turn") <= 1).then(pl.col("input_tokens", "output_tokens")).name.keep()
             table = split_turns(table).with_columns(once)
-        rows = Rows(table, spec.mapping, scenarios.extra, added=tuple(table.columns))
+        rows = Rows(table, spec.mapping, scenarios.extra)
         identity = identify(table, rows.read([*INPUTS, *self.plan.scoring.read], scope), scope, spec.key)
         # Another attempt can give other rows, which earlier cells would not line up with.
         self.folder.discard_cells(number)
-        self.folder.write_added(number, rows.with_columns(identity))
+        self._store(number, rows, identity)
         return rows
+
+    def _store(self, number: int, rows: Rows, identity: pl.DataFrame) -> None:
+        if self.plan.answers == "simulate" or self.plan.spec.attempts > 1:
+            # These rows do not line up with the dataset's, so they are stored whole.
+            rows = rows.with_columns(rows.table)
+        self.folder.write_added(number, rows.with_columns(identity))
 
     def _submit(self, number: int, rows: Rows, cache: Cache) -> None:
         self.job.begin(rows.progress_label("Sending batches"), 1)
@@ -181,7 +193,7 @@ def _showing(rows: Rows, fields: pl.DataFrame) -> Rows:
     table = rows.table
     new = pl.DataFrame(
         column
-        for column in fields.select(name for name in _SHOWN if name in fields.columns)
+        for column in fields.select(name for name in SHOWN if name in fields.columns)
         if column.name not in table.columns or not column.equals(table[column.name], check_dtypes=True)
     )
     moved = displaced(table, new)

@@ -8,7 +8,7 @@ from evalkit.criteria.evaluator import Evaluator
 from evalkit.criteria.options import read_scale
 from evalkit.criteria.serialization import to_spec
 from evalkit.errors import SettingError
-from evalkit.evaluation.run_folder import Record, RunFolder
+from evalkit.evaluation.run_folder import Record, RunFolder, is_recording
 from evalkit.evaluation.run_plan import RunPlan, peek, plan_runs
 from evalkit.evaluation.sources import Simulation, Source, Synthetic, read_part
 from evalkit.evaluation.spec import Spec
@@ -77,7 +77,7 @@ def plan_again(
     rows = (
         read_part(datasets.parts(folder.home, info.data_version)[0]) if info.data_version else peek(spec)[0]
     )
-    plan = plan_runs(spec, rows)[0]
+    plan = plan_runs(spec, rows, recorded=is_recording(info))[0]
     if not goes_live:
         return plan
     earlier = make_judge(now, repeats=spec.repeats, separate=spec.separate, batch=isinstance(now, Model))

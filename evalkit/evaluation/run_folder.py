@@ -75,6 +75,16 @@ def is_simulation(info: RunInfo) -> bool:
     return isinstance(data, dict) and "simulation" in data
 
 
+def is_recording(info: RunInfo) -> bool:
+    """Whether the run scored answers that were in its data, and called no target."""
+    return info.target is None or info.target.endswith(" (recorded)")
+
+
+def _has_own_rows(info: RunInfo) -> bool:
+    """Whether the added files hold whole rows, because those do not line up with the dataset's."""
+    return is_simulation(info) or info.spec.get("attempts", 1) > 1
+
+
 @dataclass(frozen=True)
 class RunFolder:
     home: Workspace
@@ -122,12 +132,13 @@ class RunFolder:
     def read_added(self, number: int, columns: Sequence[str]) -> pl.DataFrame:
         return pl.read_parquet(self._file("added", number), columns=list(columns), glob=False)
 
-    def answered(self, number: int, given: Path | None) -> pl.DataFrame | None:
-        """A batch with its target's answers, if there are any yet. A simulation has no `given` rows."""
+    def answered(self, info: RunInfo, number: int) -> pl.LazyFrame | None:
+        """A batch with its target's answers and no scores, or None if the target has not reached it."""
         added = self._file("added", number)
         if not added.exists() or "target_error" not in datasets.scan([added]).collect_schema():
             return None
-        return _with_added([given] if given else [], [added]).collect()
+        given = [] if _has_own_rows(info) else [datasets.parts(self.home, info.data_version)[number]]
+        return _with_added(given, [added])
 
     def write_cells(self, number: int, cells: pl.DataFrame) -> None:
         with self.home.writing():
@@ -223,7 +234,7 @@ class RunFolder:
 
     def _parts(self, info: RunInfo) -> Iterator[pl.LazyFrame]:
         parts = datasets.parts(self.home, info.data_version) if info.data_version else []
-        given = [] if is_simulation(info) else parts
+        given = [] if _has_own_rows(info) else parts
         added = [self._file("added", number) for number in range(len(parts))]
         cells = [self._file("cells", number) for number in range(len(parts))]
         settled = info.status != "in_progress" and not any(self.path.glob("cells-*.jsonl"))

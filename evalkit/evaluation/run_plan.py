@@ -16,6 +16,7 @@ from evalkit.evaluation.spec import Spec
 from evalkit.judges.choice import make_judge, named_judge
 from evalkit.scoring.plan import Plan, custom_fields, make_plan
 from evalkit.synthetic.simulate import check_simulation
+from evalkit.targets.respond import with_attempts
 from evalkit.targets.target import Target
 
 
@@ -28,6 +29,8 @@ class RunPlan:
     answers: Literal["recorded", "respond", "simulate"]
     scoring: Plan
     first_batch: Rows
+    # The first batch as the dataset has it, before it was repeated for several attempts.
+    first_table: pl.DataFrame
     # When a run of provider batches is finished live: the scoring that may still have batches running.
     withdrawn: Plan | None = None
 
@@ -37,8 +40,11 @@ class RunPlan:
 
     def rows(self, table: pl.DataFrame, start: int) -> Rows:
         """A batch of the dataset, whose first row is at position `start`."""
-        first = self.first_batch
-        return first if table is first.table else first.next_batch(table, start)
+        if table is self.first_table:
+            return self.first_batch
+        return self.first_batch.next_batch(
+            with_attempts(table, self.spec.attempts), start * self.spec.attempts
+        )
 
 
 def peek(spec: Spec) -> tuple[pl.DataFrame, Iterator[pl.DataFrame]]:
@@ -53,8 +59,8 @@ def peek(spec: Spec) -> tuple[pl.DataFrame, Iterator[pl.DataFrame]]:
     return first, chain([first], rest)
 
 
-def plan_runs(spec: Spec, first_batch: pl.DataFrame) -> list[RunPlan]:
-    """A plan for each target, or one if there is none."""
+def plan_runs(spec: Spec, first_batch: pl.DataFrame, *, recorded: bool = False) -> list[RunPlan]:
+    """A plan for each target, or one if there is none. With `recorded`, no target is called."""
     labels = [target.label for target in spec.target]
     # Two prompts for one model are the usual case, and their runs must be told apart.
     targets = [
@@ -64,17 +70,18 @@ def plan_runs(spec: Spec, first_batch: pl.DataFrame) -> list[RunPlan]:
     # Equal shares of the budget, so that the first target cannot leave the others with nothing.
     budget = spec.budget and spec.budget / (len(targets) or 1)
     alone = [replace(spec, target=(target,), budget=budget) for target in targets] or [spec]
-    plans = [_plan_run(one, first_batch) for one in alone]
-    if len(plans) > 1 and plans[0].answers == "recorded":
+    plans = [_plan_run(one, first_batch, recorded) for one in alone]
+    if (len(plans) > 1 or spec.attempts > 1) and plans[0].answers == "recorded":
         raise SettingError(
-            "Recorded conversations and traces never call a target, so several targets would give equal runs. "
-            "Filter the data by agent and evaluate each part."
+            'ek.Traces and scope="conversation" score a recording and call no target, so several targets or '
+            "attempts would give equal scores. To replay the rows, pass them as a table, without that scope."
         )
     return plans
 
 
-def _plan_run(spec: Spec, table: pl.DataFrame) -> RunPlan:
-    traced = isinstance(spec.data, Traces) or {"trace_id", "agent", "messages"} <= set(table.columns)
+def _plan_run(spec: Spec, first_table: pl.DataFrame, recorded: bool) -> RunPlan:
+    table = with_attempts(first_table, spec.attempts)
+    recorded = recorded or isinstance(spec.data, Traces) or spec.scope == "conversation"
     scope, evaluators, coming = spec.scope, spec.evaluators or (), frozenset[str]()
     inputs = [name for target in spec.target for name in target.inputs]
     answers: Literal["recorded", "respond", "simulate"] = "recorded"
@@ -87,20 +94,22 @@ def _plan_run(spec: Spec, table: pl.DataFrame) -> RunPlan:
         )
         scope = scope or ("conversation" if all("conversation" in e.scopes for e in evaluators) else "turn")
     rows = Rows(table, spec.mapping, [*custom_fields(evaluators), *inputs])
-    if answers == "recorded" and spec.target and not traced and scope != "conversation":
+    if answers == "recorded" and spec.target and not recorded:
         answers = "respond"
         spec.target[0].check(rows)
     if answers != "recorded":
         coming = coming_from(spec.target[0], evaluators)
     judge = make_judge(spec.judge, repeats=spec.repeats, separate=spec.separate, batch=spec.batch)
-    new = traced or isinstance(spec.data, Synthetic | Simulation)
+    new = isinstance(spec.data, Traces | Synthetic | Simulation) or {"trace_id", "agent", "messages"} <= set(
+        table.columns
+    )
     scoring = make_plan(rows.fields, spec.evaluators, judge, scope, coming=coming, synthetic_or_traces=new)
     if spec.budget is not None:
         scoring.require_prices()
     explicit = replace(
         spec, evaluators=scoring.evaluators, scope=scoring.scope, judge=named_judge(spec.judge)
     )
-    return RunPlan(explicit, answers, scoring, rows)
+    return RunPlan(explicit, answers, scoring, rows, first_table)
 
 
 def coming_from(target: Target, evaluators: Iterable[Evaluator]) -> frozenset[str]:

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from evalkit.data.frames import to_polars
+from evalkit.data.identity import IDENTITY
 from evalkit.data.messages.schema import Scope
 from evalkit.data.readers.load import read_batches
 from evalkit.data.traces import load_traces, resolve_range
@@ -31,7 +32,7 @@ class Dataset:
     version: str | None = None
 
     def scan(self) -> pl.LazyFrame:
-        return datasets.scan(self.parts())
+        return datasets.scan(self.parts()).drop(IDENTITY, strict=False)
 
     def parts(self) -> list[Path]:
         home = workspace()

@@ -21,6 +21,7 @@ from evalkit.models.model import Model, as_model
 from evalkit.scoring.plan import resolve_all
 from evalkit.settings import as_list, from_settings, validated
 from evalkit.store.workspace import replacing
+from evalkit.targets.respond import check_attempts
 from evalkit.targets.target import Target, as_target
 
 SUFFIXES = (".yaml", ".yml")
@@ -39,6 +40,7 @@ class Spec:
     name: str | None
     data: Source
     target: tuple[Target, ...]
+    attempts: int
     scope: Scope | None
     mapping: Mapping[str, str]
     key: str | None
@@ -58,6 +60,7 @@ class Spec:
         *,
         judge: Any = None,
         target: Any = None,
+        attempts: int = 1,
         scope: Scope | None = None,
         mapping: Mapping[str, str] | None = None,
         name: str | None = None,
@@ -73,6 +76,7 @@ class Spec:
             name=name,
             data=as_source(data),
             target=tuple(map(as_target, as_list(target))),
+            attempts=attempts,
             scope=scope,
             mapping={} if mapping is None else mapping,
             key=key,
@@ -89,6 +93,11 @@ class Spec:
 
     def _check(self) -> None:
         check_budget(self.budget)
+        check_attempts(self.attempts)
+        if self.attempts > 1 and not self.target:
+            raise SettingError(
+                "attempts= runs a target several times, and there is none. To ask the judge again, use repeats=."
+            )
         for setting in ("name", "key", "scope", "separate", "batch", "cache"):
             validated(getattr(self, setting), Spec.__annotations__[setting], setting, strict=True)
         validated(

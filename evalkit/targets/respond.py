@@ -5,10 +5,25 @@ from dataclasses import replace
 
 import polars as pl
 
-from evalkit.data.column_origins import RETURNED, TargetRecord, has_answers, score_names, without_returned
-from evalkit.data.frames import Frame, displaced, original_name, to_polars, with_columns
+from evalkit.data.column_origins import (
+    ATTEMPT,
+    RETURNED,
+    TargetRecord,
+    has_answers,
+    score_names,
+    without_returned,
+)
+from evalkit.data.frames import (
+    Frame,
+    displaced,
+    keeping_originals,
+    like,
+    original_name,
+    to_polars,
+    with_columns,
+)
 from evalkit.data.rows import Rows
-from evalkit.errors import RowError
+from evalkit.errors import RowError, SettingError
 from evalkit.jobs import Job, showing
 from evalkit.settings import named_options
 from evalkit.store.journal import Journal
@@ -23,6 +38,7 @@ from evalkit.targets.responder import Answer, TargetInput
 from evalkit.targets.target import Answering, Target, as_target
 from evalkit.targets.templates import Template
 
+MOST_ATTEMPTS = 100
 # The columns that `respond` always adds besides `response`, and replaces outright when it runs again.
 _BOOKKEEPING = ("messages", "latency", "input_tokens", "output_tokens", "target_error")
 _SCORE_SUFFIXES = ("", "_passed", "_reason", "_status", "_spread", "_unstable", "_label")
@@ -34,6 +50,7 @@ def respond(
     target: Target | Answering,
     *,
     mapping: Mapping[str, str] | None = None,
+    attempts: int = 1,
     prompt: Template | None = None,
     instructions: str | None = None,
     name: str | None = None,
@@ -49,6 +66,7 @@ def respond(
     `tool_calls`, `tool_definitions` and `context` when the target has them. A column that is replaced stays
     as NAME_original, and so do the scores of an earlier answer and what an earlier target returned with it.
 
+    With `attempts` above 1, each row is repeated and answered that many times, numbered in `attempt`.
     `mapping` names the column of each field, as in `evaluate`. The frame remembers it in `target_columns`, so
     `score` needs it no more. The options from `prompt` to `offer_tools` are those of `Target`.
 
@@ -65,6 +83,9 @@ def respond(
         idempotent=idempotent,
         offer_tools=offer_tools,
     )
+    check_attempts(attempts)
+    if attempts > 1:
+        frame = like(frame, with_attempts(to_polars(frame), attempts))
     rows = chosen.rows(to_polars(frame), mapping)
     chosen.check(rows)
     with showing(Job(), progress) as job:
@@ -72,6 +93,24 @@ def respond(
     added = answered.table.select(pl.selectors.by_name(answered.added))
     report_failures(added, job)
     return with_columns(frame, added, without=answered.dropped)
+
+
+def check_attempts(attempts: object) -> None:
+    if type(attempts) is not int or not 1 <= attempts <= MOST_ATTEMPTS:
+        raise SettingError(f"attempts is a whole number from 1 to {MOST_ATTEMPTS}, not {attempts!r}.")
+
+
+def with_attempts(table: pl.DataFrame, attempts: int) -> pl.DataFrame:
+    """Each row several times in succession, numbered from 1 in the column `attempt`.
+
+    >>> with_attempts(pl.DataFrame({"query": ["a", "b"]}), 2).rows()
+    [('a', 1), ('a', 2), ('b', 1), ('b', 2)]
+    """
+    if attempts == 1:
+        return table
+    place = pl.int_range(table.height * attempts, eager=True)
+    repeated = table[place // attempts]
+    return repeated.with_columns(keeping_originals(repeated, (place % attempts + 1).to_frame(ATTEMPT)))
 
 
 def respond_rows(rows: Rows, target: Target, job: Job, journal: Journal) -> Rows:

@@ -169,3 +169,9 @@ def test_a_targets_failure_is_counted_in_the_summary():
     rows = pl.DataFrame({"query": ["0", "1"], "ground_truth": ["1.0"] * 2, "response": ["1.0"] * 2})
     run = ek.evaluate(rows, ["exact_match"], target=lambda query: 1 / int(query))
     assert (run.status, *run.summary().select("scored", "errors").row(0)) == ("partial", 1, 1)
+
+
+def test_a_target_given_with_rows_saved_from_traces_is_called(endpoint):
+    rows = ek.load_traces(sample_paths()["traces"])
+    run = ek.evaluate(rows, ["coherence"], judge=endpoint.model, target=lambda query: 1 / 0)
+    assert (run.status, *run.summary().select("scored", "errors").row(0)) == ("failed", 0, rows.height)
