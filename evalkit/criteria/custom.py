@@ -10,6 +10,7 @@ import polars as pl
 from evalkit.criteria.catalogue import find
 from evalkit.criteria.evaluator import Evaluator
 from evalkit.criteria.exact.configure import configure
+from evalkit.criteria.exact.numbers import Which
 from evalkit.criteria.exact.tool_checks import Arguments, Mode
 from evalkit.criteria.expression import from_expression
 from evalkit.criteria.function import from_function
@@ -40,6 +41,9 @@ def evaluator(
     text: str | list[str] | None = NOT_GIVEN,
     require: Literal["all", "any"] = NOT_GIVEN,
     ignore_case: bool = NOT_GIVEN,
+    which: Which = NOT_GIVEN,
+    tolerance: float = NOT_GIVEN,
+    relative_tolerance: float = NOT_GIVEN,
     pattern: str | None = NOT_GIVEN,
     full_match: bool = NOT_GIVEN,
     schema: Any = NOT_GIVEN,
@@ -65,6 +69,9 @@ def evaluator(
         text: The phrase or phrases that `contains` looks for, in place of the ground truth.
         require: Whether `contains` needs "all" of its phrases or "any".
         ignore_case: For `exact_match`, `contains` and `regex`.
+        which: The response's number that `number_match` checks: its "final" answer, the "first", or "any".
+        tolerance: How far from the ground truth a number may be in `number_match`.
+        relative_tolerance: The same, as a share of the ground truth.
         pattern: The regular expression of `regex`, in place of a `pattern` column.
         full_match: Whether `regex` has to match the whole response.
         schema: A dict or a pydantic model for `json_schema`, in place of a `schema` column.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import polars as pl
 
 from evalkit.criteria.evaluator import BOOLEAN, Evaluator, PerColumn, Scale
-from evalkit.criteria.exact import json_checks, meteor, overlap, retrieval, text_checks, tool_checks
+from evalkit.criteria.exact import json_checks, meteor, numbers, overlap, retrieval, text_checks, tool_checks
 from evalkit.criteria.exact.configure import Metric
 from evalkit.data.messages.schema import Scope
 
@@ -43,8 +43,14 @@ EXACT = (
     _metric(
         "contains",
         text_checks.contains,
-        "The response holds the ground truth, or given text.",
+        "The response holds the ground truth, or a list of phrases.",
         replaces={"text": "ground_truth"},
+    ),
+    _metric(
+        "number_match",
+        numbers.number_match,
+        "The number that the response gives as its answer is the ground truth's.",
+        optional=("query",),
     ),
     _metric(
         "regex",

@@ -1,5 +1,6 @@
 """Checks on the response's text: equality, substrings, patterns and closeness of meaning."""
 
+import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Literal
@@ -12,6 +13,7 @@ from evalkit.criteria.evaluator import Verdict
 from evalkit.criteria.exact.cell_frames import brief, cells, in_pairs, scored, yes_or_no
 from evalkit.criteria.exact.tokenize import normalized
 from evalkit.data.fields.text_cells import as_text
+from evalkit.data.json_values import structure, to_text
 from evalkit.errors import SettingError
 
 # A pattern that backtracks can take years on one unlucky row.
@@ -43,7 +45,24 @@ def contains(
         wanted = _plain(truths, ignore_case).str.strip_chars()
         # Polars would build a regular expression for each row, which is slow and has a size limit.
         pairs = zip(_plain(responses, ignore_case).to_list(), wanted.to_list(), strict=True)
-        return scored([truth in response for response, truth in pairs])
+        found = [truth in response for response, truth in pairs]
+        if not wanted.str.contains(r"^\[|\n\n").any():
+            return scored(found)
+        rows = zip(found, _plain(responses, ignore_case).to_list(), truths.to_list(), strict=True)
+        return cells(Verdict(1, None) if whole else holds_phrases(*row) for whole, *row in rows)
+
+    def holds_phrases(response: str, truth: str) -> Verdict:
+        # A list arrives as JSON text, or with a blank line between its entries.
+        listed = parsed if isinstance(parsed := structure(truth), list) else truth.split("\n\n")
+        phrases = [phrase for entry in listed if entry is not None and (phrase := to_text(entry).strip())]
+        if not phrases:
+            return Verdict(None, "This row has no phrases.", "skipped")
+        there = [_plain_text(phrase, ignore_case) in response for phrase in phrases]
+        holds = all(there) if require == "all" else any(there)
+        deciding = (
+            repr(brief(phrase)) for phrase, found in zip(phrases, there, strict=True) if found == holds
+        )
+        return Verdict(float(holds), f"{'Found' if holds else 'Not found'}: {', '.join(deciding)}.")
 
     if text is None:
         return in_pairs(fields, holds_truth)
@@ -125,3 +144,8 @@ def _plain(texts: pl.Series, ignore_case: bool) -> pl.Series:
     texts = normalized(texts).str.replace_all("\r\n", "\n", literal=True)
     # Through upper case, so that "ß" equals "SS" and a final sigma any other.
     return texts.str.to_uppercase() if ignore_case else texts
+
+
+def _plain_text(text: str, ignore_case: bool) -> str:
+    text = unicodedata.normalize("NFC", text).replace("\r\n", "\n")
+    return text.upper() if ignore_case else text

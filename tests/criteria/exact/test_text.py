@@ -1,3 +1,5 @@
+import json
+
 import polars as pl
 import pytest
 
@@ -113,3 +115,13 @@ def test_embedding_similarity_follows_meaning_not_words():
     )
     assert same == 1
     assert min(paraphrase, chinese) > 0.7 > unrelated
+
+
+@pytest.mark.parametrize(("require", "scores"), [("all", [1, 0, 0, None]), ("any", [1, 1, 0, None])])
+@pytest.mark.parametrize("written", [list, json.dumps, str])
+def test_each_row_can_bring_its_own_phrases(require, scores, written):
+    lists = [["refund", "5 days"], ["refund", "receipt"], ["voucher"], []]
+    rows = pl.DataFrame({"response": "A Refund takes 5 days.", "ground_truth": list(map(written, lists))})
+    scored = ek.score(rows, [ek.evaluator("contains", require=require, ignore_case=True)])
+    assert scored["contains"].to_list() == scores
+    assert scored["contains_reason"][2] == "Not found: 'voucher'."

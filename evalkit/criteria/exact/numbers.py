@@ -1,0 +1,127 @@
+"""Whether the number that a response gives as its answer is the ground truth's."""
+
+import re
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from evalkit.criteria.evaluator import Verdict
+from evalkit.criteria.exact.cell_frames import brief, cells, yes_or_no
+from evalkit.data.messages.schema import OR
+from evalkit.errors import SettingError
+
+Which = Literal["final", "first", "any"]
+
+_MULTIPLIERS = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_MULTIPLIERS |= {"千": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
+# Full-width characters, minus signs and narrow spaces. The full-width comma never groups digits.
+_PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) != "，"}
+_PLAIN |= {ord(sign): ord("-") for sign in "−–负"} | {ord(space): ord("'") for space in "\u00a0\u2009\u202f"}
+_NUMBER = re.compile(
+    rf"""(?P<minus>(?<![A-Za-z0-9%)-])-\\?[$€£¥]?)?(?<![A-Za-z0-9])(?<![0-9][.])
+    (?: (?P<top>[0-9]{{1,30}})(?<!/[0-9])(?<!/[0-9]{{2}})/(?P<bottom>[1-9][0-9]{{0,30}})(?![0-9/])
+      | (?P<continental>[0-9]{{1,3}}(?:[.'][0-9]{{3}})+,[0-9]+ | [0-9]{{1,3}}(?:\.[0-9]{{3}}){{2,}}(?![0-9])
+                      | (?<![0-9],)[0-9]+,[0-9]{{1,2}}(?![0-9]|[.,][0-9]))
+      | (?P<decimal>(?:[0-9]{{1,3}}(?:,[0-9]{{2}})*(?:[,'][0-9]{{3}})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?
+                  | (?<![\w.])\.[0-9]+)
+        (?P<exponent>e[-+]?[0-9]{{1,3}}(?![0-9]))? )
+    (?:\s?(?P<multiplier>{"|".join(_MULTIPLIERS)})(?![米克瓦卡]))? (?P<percent>\s?(?:\\?%|per\s?cent\b))?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}")
+# What announces the answer, directly before the number.
+_MARK = re.compile(
+    r"(?:^####|\\boxed\{|\banswer(?:\s+is\b|[*\s]*[:=])|答案[是为為:])(?:[\s*:$€£¥\\(]|about|approximately){0,12}",
+    re.IGNORECASE | re.MULTILINE,
+)
+_LONGEST = 400
+
+
+class Number(NamedTuple):
+    value: Fraction
+    is_percent: bool
+    text: str
+    # Whether it directly follows a mark such as "The answer is".
+    is_marked: bool
+
+
+def number_match(
+    fields: pl.DataFrame, *, which: Which = "final", tolerance: float = 0, relative_tolerance: float = 0
+) -> pl.DataFrame:
+    if not all(0 <= allowed < float("inf") for allowed in (tolerance, relative_tolerance)):
+        raise SettingError("number_match's tolerances are numbers of 0 or more, such as tolerance=0.01.")
+    absolute, relative = Fraction(str(tolerance)), Fraction(str(relative_tolerance))
+
+    def matches(given: Number, wanted: Number) -> bool:
+        values = [given.value]
+        if given.is_percent != wanted.is_percent:
+            # 50% is right for both 50 and 0.5, since a ground truth is written either way.
+            values.append(given.value / 100 if given.is_percent else given.value * 100)
+        return any(
+            abs(value - wanted.value) <= max(absolute, relative * abs(wanted.value)) for value in values
+        )
+
+    def verdict(response: str | None, truth: str | None, query: str | None) -> Verdict:
+        acceptable = [
+            _marked(found) or found for one in (truth or "").split(OR) if (found := numbers_in(one))
+        ]
+        if not acceptable:
+            return Verdict(None, "The ground truth has no number.", "skipped")
+        found = numbers_in(response or "")
+        for wanted in acceptable:
+            given = found if len(wanted) > 1 else _answers(found, which, query or "")
+            if all(any(matches(one, number) for one in given) for number in wanted):
+                return yes_or_no(None)
+        return yes_or_no(
+            f"The response gives {_listed(given) or 'no number'}, and {_listed(wanted)} is expected."
+        )
+
+    query = pl.col("query") if "query" in fields.columns else pl.lit(None)
+    return cells(verdict(*row) for row in fields.select("response", "ground_truth", query=query).iter_rows())
+
+
+def numbers_in(text: str) -> list[Number]:
+    """The numbers that a text writes in digits, in order.
+
+    >>> [float(number.value) for number in numbers_in("$1,250.00, -6, 10-12 days, 1.250,5 or 3/4")]
+    [1250.0, -6.0, 10.0, 12.0, 1250.5, 0.75]
+    """
+    text = _LATEX_FRACTION.sub(r"\1/\2", text if text.isascii() else text.translate(_PLAIN)).replace(
+        "{,}", ","
+    )
+    marks = {mark.end() for mark in _MARK.finditer(text)}
+    return [
+        Number(_value(found), bool(found["percent"]), found[0], found.start() in marks)
+        for found in _NUMBER.finditer(text)
+        if len(found[0]) <= _LONGEST
+    ]
+
+
+def _value(found: re.Match[str]) -> Fraction:
+    if found["top"]:
+        value = Fraction(int(found["top"]), int(found["bottom"]))
+    elif found["continental"]:
+        value = Fraction(re.sub("[.']", "", found["continental"]).replace(",", "."))
+    else:
+        value = Fraction(re.sub("[,']", "", found["decimal"]) + (found["exponent"] or ""))
+    return value * _MULTIPLIERS.get((found["multiplier"] or "").lower(), 1) * (-1 if found["minus"] else 1)
+
+
+def _answers(found: list[Number], which: Which, query: str) -> list[Number]:
+    """The numbers that may stand as the response's answer."""
+    if which == "any" or len(found) == 1:
+        return found
+    if which == "first":
+        return found[:1]
+    # In "$1,250 for 3 nights", the 3 only repeats the question, so the number before it may be the answer too.
+    asked = {number.value for number in numbers_in(query)}
+    return _marked(found) or [number for number in found if number.value not in asked][-1:] + found[-1:]
+
+
+def _marked(found: list[Number]) -> list[Number]:
+    return [number for number in found if number.is_marked][-1:]
+
+
+def _listed(numbers: list[Number]) -> str:
+    return brief(" and ".join(dict.fromkeys(number.text for number in numbers)))
