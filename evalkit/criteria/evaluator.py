@@ -12,7 +12,7 @@ from evalkit.data.messages.schema import Scope
 from evalkit.errors import SettingError
 
 Family = Literal["agent", "quality", "safety", "risk", "exact", "custom"]
-Status = Literal["scored", "skipped", "error"]
+Status = Literal["scored", "skipped", "error", "not_sampled"]
 
 
 class Verdict(NamedTuple):

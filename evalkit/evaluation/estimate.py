@@ -1,16 +1,20 @@
 """What an evaluation would use and cost, worked out without a call."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
+from evalkit.analysis.sampling import most_units
+from evalkit.analysis.units import units
 from evalkit.data.rows import Rows
 from evalkit.evaluation.evaluate import as_spec, evaluate
 from evalkit.evaluation.run_plan import RunPlan, peek, plan_runs
 from evalkit.evaluation.sources import Simulation, Synthetic, rows_source
+from evalkit.evaluation.spec import Spec
+from evalkit.formatting import dollars
 from evalkit.jobs import Role, Usage
 from evalkit.judges.judge import Judge
 from evalkit.models.model import Model, as_model
@@ -61,11 +65,7 @@ class Estimate:
     def __repr__(self) -> str:
         lines = [f"{self.rows:,} rows; {self.cached_cells:,} verdicts are cached."]
         for role, used in self.usage.items():
-            cost = (
-                "price unknown"
-                if used.cost is None
-                else f"about ${used.cost:,.{2 if used.cost >= 0.1 else 4}f}"
-            )
+            cost = "price unknown" if used.cost is None else f"about {dollars(used.cost)}"
             tokens = f"about {used.input_tokens:,} tokens in and {used.output_tokens:,} out"
             lines.append(f"{role.capitalize()}: {used.requests:,} requests, {tokens}, {cost}.")
         if not self.usage:
@@ -97,20 +97,45 @@ def estimate(**options: Any) -> Estimate:
     runs, found, source, start = plan_runs(spec, first), Estimate(), rows_source(spec.data), 0
     if isinstance(source, Synthetic):
         tables = iter([_synthetic(source, first.columns, found)])
+    writing, identities = dict(found.usage), []
     with closing(Cache(workspace(), enabled=spec.cache)) as verdicts:
         for table in tables:
             for run in runs:
+                rows = run.rows(table, start)
                 if isinstance(spec.data, Simulation):
                     fields = _simulated(run, spec.data, table.height, found)
                 elif run.answers == "respond":
-                    rows = run.rows(table, start)
                     fields = _answered(run, rows.read(rows.fields.available, unanswered=True), found)
                 else:
-                    fields = fields_to_score(run.rows(table, start), run.scoring)
+                    fields = fields_to_score(rows, run.scoring)
                 _judge(run, fields, verdicts, found)
+            if spec.margin:
+                identities.append(run.identify(rows))
             found.rows, start = found.rows + fields.height, start + table.height
     found.too_long = sorted(set(found.too_long))
+    if spec.margin and identities:
+        _sample(found, spec, units([pl.concat(identities).lazy()])[0]["unit"].n_unique(), writing)
     return found
+
+
+def _sample(found: Estimate, spec: Spec, total: int, fixed: Collection[Role]) -> None:
+    """Scale the usage down to the most that the margin can need, except for writing the rows."""
+    assert spec.margin
+    share, whole = min(1, most_units(spec.margin) / max(total, 1)), found.total
+    if share == 1:
+        found.assume(f"The data is so small that margin={spec.margin:g} may need every row.")
+        return
+    for role, used in found.usage.items():
+        if role not in fixed:
+            counts = (round(n * share) for n in (used.requests, used.input_tokens, used.output_tokens))
+            found.usage[role] = Usage(*counts, cost=used.cost and used.cost * share)
+    price = "" if whole.cost is None else f" and about {dollars(whole.cost)}"
+    found.assumptions.insert(
+        0,
+        f"This is for the {round(found.rows * share):,} rows that margin={spec.margin:g} needs at a pass rate of 50%; "
+        f"at 85% it needs about half as many. All rows would take {whole.requests:,} requests{price}. More rows are "
+        "taken if an evaluator skips many, or if a gate is a close call.",
+    )
 
 
 def _judge(run: RunPlan, fields: pl.DataFrame, cache: Cache, found: Estimate) -> None:

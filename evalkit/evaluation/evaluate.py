@@ -38,6 +38,8 @@ def evaluate(
     batch: bool | None = None,
     cache: bool | None = None,
     budget: float | None = None,
+    margin: float | None = None,
+    seed: int | None = None,
     wait: bool = True,
     progress: bool = True,
 ) -> Run | list[Run]:
@@ -57,6 +59,9 @@ def evaluate(
         attempts: How many times the target answers each row, to measure how reliably it passes.
         name: The run's name. By default, that of the data.
         key: The column that pairs rows between runs. By default rows are paired by their inputs.
+        margin: Take rows in a random order, and stop when each evaluator's 95% interval reaches no further than
+            this from its pass rate, such as 0.02. With a gate, stop when its verdict is settled.
+        seed: Chooses that order. Runs with the same seed take the same rows.
         wait: False lets the run go on in the background.
 
     >>> import polars as pl

@@ -2,7 +2,6 @@
 
 import secrets
 import time
-from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
@@ -17,9 +16,10 @@ from evalkit.analysis.results import CODE, Results, RunInfo, RunStatus
 from evalkit.analysis.summaries import summary
 from evalkit.criteria.evaluator import Evaluator, Measure
 from evalkit.errors import EvalkitError, StopError, WorkspaceError
-from evalkit.evaluation.pipeline import Pipeline, loading
+from evalkit.evaluation.pipeline import Pipeline, load, store_and_load
 from evalkit.evaluation.run_folder import Record, RunFolder
 from evalkit.evaluation.run_plan import RunPlan, peek, plan_runs
+from evalkit.evaluation.sampled_rounds import rounds
 from evalkit.evaluation.sources import Dataset, Simulation, Synthetic, name_of, pinned, rows_source
 from evalkit.evaluation.spec import Spec
 from evalkit.jobs import Job, Role, Usage
@@ -73,9 +73,9 @@ def create_runs(spec: Spec) -> list[OpenRun]:
             undo.callback(_abandon, run)
         if isinstance(source, Dataset):
             data = datasets.find(home, source.name, source.version)
-            deque(loading(runs, tables), maxlen=0)
+            load(runs, tables)
         elif not isinstance(source, Synthetic):
-            data = datasets.freeze(home, loading(runs, tables), name_of(source))
+            data = store_and_load(runs, tables, name_of(source))
         name = spec.name or Path(name_of(source)).stem
         for run in runs:
             _enter(run, f"{name} ({run.plan.target.label})" if len(runs) > 1 else name, data)
@@ -116,7 +116,7 @@ def reopen(folder: RunFolder, plan: RunPlan) -> OpenRun | None:
     with ExitStack() as undo:
         undo.callback(run.lock.release)
         before = folder.read().info
-        if before.status == "completed":
+        if before.status == "completed" and before.spec.get("margin") == plan.spec.margin:
             return None
         info = _with_plan(before, run)
         if plan.withdrawn:
@@ -178,7 +178,8 @@ def execute(run: OpenRun, siblings: Sequence[OpenRun] = ()) -> None:
                     run.withdraw(data_version, cache)
                     if not job.stopped:
                         folder.save(_with_plan(info, run), [])
-                run.run(data_version, cache)
+                for taken in rounds(run):
+                    run.run(data_version, cache, taken)
     except EvalkitError as error:
         job.stop(StopError(str(error)))
     except KeyboardInterrupt:
@@ -211,7 +212,7 @@ def _synthesize(run: OpenRun, siblings: Sequence[OpenRun]) -> str | None:
     )
     if run.job.stopped:
         return None
-    data = datasets.freeze(run.folder.home, loading([run, *siblings], [rows]), name_of(source))
+    data = store_and_load([run, *siblings], [rows], name_of(source))
     note = shortfall(rows.height, source.rows)
     for folder in (sharing.folder for sharing in (run, *siblings)):
         info = folder.read().info
@@ -237,7 +238,9 @@ def close(folder: RunFolder, stopped: str | None, seconds: float = 0) -> Record:
         table["scored"].sum(),
         table["errors"].sum(),
     )
-    status: RunStatus = "partial" if errors else "completed"
+    is_sample = bool(table["not_sampled"].sum())
+    # A sample that was cut short has not reached its margin.
+    status: RunStatus = "partial" if errors or (stopped and is_sample) else "completed"
     if not scored:
         status = "partial" if stopped and folder.has_work_kept() else "failed"
     if status == "completed":
@@ -246,7 +249,7 @@ def close(folder: RunFolder, stopped: str | None, seconds: float = 0) -> Record:
         stopped = NOTHING_APPLIES if height else NO_ROWS
     record = Record(replace(info, status=status, rows=height, error=stopped), table.to_dicts())
     folder.save(*record)
-    if status == "completed":
+    if status == "completed" and not is_sample:
         # Only now: had the record not been saved, the journals would be all that knows the usage.
         folder.tidy()
     return record

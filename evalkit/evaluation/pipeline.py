@@ -5,14 +5,16 @@
 `respond_rows`, `simulate_rows` and `Scorer` are also all that `ek.respond`, `ek.simulate` and `ek.score` call.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
-from evalkit.data.column_origins import TargetRecord
+from evalkit.data.column_origins import NOT_SAMPLED, TargetRecord
 from evalkit.data.frames import displaced
 from evalkit.data.identity import IDENTITY, INPUTS, identify
 from evalkit.data.rows import Rows
@@ -22,6 +24,7 @@ from evalkit.evaluation.run_folder import RunFolder
 from evalkit.evaluation.run_plan import RunPlan
 from evalkit.evaluation.sources import Simulation, read_part
 from evalkit.jobs import Job
+from evalkit.scoring.cells import CELL, reopened
 from evalkit.scoring.scorer import Scorer
 from evalkit.store import datasets
 from evalkit.store.journal import Journal
@@ -35,6 +38,16 @@ SHOWN = ("query", "response", "context", "ground_truth", "messages", "tool_calls
 _BATCHES_KEPT = 4
 
 
+class _Batch(NamedTuple):
+    """A batch of the dataset that has work left in this round."""
+
+    number: int
+    path: Path
+    start: int
+    # In a run with a margin: whether each of the run's rows in this batch is in the sample.
+    taken: pl.Series | None
+
+
 @dataclass
 class Pipeline:
     """Takes the batches of one run through its stages."""
@@ -43,6 +56,9 @@ class Pipeline:
     plan: RunPlan
     job: Job
     _loaded: dict[int, Rows] = field(default_factory=dict, init=False)
+    # What failed in an earlier round stays failed. Further tries would flatter an unreliable target.
+    _target_errors: dict[int, pl.Series] = field(default_factory=dict, init=False)
+    _tried: set[int] = field(default_factory=set, init=False)
 
     def load(self, number: int, table: pl.DataFrame, start: int) -> None:
         """Read a batch's fields and store its identity, so that a bad row shows before any call is paid for."""
@@ -51,13 +67,7 @@ class Pipeline:
             return
         rows, unanswered = plan.rows(table, start), plan.answers == "respond"
         fields = rows.read([*SHOWN, *INPUTS, *plan.scoring.read], scope, unanswered=unanswered)
-        if set(IDENTITY) <= set(table.columns) and not unanswered:
-            # The rows of a stored run, which must still pair with it.
-            identity = table.select(IDENTITY)
-        else:
-            identity = identify(
-                rows.table, fields, scope, plan.spec.key, plan.target.inputs if unanswered else ()
-            )
+        identity = plan.identify(rows)
         if unanswered:
             fields = fields.drop("response", "messages", "tool_calls", strict=False)
         elif scope == "conversation":
@@ -69,60 +79,88 @@ class Pipeline:
     def withdraw(self, version: str, cache: Cache) -> None:
         """Cancel the provider batches of an earlier attempt, and keep the verdicts that they have given."""
         assert self.plan.withdrawn
-        for number, path, start in self._unfinished(version):
-            if rows := self._stored_answers(number, path, start):
-                scorer = Scorer(self.plan.withdrawn, rows, cache, self.folder.cells(number))
-                self._fill(number, scorer, scorer.withdraw)
+        for batch in self._unfinished(version, None):
+            if rows := self._stored_answers(batch):
+                scorer = Scorer(self.plan.withdrawn, rows, cache, self._open_cells(batch))
+                self._fill(batch, scorer, scorer.withdraw)
 
-    def run(self, version: str, cache: Cache) -> None:
-        """Answer and score whatever has no score yet, until the job stops."""
-        deferred = self.plan.scoring.is_deferred
-        for number, path, start in self._unfinished(version):
-            rows = self._given(number, path, start)
+    def run(self, version: str, cache: Cache, taken: pl.Series | None) -> None:
+        """Answer and score whatever has no score yet, in all rows or those `taken`, until the job stops."""
+        submitted = []
+        self.job.tally.clear()
+        for batch in self._unfinished(version, taken):
+            rows = self._given(batch)
             try:
-                answered = self._answer(number, rows)
+                answered = self._answer(batch, rows)
             except KeyboardInterrupt:
                 # A stopped job calls nothing, so this only stores the answers that there are.
                 self.job.stop(StopError("The run was interrupted."))
-                self._score(number, self._answer(number, rows), cache)
+                self._score(batch, self._answer(batch, rows), cache)
                 raise
             # Every provider batch is sent before any is waited for, since each may take a day.
-            if deferred and not self.job.stopped:
-                self._submit(number, answered, cache)
+            if self.plan.scoring.is_deferred and not self.job.stopped:
+                self._submit(batch, answered, cache)
+                submitted.append(batch)
             else:
-                self._score(number, answered, cache)
-        for number, path, start in self._unfinished(version) if deferred else ():
-            if stored := self._stored_answers(number, path, start):
-                self._score(number, stored, cache)
+                self._score(batch, answered, cache)
+        for batch in submitted:
+            if not self.job.stopped and (stored := self._stored_answers(batch)):
+                self._score(batch, stored, cache)
 
-    def _unfinished(self, version: str) -> Iterator[tuple[int, Path, int]]:
-        """The number, file and first row of each batch that has open cells or errors."""
-        start = 0
+    def _unfinished(self, version: str, taken: pl.Series | None) -> Iterator[_Batch]:
+        start, attempts = 0, self.plan.spec.attempts
         for number, path in enumerate(datasets.parts(self.folder.home, version)):
-            if not self.job.stopped and not self.folder.is_scored(number):
-                yield number, path, start
-            start += pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()
+            height = datasets.height(path)
+            mask = None if taken is None else taken.slice(start * attempts, height * attempts)
+            batch, start = _Batch(number, path, start, mask), start + height
+            if self.job.stopped:
+                return
+            cells = self._open_cells(batch)
+            # A first round also has to mark the rows that it leaves out.
+            is_first_round = mask is not None and number not in self._tried
+            if cells is None or is_first_round or any(column.has_nulls() for column in cells):
+                yield batch
 
-    def _given(self, number: int, path: Path, start: int) -> Rows:
-        return self._loaded.pop(number, None) or self.plan.rows(read_part(path), start)
+    def _open_cells(self, batch: _Batch) -> pl.DataFrame | None:
+        """The batch's cells, open where this round has work to do."""
+        cells = self.folder.cells(batch.number)
+        if cells is None:
+            if batch.taken is None:
+                return None
+            unscored = pl.repeat(None, len(batch.taken), dtype=CELL, eager=True)
+            cells = pl.DataFrame({evaluator.name: unscored for evaluator in self.plan.scoring.evaluators})
+        return reopened(cells, batch.taken, retry=batch.number not in self._tried)
 
-    def _stored_answers(self, number: int, path: Path, start: int) -> Rows | None:
+    def _given(self, batch: _Batch) -> Rows:
+        return self._loaded.get(batch.number) or self.plan.rows(read_part(batch.path), batch.start)
+
+    def _stored_answers(self, batch: _Batch) -> Rows | None:
         """A batch as the target left it, or None if the target has not reached it."""
         if self.plan.answers == "recorded":
-            return self._given(number, path, start)
-        table = self.folder.answered(self.folder.read().info, number)
+            return self._given(batch)
+        table = self.folder.answered(self.folder.read().info, batch.number)
         if table is None:
             return None
         mapping = {name: column for name, column in self.plan.spec.mapping.items() if name not in SHOWN}
-        return Rows(table.collect(), mapping, self.plan.first_batch.extra, start)
+        return Rows(table.collect(), mapping, self.plan.first_batch.extra, batch.start)
 
-    def _answer(self, number: int, rows: Rows) -> Rows:
+    def _answer(self, batch: _Batch, rows: Rows) -> Rows:
         if self.plan.answers == "respond":
-            return self._respond(number, rows)
-        return self._simulate(number, rows) if self.plan.answers == "simulate" else rows
+            return self._respond(batch, rows)
+        return self._simulate(batch.number, rows) if self.plan.answers == "simulate" else rows
 
-    def _respond(self, number: int, rows: Rows) -> Rows:
-        answered = respond_rows(rows, self.plan.target, self.job, self.folder.journal("target", number))
+    def _respond(self, batch: _Batch, rows: Rows) -> Rows:
+        number, withheld = batch.number, None
+        if batch.taken is not None:
+            failed = self._target_errors.get(number)
+            withheld = pl.select(
+                pl.when(~batch.taken).then(pl.lit(NOT_SAMPLED)).otherwise(failed)
+            ).to_series()
+        answered = respond_rows(
+            rows, self.plan.target, self.job, self.folder.journal("target", number), withheld
+        )
+        if batch.taken is not None:
+            self._target_errors[number] = answered.table["target_error"].replace(NOT_SAMPLED, None)
         fields = answered.read([*SHOWN, *self.plan.scoring.read])
         shown = _showing(answered, fields.drop(answered.added, strict=False))
         self._store(number, shown, self.folder.read_added(number, IDENTITY))
@@ -157,35 +195,55 @@ class Pipeline:
             rows = rows.with_columns(rows.table)
         self.folder.write_added(number, rows.with_columns(identity))
 
-    def _submit(self, number: int, rows: Rows, cache: Cache) -> None:
+    def _submit(self, batch: _Batch, rows: Rows, cache: Cache) -> None:
         self.job.begin(rows.progress_label("Sending batches"), 1)
-        if Scorer(self.plan.scoring, rows, cache, self.folder.cells(number)).submit(self.job):
+        if Scorer(self.plan.scoring, rows, cache, self._open_cells(batch)).submit(self.job):
             self.folder.note_submitted()
 
-    def _score(self, number: int, rows: Rows, cache: Cache) -> None:
-        scorer = Scorer(self.plan.scoring, rows, cache, self.folder.cells(number))
+    def _score(self, batch: _Batch, rows: Rows, cache: Cache) -> None:
+        scorer = Scorer(self.plan.scoring, rows, cache, self._open_cells(batch))
         scorer.count(self.job)
-        self._fill(number, scorer, scorer.finish)
+        self._fill(batch, scorer, scorer.finish)
+        self._tried.add(batch.number)
 
-    def _fill(self, number: int, scorer: Scorer, calls: Callable[[Job, Journal], None]) -> None:
+    def _fill(self, batch: _Batch, scorer: Scorer, calls: Callable[[Job, Journal], None]) -> None:
         """Store the cells that cost nothing, make the calls, and store the cells again."""
-        self.folder.note_cached(number, scorer.row_keys)
-        self.folder.write_cells(number, scorer.sheet.cells())
+        self.folder.note_cached(batch.number, scorer.row_keys)
+        self.folder.write_cells(batch.number, scorer.sheet.cells())
         if scorer.steps and not self.job.stopped:
-            calls(self.job, self.folder.journal("cells", number))
-            self.folder.write_cells(number, scorer.sheet.cells())
+            calls(self.job, self.folder.journal("cells", batch.number))
+            self.folder.write_cells(batch.number, scorer.sheet.cells())
 
 
-def loading(pipelines: Sequence[Pipeline], tables: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """The batches. Each run loads a batch on another thread while the caller stores it."""
-    start = 0
+def store_and_load(
+    pipelines: Sequence[Pipeline], tables: Iterable[pl.DataFrame], name: str
+) -> datasets.Version:
+    """Store the rows as a dataset, and have each run load them meanwhile."""
+    home, heights = pipelines[0].folder.home, list[int]()
+    data = datasets.freeze(home, _loading(pipelines, tables, heights), name)
+    parts = datasets.parts(home, data.version)
+    if heights != list(map(datasets.height, parts)):
+        # The same rows were stored before, in other batches, and a run's files have to line up with those.
+        load(pipelines, map(read_part, parts))
+    return data
+
+
+def load(pipelines: Sequence[Pipeline], tables: Iterable[pl.DataFrame]) -> None:
+    """Have each run load rows that are already stored."""
+    deque(_loading(pipelines, tables, []), maxlen=0)
+
+
+def _loading(
+    pipelines: Sequence[Pipeline], tables: Iterable[pl.DataFrame], heights: list[int]
+) -> Iterator[pl.DataFrame]:
+    """The batches, whose `heights` it notes. Each run loads one on another thread while the caller has it."""
     with ThreadPoolExecutor(1, "evalkit-load") as thread:
         for number, table in enumerate(tables):
-            loads = [thread.submit(pipeline.load, number, table, start) for pipeline in pipelines]
+            loads = [thread.submit(pipeline.load, number, table, sum(heights)) for pipeline in pipelines]
+            heights.append(table.height)
             yield table
-            for load in loads:
-                load.result()
-            start += table.height
+            for each in loads:
+                each.result()
 
 
 def _showing(rows: Rows, fields: pl.DataFrame) -> Rows:

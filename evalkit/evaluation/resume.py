@@ -36,10 +36,16 @@ def plan_again(
     evaluators: Any,
     generator: Any,
     budget: float | None,
+    margin: float | None,
     batch: bool | None,
     repeat_calls: bool,
 ) -> RunPlan:
     info = record.info
+    if margin and margin > info.spec.get("margin", 0):
+        raise SettingError(
+            f"margin={margin} is wider than this run's. Resuming can only take more rows: give a smaller margin, "
+            "or 0 for all rows."
+        )
     if target is not None and "target" not in info.spec:
         raise SettingError(
             "This run has no target, and resuming cannot add one. Start a new run with ek.evaluate."
@@ -49,7 +55,7 @@ def plan_again(
         target = Target(
             target, **{k: v for k, v in info.spec["target"].items() if k in Target.__dataclass_fields__}
         )
-    given = {"judge": judge, "target": target, "budget": budget, "batch": batch}
+    given = {"judge": judge, "target": target, "budget": budget, "margin": margin, "batch": batch}
     if evaluators is not None:
         named = {evaluator.name: evaluator for evaluator in resolve_all(evaluators)}
         before = live.evaluators if live and live.evaluators else info.spec["evaluators"]

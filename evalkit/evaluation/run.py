@@ -179,6 +179,7 @@ class Run:
         evaluators: Any = None,
         generator: Any = None,
         budget: float | None = None,
+        margin: float | None = None,
         batch: bool | None = None,
         repeat_calls: bool = False,
         wait: bool = True,
@@ -189,10 +190,11 @@ class Run:
         Keys and unnamed functions are not stored, so another process may have to pass the same `judge`,
         `target`, `evaluators` or `generator` (the model that writes rows or plays the user) again. `budget`
         covers the whole run. `batch=False` cancels provider batches, keeps what they have done, and judges the
-        rest live. `repeat_calls` repeats calls to a target whose outcome is unknown.
+        rest live. `repeat_calls` repeats calls to a target whose outcome is unknown. A smaller `margin`
+        continues a sample, even a completed one, and `margin=0` takes all its rows.
         """
         record = current(self._folder)
-        if record.info.status != "completed":
+        if record.info.status != "completed" or (margin is not None and record.info.spec.get("margin")):
             plan = plan_again(
                 self._folder,
                 record,
@@ -202,6 +204,7 @@ class Run:
                 evaluators=evaluators,
                 generator=generator,
                 budget=budget,
+                margin=margin,
                 batch=batch,
                 repeat_calls=repeat_calls,
             )

@@ -145,12 +145,6 @@ class RunFolder:
             datasets.write_rows(cells, self._file("cells", number))
             remove_file(self._journal_file("cells", number))
 
-    def is_scored(self, number: int) -> bool:
-        """Whether every cell of a batch has a score or was skipped."""
-        cells = self.cells(number)
-        finished = (pl.all().struct.field("status").fill_null("error") != "error").all().name.keep()
-        return cells is not None and all(cells.select(finished).row(0))
-
     def discard_cells(self, number: int) -> None:
         with self.home.writing():
             remove_file(self._file("cells", number))

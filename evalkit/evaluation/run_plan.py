@@ -8,6 +8,7 @@ from typing import Literal
 import polars as pl
 
 from evalkit.criteria.evaluator import Evaluator
+from evalkit.data.identity import IDENTITY, INPUTS, identify
 from evalkit.data.messages.schema import MESSAGES, TOOL_DEFINITIONS
 from evalkit.data.rows import Rows
 from evalkit.errors import SettingError
@@ -45,6 +46,16 @@ class RunPlan:
         return self.first_batch.next_batch(
             with_attempts(table, self.spec.attempts), start * self.spec.attempts
         )
+
+    def identify(self, rows: Rows) -> pl.DataFrame:
+        """The identity columns of a batch of the dataset."""
+        scope, unanswered = self.scoring.scope, self.answers == "respond"
+        if set(IDENTITY) <= set(rows.table.columns) and not unanswered:
+            # The rows of a stored run, which must still pair with it.
+            return rows.table.select(IDENTITY)
+        inputs = self.target.inputs if unanswered else []
+        fields = rows.read([*INPUTS, *self.scoring.read], scope, unanswered=unanswered)
+        return identify(rows.table, fields, scope, self.spec.key, inputs)
 
 
 def peek(spec: Spec) -> tuple[pl.DataFrame, Iterator[pl.DataFrame]]:

@@ -51,6 +51,8 @@ class Spec:
     batch: bool
     cache: bool
     budget: float | None
+    margin: float | None
+    seed: int
     modules: Path
 
     def __init__(
@@ -70,6 +72,8 @@ class Spec:
         batch: bool = False,
         cache: bool = True,
         budget: float | None = None,
+        margin: float | None = None,
+        seed: int = 0,
         modules: Path | None = None,
     ) -> None:
         vars(self).update(
@@ -87,6 +91,8 @@ class Spec:
             batch=batch,
             cache=cache,
             budget=budget,
+            margin=margin,
+            seed=seed,
             modules=modules or Path.cwd(),
         )
         self._check()
@@ -98,11 +104,19 @@ class Spec:
             raise SettingError(
                 "attempts= runs a target several times, and there is none. To ask the judge again, use repeats=."
             )
-        for setting in ("name", "key", "scope", "separate", "batch", "cache"):
+        for setting in ("name", "key", "scope", "separate", "batch", "cache", "margin", "seed"):
             validated(getattr(self, setting), Spec.__annotations__[setting], setting, strict=True)
         validated(
             self.mapping, Mapping[str, str | None], 'mapping, as in {"query": "Question"},', strict=True
         )
+        if not 0 <= (self.margin or 0) < 0.5:
+            raise SettingError(
+                f"margin is a share under 0.5, such as 0.02 for 2 points, not {self.margin!r}."
+            )
+        if self.margin and isinstance(self.data, Simulation):
+            raise SettingError(
+                "margin= samples rows that exist, and a simulation makes its own. Give it fewer scenarios."
+            )
         if isinstance(self.data, Synthetic | Simulation) and not self.target:
             raise SettingError(
                 f"{type(self.data).__name__} needs a target to answer. Give target= a Model, an Agent or a function."

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from evalkit.criteria.evaluator import Measure, Status
+from evalkit.data.column_origins import NOT_SAMPLED
 from evalkit.store.journal import Journal
 
 UNFINISHED = "Not scored: the run has not reached this row."
@@ -72,6 +73,23 @@ class Sheet:
             frame = pl.DataFrame(parts, {part: _CELL_FIELDS[part] for part in parts}, strict=False)
             self.put_column(name, pl.Series(list(arrived)), as_cells(frame))
         return self._cells[name]
+
+
+def reopened(cells: pl.DataFrame, taken: pl.Series | None, *, retry: bool) -> pl.DataFrame:
+    """The cells to start a round from: those of rows not `taken` are not sampled, and the rest may be open.
+
+    Scores and skips always stay. Errors are opened again only to `retry` them.
+    """
+    final = ["scored", "skipped", *([] if retry else ["error"])]
+    not_sampled = as_cells(pl.DataFrame({"status": "not_sampled", "reason": NOT_SAMPLED}))
+    return cells.select(
+        pl.when(pl.col(name).struct.field("status").is_in(final))
+        .then(pl.col(name))
+        .when(False if taken is None else ~taken)
+        .then(pl.lit(not_sampled).first())
+        .alias(name)
+        for name in cells.columns
+    )
 
 
 def replay(cells: pl.DataFrame, journal: Journal) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from evalkit.criteria.evaluator import Evaluator, Prompted, Status
+from evalkit.data.column_origins import NOT_SAMPLED
 from evalkit.data.messages.schema import Scope
 
 # Fields that the agent produces. An empty answer is scored before these are checked, so that it is not skipped.
@@ -40,6 +41,7 @@ def has(name: str, schema: pl.Schema) -> pl.Expr:
 def _rules(
     evaluator: Evaluator, schema: pl.Schema, scope: Scope
 ) -> Iterator[tuple[pl.Expr, Status, str | pl.Expr]]:
+    yield pl.col("target_error") == NOT_SAMPLED, "not_sampled", NOT_SAMPLED
     yield pl.col("target_error").is_not_null(), "error", pl.col("target_error")
     if scope == "conversation" and evaluator.needs_at(scope) != evaluator.needs:
         yield ~has("messages", schema), "skipped", "The row has no messages."

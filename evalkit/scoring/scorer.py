@@ -21,14 +21,13 @@ from evalkit.store.verdict_cache import Cache
 
 
 def start_sheet(plan: Plan, fields: pl.DataFrame, earlier: pl.DataFrame | None = None) -> Sheet:
-    """The cells that the rules decide, and those of an earlier attempt that were not errors."""
+    """The `earlier` cells, and where those are open, the cells that the rules decide."""
     if "target_error" not in fields.columns:
         fields = fields.with_columns(target_error=pl.lit(None, pl.String))
     ruled = fields.select(**{e.name: ruled_cell(e, fields.schema, plan.scope) for e in plan.evaluators})
     cells = pl.DataFrame({column.name: as_cells(column.struct.unnest()) for column in ruled})
     if earlier is not None:
-        kept = earlier.select(pl.when(pl.all().struct.field("status") != "error").then(pl.all()).name.keep())
-        cells = cells.select(pl.coalesce(pl.lit(kept[name]), name).alias(name) for name in cells.columns)
+        cells = cells.select(pl.coalesce(pl.lit(earlier[name]), name).alias(name) for name in cells.columns)
     return Sheet(cells)
 
 

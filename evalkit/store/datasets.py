@@ -81,6 +81,11 @@ def parts(home: Workspace, version: str) -> list[Path]:
     return found
 
 
+def height(part: Path) -> int:
+    rows: int = pl.scan_parquet(part, glob=False).select(pl.len()).collect().item()
+    return rows
+
+
 def scan(files: Sequence[Path]) -> pl.LazyFrame:
     """The rows of several files. Their columns can differ, as when a target returns more for some rows."""
     alike = (

@@ -113,17 +113,20 @@ def with_attempts(table: pl.DataFrame, attempts: int) -> pl.DataFrame:
     return repeated.with_columns(keeping_originals(repeated, (place % attempts + 1).to_frame(ATTEMPT)))
 
 
-def respond_rows(rows: Rows, target: Target, job: Job, journal: Journal) -> Rows:
+def respond_rows(
+    rows: Rows, target: Target, job: Job, journal: Journal, withheld: pl.Series | None = None
+) -> Rows:
     """The rows with the target's answers.
 
     Rows that the journal has are not asked again. Once the job has stopped, the others get a `target_error`.
+    A row for which `withheld` has a text is not asked either, and gets that text as its error.
     """
     target.check_credentials()
     job.begin(rows.progress_label(f"Asking {target.label}"), rows.height)
     stale, replaced = _stale_columns(rows.table, target), _earlier_bookkeeping(rows.table)
     given = _as_first_asked(rows, stale, replaced)
     items = target.row_prompt.items(given)
-    questions, answers = _ask(items, rows.start, target, job, journal)
+    questions, answers = _ask(items, rows.start, target, job, journal, withheld)
     returned = returned_columns(answers, given)
     new = pl.DataFrame(
         [*answer_columns(given, target, items, questions, answers), *returned, *measures(answers)]
@@ -141,15 +144,18 @@ def respond_rows(rows: Rows, target: Target, job: Job, journal: Journal) -> Rows
 
 
 def _ask(
-    items: pl.DataFrame, start: int, target: Target, job: Job, journal: Journal
+    items: pl.DataFrame, start: int, target: Target, job: Job, journal: Journal, withheld: pl.Series | None
 ) -> tuple[list[TargetInput | None], list[Answer]]:
     """What each row sends, or None if it cannot be sent, and its answer."""
     session = target.session(job, journal)
     prefix = session.run_id()
     questions: dict[int, TargetInput] = {}
     answers: dict[int, Answer] = {}
-    for place, item in enumerate(items.iter_rows(named=True), start):
+    errors = [None] * items.height if withheld is None else withheld.to_list()
+    for place, (item, withholding) in enumerate(zip(items.iter_rows(named=True), errors, strict=True), start):
         try:
+            if withholding and not session.kept(f"respond:{place}"):
+                raise RowError(withholding)
             questions[place] = target.row_prompt.question(item, f"{prefix}-{place}")
         except RowError as error:
             answers[place] = Answer(error=str(error))

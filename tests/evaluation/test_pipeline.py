@@ -156,3 +156,10 @@ def test_every_option_is_named_and_estimate_takes_the_same():
     functions = [ek.evaluate, ek.score, ek.respond, ek.simulate, ek.synthesize, ek.save_run, ek.Run.to_html]
     options = [option for function in functions for option in inspect.signature(function).parameters.values()]
     assert not [option for option in options if option.kind == option.VAR_KEYWORD]
+
+
+def test_rows_that_were_stored_in_other_batches_line_up(monkeypatch):
+    table = pl.DataFrame({"answer": list("abcdef"), "ground_truth": list("abcxyz")})
+    whole = ek.evaluate(table, ["exact_match"])
+    monkeypatch.setattr(sources, "_BATCH_BYTES", 4)
+    assert ek.evaluate(table, ["exact_match"]).to_polars().equals(whole.to_polars())
