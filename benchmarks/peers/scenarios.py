@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import statistics
 import subprocess
 import tempfile
@@ -24,6 +25,26 @@ def tokens(tool, environments, agent=False):
 
 def agent_tokens(tool, environments):
     return tokens(tool, environments, agent=True)
+
+
+def decision(tool, environments, rows=20_000):
+    """The cost of knowing four pass rates to within 2 points, where 15% of the rows fail and come first."""
+    if tool != "evalkit":
+        # On its defaults a peer judges every row, at the same cost each.
+        each = tokens(tool, environments)
+        return {"rows": rows} | {name: rows * each[f"{name} a row"] for name in ("requests", "input tokens")}
+    with trial(tool, environments, rows) as run:
+
+        def reply(body):
+            order = int(re.search(r"my order (\d+)", str(body["messages"][-1]))[1]) - 100_000
+            verdicts = run.verdict(body)
+            return (
+                {name: v | {"score": 1} for name, v in verdicts.items()} if order < 0.15 * rows else verdicts
+            )
+
+        run.endpoint.reply = reply
+        took = run.run(margin=0.02)
+    return _outcome(run, took) | {"requests": run.answered, "input tokens": run.tokens}
 
 
 def cpu(tool, environments):
@@ -109,6 +130,7 @@ def _outcome(run, took):
 SCENARIOS = {
     tokens: EVERY_TOOL,
     agent_tokens: ("evalkit", "azure"),
+    decision: EVERY_TOOL,
     cpu: EVERY_TOOL,
     latency: ("evalkit", "phoenix"),
     faults: EVERY_TOOL,

@@ -18,7 +18,9 @@ AGENT = [
 ]
 
 
-def score(path, origin, model, agent=False, **tuning):
+def score(path, origin, model, agent=False, margin=None, **tuning):
     names = QUALITY + AGENT if agent else QUALITY
-    run = evaluate(path, names, judge=Model(model, base_url=f"{origin}/v1", api_key="benchmark"))
+    run = evaluate(
+        path, names, judge=Model(model, base_url=f"{origin}/v1", api_key="benchmark"), margin=margin
+    )
     return run.to_polars().select(pl.all_horizontal(pl.col(names).is_not_null()).sum()).item()
