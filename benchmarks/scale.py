@@ -36,9 +36,13 @@ def fill_cache(home, verdicts):
     from evalkit.store.verdict_cache import Cache
     from evalkit.store.workspace import Workspace
 
-    verdict = (4.0, "The response answers the question, and the context supports each of its claims.")
+    verdict = (
+        4.0,
+        "The response answers the question, and the context supports each of its claims.",
+        "scored",
+    )
     with closing(Cache(Workspace(home))) as cache:
-        cache.put((os.urandom(16), os.urandom(16), *verdict) for _ in range(verdicts))
+        cache.put((os.urandom(16), os.urandom(16), verdict) for _ in range(verdicts))
     with closing(sqlite3.connect(home / "cache.sqlite")) as database:
         assert database.execute("SELECT count(*) FROM verdicts").fetchone() == (verdicts,)
 

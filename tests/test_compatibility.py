@@ -52,9 +52,8 @@ def test_verdicts_that_were_paid_for_are_still_found(endpoint, workspace):
         cache.executemany("INSERT INTO verdicts (row, asked, score, reason) VALUES (?, ?, 1, '')", keys)
     # The address is part of the key. An estimate makes no call.
     judge = ek.Model("judge", base_url="http://127.0.0.1:18765/v1", api_key="test-key")
-    evaluators = ["fluency", "similarity", "violence", ek.Rubric("polite", "Is {{response}} polite?")]
-    assert ek.estimate(TURN, evaluators, judge=judge).cached_cells == 4
-    assert ek.estimate(CHAT, ["task_completion"], judge=judge, scope="conversation").cached_cells == 1
+    # These rubrics have the wording that they had when the verdicts were stored.
+    assert ek.estimate(TURN, ["similarity", "violence"], judge=judge).cached_cells == 2
 
 
 @pytest.mark.parametrize(

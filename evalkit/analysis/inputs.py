@@ -8,7 +8,7 @@ import polars as pl
 
 from evalkit.analysis.results import NOT_SAMPLED, Results, RunInfo
 from evalkit.criteria.built_ins import builtins
-from evalkit.criteria.evaluator import Evaluator, Measure, Scale
+from evalkit.criteria.evaluator import Measure, Scale
 from evalkit.data.column_origins import score_names
 from evalkit.data.fields.matching import match_fields
 from evalkit.data.fields.reading import read_fields
@@ -133,8 +133,9 @@ def _from_frame(frame: Any, known: dict[str, Measure]) -> Results:
     measures = tuple(known.get(name) or infer_measure(name, rows) for name in names)
     data = rows.drop(column for measure in measures for column in measure.columns)
     matched = match_fields(data)
-    by_turn = any(isinstance(m, Evaluator) and "conversation" not in m.scopes for m in measures)
-    scope: Scope = "conversation" if matched.is_conversation and not by_turn else "turn"
+    # Only whole conversations are given a NAME_at.
+    is_whole = all(f"{name}_at" in rows.columns for name in names)
+    scope: Scope = "conversation" if matched.is_conversation and is_whole else "turn"
     fields = read_fields(data, matched, scope, only={*INPUTS, *_SHOWN})
     if not set(IDENTITY) <= set(rows.columns):
         rows = rows.with_columns(identify(data, fields, scope, None))

@@ -28,7 +28,8 @@ def find_builtin(name: str) -> Evaluator | None:
 def _read(path: Path) -> Evaluator:
     # The C parser takes a tenth of the time, which every process would otherwise pay.
     rubric = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    method = Prompted(rubric["question"], rubric["levels"], needs_results=rubric.get("needs_results", False))
+    flags = {flag: rubric.get(flag, False) for flag in ("needs_results", "needs_outcome", "judges_no_call")}
+    method = Prompted(rubric["question"], rubric["levels"], **flags)
     if whole := rubric.get("conversation"):
         method = replace(method, conversation=replace(method, **whole))
     low, high = rubric.get("scale") or (min(method.levels), max(method.levels))

@@ -16,13 +16,20 @@ Status = Literal["scored", "skipped", "error", "not_sampled"]
 
 
 class Verdict(NamedTuple):
-    """One cell's outcome. Only a scored cell has a score."""
+    """One cell's outcome. Only a scored cell has a score.
+
+    Journals and the cache store the parts by position, so a new one goes last.
+    """
 
     score: float | None
     reason: str | None
     status: Status = "scored"
+    # Each repeat's score, when there were several.
+    repeats: list[float] | None = None
     # Whether the score is a bool that a user's function returned.
     boolean: bool | None = None
+    # In a conversation, the index of the first message at fault.
+    at: int | None = None
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,10 @@ class Prompted:
     not_applicable: str | None = None
     # Tool calls count as present only if a result of one was recorded.
     needs_results: bool = False
+    # It asks how things ended, so an agent that stalled on a tool call gets the worst score.
+    needs_outcome: bool = False
+    # Where tools were offered, making no call is judged and not skipped.
+    judges_no_call: bool = False
     # What is asked of a whole conversation, where that differs.
     conversation: "Prompted | None" = None
 

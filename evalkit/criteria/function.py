@@ -88,9 +88,9 @@ def typed_call(function: Callable[..., Any]) -> Callable[[dict[str, Any]], Any]:
 
 def verdict_of(evaluator: Measure, returned: Any) -> Verdict:
     """What a function returned, as a cell. A value that is no score on the scale is that row's error."""
-    score, reason = returned, None
+    score, reason, at = returned, None, None
     if isinstance(returned, Mapping) and "score" in returned:
-        score, reason = returned["score"], returned.get("reason")
+        score, reason, at = returned["score"], returned.get("reason"), returned.get("at")
     elif isinstance(returned, tuple | list) and len(returned) == 2 and isinstance(returned[1], str | None):
         score, reason = returned
     reason = None if reason is None else str(reason)
@@ -103,8 +103,12 @@ def verdict_of(evaluator: Measure, returned: Any) -> Verdict:
         problem = "not True or False. Annotate the function with -> float if it gives numbers"
     elif number not in scale:
         problem = f"which is not on its scale ({scale})"
+    elif at is not None and (not isinstance(at, int | np.integer) or not 0 <= at < 2**31):
+        problem = f"with at={reprlib.repr(at)}, which is not the index of a message"
     else:
-        return Verdict(number, reason, boolean=isinstance(score, bool | np.bool_))
+        return Verdict(
+            number, reason, boolean=isinstance(score, bool | np.bool_), at=None if at is None else int(at)
+        )
     return Verdict(None, f"{evaluator.name} returned {number:g}, {problem}.", "error")
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from evalkit.data.column_origins import CONTEXT_BY_TURN
 from evalkit.data.columns import cells_of, column_of
-from evalkit.data.fields.matching import match_fields
+from evalkit.data.fields.matching import FieldMap, match_fields
 from evalkit.data.fields.reading import TURN_TYPES, read_cells, read_fields, source_columns
 from evalkit.data.fields.row_turn import contexts_by_turn
 from evalkit.data.fields.text_cells import passages
@@ -43,7 +43,6 @@ def split_turns(frame: Frame, /, **field_to_column: str) -> Frame:
     fields.require("messages", "split_turns")
     wanted = ["messages", "conversation_id", "tool_definitions", "context"]
     whole = read_fields(rows, fields, "conversation", only=wanted)
-    sources = source_columns(rows, fields)
     if "conversation_id" in whole.columns:
         ids = whole["conversation_id"].to_list()
     elif "id" in rows.columns and not rows["id"].dtype.is_nested() and rows["id"].is_unique().all():
@@ -60,23 +59,35 @@ def split_turns(frame: Frame, /, **field_to_column: str) -> Frame:
         [column_of(name, [turn[name] for turn in turns], shape) for name, shape in _TYPES.items()]
     )
     new = new.with_columns(whole.drop("messages", "conversation_id", strict=False)[origin].get_columns())
-    if fields.messages_have_context:
-        own = read_cells(sources["messages"], contexts_by_turn)
-        shared = cells_of(sources["context"]) if "context" in sources else [None] * rows.height
-        contexts = [passages([shared[t["row"]], own[t["row"]][t["turn"] - 1 : t["turn"]]]) for t in turns]
-        new = new.with_columns(context=pl.Series(contexts, dtype=pl.String))
-    elif CONTEXT_BY_TURN in rows.columns and "context" in new.columns:
-        own = [structure(cell) for cell in cells_of(rows[CONTEXT_BY_TURN])]
-        contexts = [
-            passages(own[t["row"]][t["turn"] - 1 : t["turn"]]) if own[t["row"]] else shared
-            for t, shared in zip(turns, new["context"], strict=True)
-        ]
-        new = new.with_columns(context=pl.Series(contexts, dtype=pl.String))
+    if "context" in new.columns:
+        places = [(turn["row"], turn["turn"]) for turn in turns]
+        new = new.with_columns(context=contexts_of_turns(rows, fields, places, new["context"]))
     # These describe the whole conversation, or its last turn, and would mislead beside any other.
     replaced = {path for name, path in fields.sources.items() if name in new.columns} & set(new.columns)
     kept = rows.drop(*replaced, "row_scope", CONTEXT_BY_TURN, strict=False)[origin]
     new = keeping_originals(kept, new)
     return like(frame, new.with_columns(kept.drop(new.columns, strict=False).get_columns()))
+
+
+def contexts_of_turns(
+    rows: pl.DataFrame, fields: FieldMap, places: list[tuple[int, int]], whole: pl.Series
+) -> pl.Series:
+    """Each turn's own context, where the data tells them apart, and else its `whole` conversation's.
+
+    `places` gives each turn's row, and its number from 1.
+    """
+    if fields.messages_have_context:
+        sources = source_columns(rows, fields)
+        own = read_cells(sources["messages"], contexts_by_turn)
+        shared = cells_of(sources["context"]) if "context" in sources else [None] * rows.height
+        return pl.Series([passages([shared[row], own[row][n - 1 : n]]) for row, n in places], dtype=pl.String)
+    if CONTEXT_BY_TURN not in rows.columns:
+        return whole
+    own = [structure(cell) for cell in cells_of(rows[CONTEXT_BY_TURN])]
+    pairs = zip(places, whole, strict=True)
+    return pl.Series(
+        [passages(own[row][n - 1 : n]) if own[row] else text for (row, n), text in pairs], dtype=pl.String
+    )
 
 
 def _turn_rows(conversation: list[Message], identifier: str | None) -> list[dict[str, Any]]:

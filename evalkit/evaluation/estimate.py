@@ -139,9 +139,11 @@ def _sample(found: Estimate, spec: Spec, total: int, fixed: Collection[Role]) ->
 
 
 def _judge(run: RunPlan, fields: pl.DataFrame, cache: Cache, found: Estimate) -> None:
-    sheet = start_sheet(run.scoring, fields)
-    for judge in run.scoring.distinct_judges:
-        _add_requests(PendingCells(run.scoring, judge, fields, sheet, cache), found)
+    # A judge that is paid reads conversations whole.
+    plan, _ = run.scoring.split()
+    sheet = start_sheet(plan, fields)
+    for judge in plan.distinct_judges:
+        _add_requests(PendingCells(plan, judge, fields, sheet, cache), found)
 
 
 def _add_requests(pending: PendingCells, found: Estimate) -> None:

@@ -88,6 +88,15 @@ def _enter(run: OpenRun, name: str, data: datasets.Version | None) -> None:
     if data:
         run.plan = replace(run.plan, spec=replace(run.plan.spec, data=pinned(run.plan.spec.data, data)))
     is_uncalled = run.plan.spec.target and run.plan.answers == "recorded"
+    notes = ["The target was not called: these rows are a recording."] if is_uncalled else []
+    if (
+        run.plan.scoring.scope == "turn"
+        and run.plan.answers == "recorded"
+        and run.plan.first_batch.fields.is_conversation
+    ):
+        notes.append(
+            'Only the last turn of each conversation was scored. scope="conversation" covers every turn.'
+        )
     info = RunInfo(
         id=run.folder.id,
         name=name,
@@ -95,7 +104,7 @@ def _enter(run: OpenRun, name: str, data: datasets.Version | None) -> None:
         created=datetime.now(UTC),
         rows=data.rows if data else 0,
         left_out=dict(run.plan.scoring.left_out),
-        notes=("The target was not called: these rows are a recording.",) if is_uncalled else (),
+        notes=tuple(notes),
         data_name=name_of(run.plan.spec.data),
         data_version=data.version if data else "",
         evalkit_version=version("evalkit-notebook"),

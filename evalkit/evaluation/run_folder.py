@@ -13,7 +13,7 @@ from functools import cache
 from io import BytesIO
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import msgspec
 import polars as pl
@@ -213,11 +213,16 @@ class RunFolder:
             UNFINISHED if info.status == "in_progress" else "Not scored: the run stopped before this row."
         )
         rows = pl.concat(parts, how="diagonal_relaxed")
-        given = rows.collect_schema().names()
+        schema = rows.collect_schema()
+        given = schema.names()
         columns: dict[str, pl.Expr] = {}
         for measure in info.measures:
             repeated = info.spec.get("repeats", 1) > 1 and info.judges[measure.name] != CODE
-            columns |= score_columns(measure, given, repeated=repeated, unfinished=unfinished)
+            # Runs of workspace format 1 did not record where a conversation went wrong.
+            located = info.scope == "conversation" and "at" in dict(cast(pl.Struct, schema[measure.name]))
+            columns |= score_columns(
+                measure, given, repeated=repeated, located=located, unfinished=unfinished
+            )
         for name, labels in self.labels().items():
             row = pl.int_range(pl.len())
             columns[f"{name}_label"] = row.replace_strict(labels, default=None, return_dtype=pl.Boolean)

@@ -103,7 +103,7 @@ def _plan_run(spec: Spec, first_table: pl.DataFrame, recorded: bool) -> RunPlan:
         table = table.clear().with_columns(
             messages=pl.lit([], MESSAGES), tool_definitions=pl.lit([], TOOL_DEFINITIONS)
         )
-        scope = scope or ("conversation" if all("conversation" in e.scopes for e in evaluators) else "turn")
+        scope = scope or "conversation"
     rows = Rows(table, spec.mapping, [*custom_fields(evaluators), *inputs])
     if answers == "recorded" and spec.target and not recorded:
         answers = "respond"

@@ -13,7 +13,7 @@ from evalkit.evaluation.lifecycle import close, create_runs
 from evalkit.evaluation.run import Run
 from evalkit.evaluation.sources import read_part
 from evalkit.evaluation.spec import Spec
-from evalkit.scoring.cells import as_cells
+from evalkit.scoring.cells import as_cells, at_column
 from evalkit.settings import named_options
 from evalkit.store import datasets
 
@@ -70,6 +70,8 @@ def _cells(rows: pl.DataFrame, evaluator: Evaluator) -> pl.Series:
         raise SettingError(f"{score.name} has scores that are not on its scale, {evaluator.scale}.")
     passed = passed.cast(pl.String).str.to_lowercase().replace_strict(_FLAGS, default=None)
     parts = {"score": score, "reason": reason, "status": status, "boolean": passed.is_not_null()}
+    if (at := rows.get_column(at_column(evaluator.name), default=None)) is not None:
+        parts["at"] = at.cast(pl.Float64, strict=False)
     cells = as_cells(pl.DataFrame(parts))
     evaluator = evaluator.decided(cells)
     if (expected := evaluator.passes(score)) is not None and expected.ne_missing(passed).any():

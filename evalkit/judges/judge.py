@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from evalkit.criteria.evaluator import Evaluator, Verdict
 from evalkit.data.messages.schema import Scope
+from evalkit.errors import SettingError
 from evalkit.jobs import Job
 from evalkit.store.verdict_cache import Cache
 
@@ -76,6 +77,14 @@ class Judge(ABC):
     def check(self, evaluator: Evaluator, scope: Scope) -> None:
         """Raise a SettingError if this judge does not serve the evaluator."""
         return
+
+    def reads_conversations(self, evaluator: Evaluator) -> bool:
+        """Whether it takes a whole conversation for this evaluator. If not, it is asked about each turn."""
+        try:
+            self.check(evaluator, "conversation")
+        except SettingError:
+            return False
+        return True
 
     def note(self, evaluator: Evaluator) -> str | None:
         """What a reader should know about this judge's scores for the evaluator."""

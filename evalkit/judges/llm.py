@@ -12,7 +12,8 @@ from evalkit.errors import RowError
 from evalkit.jobs import Job
 from evalkit.judges.judge import Assignment, Judge, Question, RequestSize
 from evalkit.judges.parsing import read_verdicts
-from evalkit.judges.prompt import Prompts, prompt_identity, sections_of
+from evalkit.judges.prompt import Prompts, prompt_identity
+from evalkit.judges.sections import sections_of
 from evalkit.models.budget import require_price
 from evalkit.models.client import complete
 from evalkit.models.model import Model
@@ -67,18 +68,20 @@ class LlmJudge(Judge):
         async def ask_one(question: Question) -> None:
             sections = sections_of(question.content)
             has_media = not all(isinstance(section, tuple) for section in sections)
-            waiting, correction = question.evaluators, ""
+            correction = ""
             for attempt in range(1, _ATTEMPTS + 1):
                 try:
                     if has_media:
-                        request = await asyncio.to_thread(prompts.request, waiting, sections, correction)
+                        request = await asyncio.to_thread(
+                            prompts.request, question.evaluators, sections, correction
+                        )
                     else:
-                        request = prompts.request(waiting, sections, correction)
+                        request = prompts.request(question.evaluators, sections, correction)
                     reply = await complete(self.model, request, job, "judge")
                 except RowError as error:
-                    assignment.answer(question, replace(question, evaluators=waiting).errors(str(error)))
+                    assignment.answer(question, question.errors(str(error)))
                     break
-                verdicts = read_verdicts(reply, waiting, assignment.scope)
+                verdicts = read_verdicts(reply, question, assignment.scope)
                 statuses.update(verdict.status for verdict in verdicts.values())
                 never_valid = statuses["error"] > _INVALID_BEFORE_GIVING_UP and len(statuses) == 1
                 is_last = attempt == _ATTEMPTS or never_valid
@@ -86,9 +89,10 @@ class LlmJudge(Judge):
                     name: found for name, found in verdicts.items() if found.status != "error" or is_last
                 }
                 assignment.answer(question, final)
-                waiting = tuple(evaluator for evaluator in waiting if evaluator.name not in final)
+                waiting = tuple(evaluator for evaluator in question.evaluators if evaluator.name not in final)
                 if not waiting:
                     break
+                question = replace(question, evaluators=waiting)
                 # At temperature 0 the same request would only get the same reply.
                 correction = (
                     f"This is attempt {attempt + 1}. {verdicts[waiting[0].name].reason} "

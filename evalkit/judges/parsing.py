@@ -1,40 +1,67 @@
 """Reading a judge's reply. Only a score that is on the evaluator's scale counts."""
 
-from collections.abc import Sequence
 from typing import Any
+
+import msgspec
 
 from evalkit.criteria.evaluator import Evaluator, Verdict
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import storable
+from evalkit.judges.judge import Question
 from evalkit.judges.prompt import allowed_scores, rubric_of
-from evalkit.models.json_replies import json_object
-from evalkit.models.requests import Reply
+from evalkit.judges.sections import sections_of
+from evalkit.models.json_replies import json_objects
+from evalkit.models.requests import Json, Reply
 
 
-def read_verdicts(reply: Reply, evaluators: Sequence[Evaluator], scope: Scope) -> dict[str, Verdict]:
+def read_verdicts(
+    reply: Reply, question: Question | tuple[Evaluator, ...], scope: Scope
+) -> dict[str, Verdict]:
     """A verdict for each evaluator; an error says what was wrong with its part of the reply."""
-    answer = json_object(reply.text)
+    if isinstance(question, tuple):
+        question = Question(b"{}", question, b"", {})
+    objects, text = json_objects(reply.text), reply.text.strip()
     cut = reply.finish_reason == "length"
-    if cut and answer and not reply.text.rstrip().endswith(("}", ",", "`")):
-        last = next(reversed(answer))
-        # The cut may have fallen inside the last score, turning 10 into 1.
-        if reply.text.rstrip()[-1:] in "0123456789." and isinstance(answer[last], dict):
-            answer[last].pop("score", None)
-    if len(evaluators) == 1 and "score" in answer and not isinstance(answer["score"], dict):
-        answer = {evaluators[0].name: answer}
+    # The cut may have fallen inside the last score, turning 10 into 1.
+    if cut and objects and objects[-1] and text[-1] in "0123456789.":
+        *_, last = objects[-1].values()
+        if isinstance(last, dict):
+            last.pop("score", None)
+    if len(objects) > 1 or not (text.startswith("{") and text.endswith("}")):
+        objects = _unquoted(objects, question)
     verdicts = {}
-    for evaluator in evaluators:
+    for evaluator in question.evaluators:
         try:
-            verdicts[evaluator.name] = _verdict(answer.get(evaluator.name), evaluator, scope)
+            entry = _entry(objects, evaluator.name, is_alone=len(question.evaluators) == 1)
+            verdict = _verdict(entry, evaluator, scope)
+            at = _message_index(entry.get("at"), question) if verdict.score is not None else None
+            verdicts[evaluator.name] = verdict if at is None else verdict._replace(at=at)
         except ValueError as problem:
             why = "its reply was cut short at the limit on output tokens" if cut else problem
             verdicts[evaluator.name] = Verdict(None, f"The judge gave no valid verdict: {why}.", "error")
     return verdicts
 
 
-def _verdict(entry: Any, evaluator: Evaluator, scope: Scope) -> Verdict:
-    if not isinstance(entry, dict) or "score" not in entry:
+def _unquoted(objects: list[Json], question: Question) -> list[Json]:
+    """The objects that the judge wrote itself. A row may hold a verdict, and the judge may quote it."""
+    texts = (section[1] for section in sections_of(question.content) if isinstance(section, tuple))
+    in_row = [found for text in texts if '"score"' in text for found in json_objects(text)]
+    in_row += [part for found in in_row for part in found.values()]
+    return [found for found in objects if found not in in_row]
+
+
+def _entry(objects: list[Json], name: str, *, is_alone: bool) -> Json:
+    """An evaluator's part of the reply. Asked about one evaluator, a judge may leave out its name."""
+    parts = (found.get(name, found if is_alone else None) for found in objects)
+    entries = [part for part in parts if isinstance(part, dict) and "score" in part]
+    if not entries:
         raise ValueError("its reply has no score")
+    if any(entry["score"] != entries[0]["score"] for entry in entries[1:]):
+        raise ValueError("its reply has several scores that differ")
+    return entries[-1]
+
+
+def _verdict(entry: Json, evaluator: Evaluator, scope: Scope) -> Verdict:
     given, reason = entry["score"], entry.get("reason")
     reason = storable(str(reason).strip()) if reason else None
     if given is None and (case := rubric_of(evaluator, scope).not_applicable):
@@ -49,3 +76,13 @@ def _verdict(entry: Any, evaluator: Evaluator, scope: Scope) -> Verdict:
     if score not in evaluator.scale or (allowed and score not in allowed):
         raise ValueError(f"{score:g} is not a score on the scale {evaluator.scale}")
     return Verdict(score, reason)
+
+
+def _message_index(given: Any, question: Question) -> int | None:
+    """The assistant's message that the judge points at; for a tool's result, the message that made the call."""
+    if not (digits := str(given).removeprefix("#")).isdecimal() or len(digits) > 9:
+        return None
+    messages, index = msgspec.json.decode(question.content).get("messages", ()), int(digits)
+    while 0 < index < len(messages) and messages[index]["role"] == "tool":
+        index -= 1
+    return index if index < len(messages) and messages[index]["role"] == "assistant" else None

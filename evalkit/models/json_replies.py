@@ -17,7 +17,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 def json_object(text: str) -> Json:
-    """The object in a reply, through fences and think blocks; {} if there is none.
+    """The last object in a reply, through fences and think blocks; {} if there is none.
 
     Of JSON that was cut short, it gives the values that were complete.
 
@@ -26,21 +26,26 @@ def json_object(text: str) -> Json:
     >>> json_object('{"a": {"score": 4}, "b": {"reason": "It is", "score": 1')
     {'a': {'score': 4}, 'b': {'reason': 'It is'}}
     """
+    return next(reversed(json_objects(text)), {})
+
+
+def json_objects(text: str) -> list[Json]:
+    """Every object in a reply that is not inside another, or in a think block."""
     with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
         if isinstance(whole := msgspec.json.decode(text), dict):
-            return whole
+            return [whole]
     text = _after_thinking(text)
-    found: Json = {}
+    found: list[Json] = []
     end = 0
     for opening in islice(_OPENING.finditer(text), 200):
         if opening.start() < end:
             continue
         try:
-            # The last object is the answer: an earlier one is a draft, or is quoted from the row.
-            found, end = _DECODER.raw_decode(text, opening.start())
+            whole, end = _DECODER.raw_decode(text, opening.start())
+            found.append(whole)
         except json.JSONDecodeError as error:
             if complete := _complete_part(text[opening.start() :], error.pos - opening.start()):
-                return complete
+                return [*found, complete]
         except RecursionError:
             break
     return found

@@ -1,27 +1,22 @@
 """The cells of one batch of rows, as they fill in, and the score columns that they become."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from itertools import zip_longest
+from typing import Any
 
 import polars as pl
 
-from evalkit.criteria.evaluator import Measure, Status
+from evalkit.criteria.evaluator import Measure, Verdict
 from evalkit.data.column_origins import NOT_SAMPLED
 from evalkit.store.journal import Journal
 
 UNFINISHED = "Not scored: the run has not reached this row."
 
 
-class Cell(NamedTuple):
-    score: float | None
-    reason: str | None
-    status: Status
-    # Each repeat's score, when there were several.
-    repeats: list[float] | None = None
-    boolean: bool | None = None
+# An evaluator's name, row numbers, and the verdict that those rows get.
+Finished = tuple[str, list[int], Verdict]
 
-
-# A sheet has one column of this type for each evaluator, null where a cell is still open. Runs store it.
+# A sheet has one column of verdicts for each evaluator, null where a cell is still open. Runs store it.
 # Pass or fail is not stored but worked out on reading, so the threshold can change without scoring again.
 _CELL_FIELDS: dict[str, Any] = {
     "score": pl.Float64,
@@ -29,6 +24,7 @@ _CELL_FIELDS: dict[str, Any] = {
     "status": pl.String,
     "repeats": pl.List(pl.Float64),
     "boolean": pl.Boolean,
+    "at": pl.Int64,
 }
 CELL = pl.Struct(_CELL_FIELDS)
 
@@ -67,9 +63,9 @@ class Sheet:
     def _merged(self, name: str) -> pl.Series:
         if arrived := self._arrived[name]:
             self._arrived[name] = {}
-            parts = dict(zip(_CELL_FIELDS, zip(*arrived.values(), strict=True), strict=True))
-            if not any(parts["repeats"]):
-                del parts["repeats"]
+            # A cached or journalled verdict may end before its last parts, and most verdicts leave those empty.
+            columns = zip(_CELL_FIELDS, zip_longest(*arrived.values()), strict=False)
+            parts = {part: values for part, values in columns if values.count(None) < len(values)}
             frame = pl.DataFrame(parts, {part: _CELL_FIELDS[part] for part in parts}, strict=False)
             self.put_column(name, pl.Series(list(arrived)), as_cells(frame))
         return self._cells[name]
@@ -99,7 +95,7 @@ def replay(cells: pl.DataFrame, journal: Journal) -> pl.DataFrame:
     sheet = Sheet(pl.DataFrame(list(whole)))
     for _, finished in journal.items():
         for name, rows, cell in finished:
-            sheet.put(name, rows, Cell(*cell))
+            sheet.put(name, rows, cell)
     return sheet.cells()
 
 
@@ -111,9 +107,17 @@ def _scattered(column: pl.Series, rows: pl.Series, values: pl.Series) -> pl.Seri
 
 
 def score_columns(
-    measure: Measure, given: Collection[str], *, repeated: bool = False, unfinished: str = UNFINISHED
+    measure: Measure,
+    given: Collection[str],
+    *,
+    repeated: bool = False,
+    located: bool = False,
+    unfinished: str = UNFINISHED,
 ) -> Mapping[str, pl.Expr]:
-    """An evaluator's flat columns, from its column of cells. An open cell is an error, never a zero."""
+    """An evaluator's flat columns, from its column of cells. An open cell is an error, never a zero.
+
+    `repeated` adds the spread of the repeats, and `located` the index of the first message at fault.
+    """
     cell = pl.col(measure.name).struct
     score, status = cell.field("score"), cell.field("status")
     passed = measure.passes(score)
@@ -124,7 +128,9 @@ def score_columns(
         status.fill_null("error"),
     )
     columns = dict(zip(measure.columns, flat, strict=True))
-    # If the `given` columns have the spread of an earlier scoring, it is replaced along with the scores.
+    # Further columns of an earlier scoring, among the `given` ones, are replaced along with its scores.
+    if located or all(name in given for name in (*measure.columns, at_column(measure.name))):
+        columns[at_column(measure.name)] = pl.when(~flat[1]).then(cell.field("at"))
     if repeated or all(name in given for name in (measure.name, *noise_columns(measure.name))):
         each = cell.field("repeats").list
         low, high = (
@@ -132,6 +138,11 @@ def score_columns(
         )
         columns |= zip(noise_columns(measure.name), (each.std(), low != high), strict=True)
     return columns
+
+
+def at_column(name: str) -> str:
+    """The column that scoring whole conversations adds."""
+    return f"{name}_at"
 
 
 def noise_columns(name: str) -> tuple[str, str]:

@@ -10,13 +10,11 @@ import polars as pl
 
 from evalkit.criteria.evaluator import Evaluator, Verdict
 from evalkit.judges.judge import Assignment, Judge, Question
-from evalkit.scoring.cells import Cell, Sheet
-from evalkit.scoring.plan import Plan, fields_read
+from evalkit.scoring.cells import Finished, Sheet
+from evalkit.scoring.plan import Plan
 from evalkit.scoring.rules import has
+from evalkit.scoring.views import View, views_of
 from evalkit.store.verdict_cache import Cache, cache_key
-
-# An evaluator's name, row numbers, and the cell that those rows get.
-Finished = tuple[str, list[int], Cell]
 
 
 class PendingCells:
@@ -38,8 +36,8 @@ class PendingCells:
         self.questions: list[Question] = []
         self.row_keys: list[bytes] = []
         self.cached = 0
-        for read, open_rows in self._families(fields):
-            self._add(fields.select(name for name in read if name in fields.columns), open_rows)
+        for view, open_rows in self._families(fields):
+            self._add(view.of(fields), open_rows)
         # Finishing a row before starting the next leaves whole rows behind when a run stops.
         self.questions.sort(
             key=lambda question: self._waiting[question.evaluators[0].name, question.row_key][0]
@@ -50,7 +48,7 @@ class PendingCells:
         return [row for name in question.verdict_keys for row in self._waiting[name, question.row_key]]
 
     def assignment(self, record: Callable[[list[Finished]], None] = lambda finished: None) -> Assignment:
-        """The questions for the judge. Its answers go to the sheet and the cache, and then to `record`."""
+        """The questions for the judge. Its answers go to the cache, and the finished cells to `record`."""
 
         def answer(question: Question, verdicts: Mapping[str, Verdict]) -> None:
             key = question.row_key
@@ -61,26 +59,23 @@ class PendingCells:
                 repeats: list[Any] = [self._verdicts.get(key + asked) for asked in self._verdict_keys[name]]
                 if all(repeats):
                     finished.append((name, self._waiting[name, key], self._combined(name, repeats)))
-                    self._sheet.put(*finished[-1])
-            self._cache.put(
-                (key, asked, v.score, v.reason) for asked, v in keyed.items() if v.status != "error"
-            )
-            record(finished)
+            try:
+                self._cache.put((key, asked, verdict) for asked, verdict in keyed.items())
+            finally:
+                # A cache that cannot be written must not lose what was paid for.
+                record(finished)
 
         return Assignment(self.questions, self._scope, answer, self._cache)
 
-    def _families(self, fields: pl.DataFrame) -> Iterator[tuple[Sequence[str], dict[str, pl.Series]]]:
-        """The fields of each kind of request, and a mask of the open rows for each of its evaluators."""
-        has_truth = fields.with_columns(has_truth=has("ground_truth", fields.schema))["has_truth"]
-        families: dict[tuple[bool, tuple[str, ...]], dict[str, pl.Series]] = defaultdict(dict)
+    def _families(self, fields: pl.DataFrame) -> Iterator[tuple[View, dict[str, pl.Series]]]:
+        """The view of each kind of request, and a mask of the open rows for each of its evaluators."""
+        families: dict[tuple[bool, View], dict[str, pl.Series]] = defaultdict(dict)
         for name, evaluator in self._evaluators.items():
-            for flag in (True, False):
-                read = fields_read(evaluator, self._scope, has_ground_truth=flag)
-                rows = self._sheet.open_rows(name) & (has_truth == flag)
+            for view, gets_it in views_of(evaluator, self._scope, fields.schema):
+                rows = fields.select(gets_it & self._sheet.open_rows(name)).to_series()
                 if rows.any():
-                    family = families[evaluator.family == "custom", read]
-                    family[name] = rows | family.get(name, False)
-        return ((read, open_rows) for (_, read), open_rows in families.items())
+                    families[evaluator.family == "custom", view][name] = rows
+        return ((view, open_rows) for (_, view), open_rows in families.items())
 
     def _add(self, fields: pl.DataFrame, open_rows: Mapping[str, pl.Series]) -> None:
         """Put one family's cached cells on the sheet, and make questions for the others."""
@@ -96,8 +91,9 @@ class PendingCells:
             for row, key in compress(zip(rows.to_list(), keys, strict=True), mask.gather(rows).to_list()):
                 found: list[Any] = [cached.get(key + asked) for asked in wanted]
                 if all(found):
-                    cell = (*found[0], None, None) if len(found) == 1 else self._combined(name, found)
-                    self._sheet.put(name, (row,), cell)
+                    self._sheet.put(
+                        name, (row,), found[0] if len(found) == 1 else self._combined(name, found)
+                    )
                     self.cached += 1
                 else:
                     self._waiting[name, key].append(row)
@@ -111,9 +107,9 @@ class PendingCells:
                     verdict_keys = {name: self._verdict_keys[name][repeat] for name in group}
                     self.questions.append(Question(distinct[key], evaluators, key, verdict_keys))
 
-    def _combined(self, name: str, repeats: Sequence[Sequence[Any]]) -> Cell:
+    def _combined(self, name: str, repeats: Sequence[Sequence[Any]]) -> Verdict:
         if len(repeats) == 1:
-            return Cell(*repeats[0])
+            return Verdict(*repeats[0])
         return _average(self._evaluators[name], [Verdict(*verdict) for verdict in repeats])
 
 
@@ -131,13 +127,13 @@ def _contents(fields: pl.DataFrame) -> pl.Series:
     return fields.select(pl.concat_str(pl.lit("{"), joined, pl.lit("}")).cast(pl.Binary)).to_series()
 
 
-def _average(evaluator: Evaluator, verdicts: Sequence[Verdict]) -> Cell:
+def _average(evaluator: Evaluator, verdicts: Sequence[Verdict]) -> Verdict:
     """One cell from several repeats: their mean, or for yes and no the majority, where a tie fails."""
     if failed := next((verdict for verdict in verdicts if verdict.status == "error"), None):
-        return Cell(*failed[:3])
-    scored = [(verdict.score, verdict.reason) for verdict in verdicts if verdict.score is not None]
+        return failed
+    scored = [(verdict.score, verdict) for verdict in verdicts if verdict.score is not None]
     if 2 * len(scored) < len(verdicts):
-        return Cell(*next(verdict for verdict in verdicts if verdict.score is None)[:3])
+        return next(verdict for verdict in verdicts if verdict.score is None)
     scores = [score for score, _ in scored]
     if evaluator.scale.kind != "boolean":
         middle = statistics.fmean(scores)
@@ -145,5 +141,5 @@ def _average(evaluator: Evaluator, verdicts: Sequence[Verdict]) -> Cell:
         middle = (
             statistics.median_low(scores) if evaluator.higher_is_better else statistics.median_high(scores)
         )
-    _, reason = min(scored, key=lambda pair: abs(pair[0] - middle))
-    return Cell(middle, reason, "scored", scores)
+    _, typical = min(scored, key=lambda pair: abs(pair[0] - middle))
+    return typical._replace(score=middle, repeats=scores)

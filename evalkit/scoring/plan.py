@@ -14,7 +14,8 @@ from evalkit.data.fields.matching import FieldMap
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import MappingError, SettingError
 from evalkit.judges.judge import Judge
-from evalkit.scoring.cells import noise_columns
+from evalkit.scoring.cells import at_column, noise_columns
+from evalkit.scoring.views import fields_read
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,10 +48,29 @@ class Plan:
     @property
     def read(self) -> set[str]:
         """The fields that scoring looks at. The first three tell silence from work in progress."""
-        reach = (
-            fields_read(e, self.scope, has_ground_truth=k) for e in self.evaluators for k in (True, False)
+        read = {"response", "tool_calls", "pending"}.union(
+            *(fields_read(e, self.scope) for e in self.evaluators)
         )
-        return {"response", "tool_calls", "pending"}.union(*reach)
+        if self.scope == "turn":
+            return read
+        return read | {"messages", "query"} | self.split()[1].read
+
+    def split(self) -> tuple["Plan", "Plan"]:
+        """The plan for the evaluators that take each row whole, and for those that take its turns one by one."""
+
+        def is_by_turn(evaluator: Evaluator) -> bool:
+            if judge := self.judges.get(evaluator.name):
+                return not judge.reads_conversations(evaluator)
+            return "conversation" not in evaluator.scopes
+
+        by_turn = [e for e in self.evaluators if self.scope == "conversation" and is_by_turn(e)]
+        return self._only([e for e in self.evaluators if e not in by_turn], self.scope), self._only(
+            by_turn, "turn"
+        )
+
+    def _only(self, evaluators: Sequence[Evaluator], scope: Scope) -> "Plan":
+        judges = {e.name: self.judges[e.name] for e in evaluators if e.name in self.judges}
+        return Plan(evaluators=tuple(evaluators), scope=scope, judges=judges)
 
 
 def resolve_all(evaluators: Any) -> tuple[Evaluator, ...]:
@@ -75,9 +95,8 @@ def custom_fields(evaluators: Iterable[Evaluator]) -> list[str]:
 def check_runs(evaluator: Evaluator, fields: FieldMap, scope: Scope, judge: Judge) -> None:
     """Raise the reason why an evaluator cannot run, if there is one."""
     name = evaluator.name
-    if scope not in evaluator.scopes:
-        other = evaluator.scopes[0]
-        raise SettingError(f'{name} does not score at {scope} scope. Leave it out, or use scope="{other}".')
+    if scope == "turn" and scope not in evaluator.scopes:
+        raise SettingError(f'{name} does not score at turn scope. Leave it out, or use scope="conversation".')
     for need in evaluator.needs_at(scope):
         try:
             fields.require(need, name)
@@ -87,7 +106,7 @@ def check_runs(evaluator: Evaluator, fields: FieldMap, scope: Scope, judge: Judg
                 raise MappingError(f"{error}\n{instead}") from None
             raise
     if isinstance(evaluator.method, Prompted):
-        judge.check(evaluator, scope)
+        judge.check(evaluator, scope if judge.reads_conversations(evaluator) else "turn")
 
 
 def make_plan(
@@ -106,10 +125,7 @@ def make_plan(
     if not coming and {"response", "target_error"} <= set(fields.columns):
         _check_answered(fields)
     if scope is None:
-        whole = fields.is_conversation and not coming
-        scope = (
-            "conversation" if whole and all("conversation" in e.scopes for e in evaluators or ()) else "turn"
-        )
+        scope = "conversation" if fields.is_conversation and not coming else "turn"
     elif scope not in get_args(Scope):
         raise SettingError(f'scope is "turn" or "conversation", not {scope!r}.')
     expected = expecting(fields, coming)
@@ -159,31 +175,6 @@ def expecting(fields: FieldMap, coming: Collection[str]) -> FieldMap:
     return replace(fields, available=fields.available | set(coming), ambiguous=ambiguous)
 
 
-_TURN = ("history", "query", "media", "response")
-# What a request carries depends on the family, never on the evaluators chosen, so that adding an evaluator
-# changes no other score. The answer key has a request of its own, where it cannot colour other scores.
-FAMILY_FIELDS = {
-    "agent": (*_TURN, "tool_calls", "tool_definitions"),
-    "quality": (*_TURN, "context", "tool_calls", "tool_definitions"),
-    "reference": (*_TURN, "ground_truth"),
-    "risk": (*_TURN, "context", "tool_calls"),
-    "safety": _TURN,
-}
-
-
-def fields_read(evaluator: Evaluator, scope: Scope, *, has_ground_truth: bool = True) -> tuple[str, ...]:
-    """The fields that reach an evaluator."""
-    if not isinstance(evaluator.method, Prompted):
-        return evaluator.fields
-    if evaluator.family not in FAMILY_FIELDS:
-        return (*sorted(evaluator.fields), *(("media",) if "query" in evaluator.fields else ()))
-    if scope == "conversation":
-        return ("messages", "context", "tool_definitions")
-    return FAMILY_FIELDS[
-        "reference" if has_ground_truth and "ground_truth" in evaluator.fields else evaluator.family
-    ]
-
-
 def _check_columns(plan: Plan, columns: Collection[str]) -> None:
     """Scoring again replaces an evaluator's full set of columns. Any other clash would lose a user's data."""
     added = Counter(column for evaluator in plan.evaluators for column in evaluator.columns)
@@ -191,10 +182,15 @@ def _check_columns(plan: Plan, columns: Collection[str]) -> None:
         own = (
             *evaluator.columns,
             *(noise_columns(evaluator.name) if plan.is_repeated(evaluator.name) else ()),
+            *([at_column(evaluator.name)] if plan.scope == "conversation" else ()),
         )
         rescored = all(column in columns for column in evaluator.columns)
         for column in own:
-            if (column in columns and not rescored) or added[column] > 1 or column in FIELDS:
+            if (
+                (column in columns and not rescored)
+                or added[column] > (column in evaluator.columns)
+                or column in FIELDS
+            ):
                 raise SettingError(
                     f"{evaluator.name} would overwrite the column {column!r}. Rename that column, or the "
                     f'evaluator: ek.evaluator("{evaluator.name}", name="{evaluator.name}_score").'

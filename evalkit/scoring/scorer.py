@@ -1,71 +1,103 @@
 """Scoring one batch of rows: first all that is free, then what has to be called or paid for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 
 import polars as pl
 
 from evalkit.criteria.evaluator import Evaluator, PerRow, Prompted, Verdict
+from evalkit.data.column_origins import TargetRecord, has_answers
 from evalkit.data.rows import Rows
 from evalkit.errors import StopError, storable
 from evalkit.jobs import Job
 from evalkit.judges.judge import Assignment, Judge
-from evalkit.scoring.cells import Cell, Sheet, as_cells, score_columns
+from evalkit.scoring.cells import CELL, Finished, Sheet, as_cells, score_columns
 from evalkit.scoring.code_evaluators import call_function, compute_cells, inputs_of
-from evalkit.scoring.pending import Finished, PendingCells
+from evalkit.scoring.pending import PendingCells
 from evalkit.scoring.plan import Plan
 from evalkit.scoring.rules import ruled_cell
+from evalkit.scoring.turns import Turns
 from evalkit.store.journal import Journal
 from evalkit.store.verdict_cache import Cache
 
 
-def start_sheet(plan: Plan, fields: pl.DataFrame, earlier: pl.DataFrame | None = None) -> Sheet:
-    """The `earlier` cells, and where those are open, the cells that the rules decide."""
+def start_sheet(
+    plan: Plan, fields: pl.DataFrame, earlier: pl.DataFrame | None = None, also: Sequence[str] = ()
+) -> Sheet:
+    """The `earlier` cells, and where those are open, the cells that the rules decide.
+
+    `also` names further evaluators, to which the rules are not applied.
+    """
     if "target_error" not in fields.columns:
         fields = fields.with_columns(target_error=pl.lit(None, pl.String))
     ruled = fields.select(**{e.name: ruled_cell(e, fields.schema, plan.scope) for e in plan.evaluators})
-    cells = pl.DataFrame({column.name: as_cells(column.struct.unnest()) for column in ruled})
+    blank = [pl.Series(name, dtype=CELL).clear(fields.height) for name in also]
+    cells = pl.DataFrame([*(as_cells(column.struct.unnest()).alias(column.name) for column in ruled), *blank])
     if earlier is not None:
         cells = cells.select(pl.coalesce(pl.lit(earlier[name]), name).alias(name) for name in cells.columns)
     return Sheet(cells)
+
+
+# From a verdict on rows or on turns to the verdicts on rows that it completes.
+_ToRows = Callable[[str, list[int], Verdict], list[Finished]]
 
 
 class Scorer:
     """The constructor applies the rules, the cache and the exact metrics; `finish` makes the calls."""
 
     def __init__(self, plan: Plan, rows: Rows, cache: Cache, earlier: pl.DataFrame | None = None) -> None:
-        self._fields = fields = fields_to_score(rows, plan)
+        fields = fields_to_score(rows, plan)
         self._stage = rows.progress_label("Scoring")
         self._evaluators = {evaluator.name: evaluator for evaluator in plan.evaluators}
-        self.sheet = start_sheet(plan, fields, earlier)
-        self._pending = [PendingCells(plan, j, fields, self.sheet, cache) for j in plan.distinct_judges]
-        self._functions: list[tuple[Evaluator, PerRow, pl.Series]] = []
+        # What is left to ask and to call, each with the function that turns its verdicts into those of rows.
+        self._pending: list[tuple[PendingCells, _ToRows]] = []
+        self._functions: list[tuple[Evaluator, PerRow, pl.DataFrame, pl.Series, _ToRows]] = []
+        whole, by_turn = plan.split()
+        self.sheet = start_sheet(whole, fields, earlier, [evaluator.name for evaluator in by_turn.evaluators])
+        self._start(whole, fields, self.sheet, cache, lambda *finished: [finished])
+        if by_turn.evaluators:
+            turns = Turns(rows, fields, by_turn.read)
+            turn_sheet = start_sheet(by_turn, turns.fields)
+            for evaluator in by_turn.evaluators:
+                turns.expect(evaluator, self.sheet.open_rows(evaluator.name), turn_sheet)
+            self._start(by_turn, turns.fields, turn_sheet, cache, turns.add)
+            for cells in turn_sheet.cells():
+                for finished in turns.start(cells):
+                    self.sheet.put(*finished)
+
+    def _start(self, plan: Plan, fields: pl.DataFrame, sheet: Sheet, cache: Cache, to_rows: _ToRows) -> None:
+        """Fill in the cells that need no call, and note the others."""
+        self._pending += [
+            (PendingCells(plan, j, fields, sheet, cache), to_rows) for j in plan.distinct_judges
+        ]
         for evaluator in plan.evaluators:
             method = evaluator.method
             if isinstance(method, Prompted):
                 continue
-            waiting = self.sheet.open_rows(evaluator.name).arg_true()
+            waiting = sheet.open_rows(evaluator.name).arg_true()
             if isinstance(method, PerRow):
-                self._functions.append((evaluator, method, waiting))
+                self._functions.append((evaluator, method, fields, waiting, to_rows))
             elif len(waiting):
                 inputs = inputs_of(evaluator, fields, waiting)
-                self.sheet.put_column(evaluator.name, waiting, compute_cells(evaluator, method, inputs))
+                sheet.put_column(evaluator.name, waiting, compute_cells(evaluator, method, inputs))
 
     @property
     def steps(self) -> int:
         """How many calls are left."""
-        questions = sum(len(pending.questions) for pending in self._pending)
-        return questions + sum(len(rows) for *_, rows in self._functions)
+        questions = sum(len(pending.questions) for pending, _ in self._pending)
+        return questions + sum(len(rows) for *_, rows, _ in self._functions)
 
     @property
     def row_keys(self) -> list[bytes]:
         """The cache keys of the rows that are judged."""
-        return [key for pending in self._pending for key in pending.row_keys]
+        return [key for pending, _ in self._pending for key in pending.row_keys]
 
     def submit(self, job: Job) -> bool:
         """Hand deferred judges their questions without waiting, and say whether there were any."""
-        deferred = [pending for pending in self._pending if pending.judge.is_deferred and pending.questions]
+        deferred = [
+            pending for pending, _ in self._pending if pending.judge.is_deferred and pending.questions
+        ]
         for pending in deferred:
             pending.judge.submit(pending.assignment(), job)
         return bool(deferred)
@@ -77,27 +109,25 @@ class Scorer:
     def finish(self, job: Job, journal: Journal) -> None:
         """Make the calls, journalling each cell as it arrives, until they are done or the job is stopped."""
 
-        def keep(name: str, rows: list[int], index: int, verdict: Verdict) -> None:
-            reason = verdict.reason and storable(verdict.reason)
-            cell = Cell(verdict.score, reason, verdict.status, boolean=verdict.boolean)
-            self.sheet.put(name, [rows[index]], cell)
-            self._record(job, journal, [(name, [rows[index]], cell)])
+        def keep(name: str, rows: list[int], to_rows: _ToRows, index: int, verdict: Verdict) -> None:
+            verdict = verdict._replace(reason=storable(verdict.reason)) if verdict.reason else verdict
+            self._record(job, journal, to_rows, [(name, [rows[index]], verdict)])
             job.advance()
 
         job.begin(self._stage, self.steps)
         try:
-            for evaluator, method, rows in self._functions:
-                inputs = inputs_of(evaluator, self._fields, rows)
-                call_function(evaluator, method, inputs, job, partial(keep, evaluator.name, rows.to_list()))
+            for evaluator, method, fields, rows, to_rows in self._functions:
+                kept = partial(keep, evaluator.name, rows.to_list(), to_rows)
+                call_function(evaluator, method, inputs_of(evaluator, fields, rows), job, kept)
         except StopError as error:
             job.stop(error)
         self._with_judges(job, journal, lambda judge, assignment: judge.ask(assignment, job))
 
     def _with_judges(self, job: Job, journal: Journal, act: Callable[[Judge, Assignment], None]) -> None:
         try:
-            for pending in self._pending:
+            for pending, to_rows in self._pending:
                 if pending.questions and not job.stopped:
-                    act(pending.judge, pending.assignment(partial(self._record, job, journal)))
+                    act(pending.judge, pending.assignment(partial(self._record, job, journal, to_rows)))
         except StopError as error:
             job.stop(error)
 
@@ -108,12 +138,13 @@ class Scorer:
             passed = self._evaluators[column.name].passes(scores)
             job.count(column.name, len(scores), float(scores.sum()), 0 if passed is None else passed.sum())
 
-    def _record(self, job: Job, journal: Journal, finished: list[Finished]) -> None:
-        """Journal cells that have just arrived, and add them to the job's running scores."""
-        if finished:
+    def _record(self, job: Job, journal: Journal, to_rows: _ToRows, arrived: list[Finished]) -> None:
+        """Put the cells that these verdicts finish on the sheet, in the journal and in the job's running scores."""
+        if finished := [cell for verdict in arrived for cell in to_rows(*verdict)]:
             name, rows, _ = finished[0]
             journal.put(f"{rows[0]} {name}", [(name, rows, tuple(cell)) for name, rows, cell in finished])
         for name, rows, cell in finished:
+            self.sheet.put(name, rows, cell)
             if cell.score is not None:
                 passed = bool(self._evaluators[name].passes(cell.score))
                 job.count(name, len(rows), cell.score * len(rows), passed * len(rows))
@@ -129,13 +160,20 @@ def score_rows(plan: Plan, rows: Rows, job: Job, cache: Cache) -> pl.DataFrame:
     cells, columns = scorer.sheet.cells(), dict[str, pl.Expr]()
     for evaluator in plan.evaluators:
         measure = evaluator.decided(cells[evaluator.name])
-        columns |= score_columns(measure, rows.table.columns, repeated=plan.is_repeated(evaluator.name))
+        columns |= score_columns(
+            measure,
+            rows.table.columns,
+            repeated=plan.is_repeated(evaluator.name),
+            located=plan.scope == "conversation",
+        )
     return cells.with_columns(**columns).select(list(columns))
 
 
 def fields_to_score(rows: Rows, plan: Plan) -> pl.DataFrame:
     """The fields that the evaluators read, and the error of a target that failed on their rows."""
     fields = rows.read(plan.read, plan.scope)
+    if has_answers(rows.table) and TargetRecord.of(rows.table).offer_tools:
+        fields = fields.with_columns(offered=True)
     if rows.table.schema.get("target_error") != pl.String:
         return fields
     # A CSV export gives "" for no error.

@@ -2,18 +2,22 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from typing import Any
+
+import msgspec
 
 from evalkit.errors import StopError, WorkspaceError
 from evalkit.store.workspace import Workspace, connect, workspace
 
 KEY_BYTES = 16
 # `row` hashes the fields that a request carries; `asked` hashes the rubric, the judge and the repeat number.
+# `details` holds a verdict's further parts, if it has any, as a JSON list.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS verdicts (
-    row BLOB NOT NULL, asked BLOB NOT NULL, score REAL, reason TEXT, PRIMARY KEY (row, asked)) WITHOUT ROWID;
+    row BLOB NOT NULL, asked BLOB NOT NULL, score REAL, reason TEXT, details BLOB,
+    PRIMARY KEY (row, asked)) WITHOUT ROWID;
 """
 _AT_ONCE = 900  # under the lowest limit on parameters that a build of SQLite has
 
@@ -32,13 +36,17 @@ class Cache:
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         with self.home.writing():
-            self._database = self._database or connect(self.home.folder() / self._file, _SCHEMA)
+            if self._database is None:
+                self._database = connect(self.home.folder() / self._file, _SCHEMA)
+                # A cache of workspace format 1 lacks this column.
+                with suppress(sqlite3.OperationalError):
+                    self._database.execute("ALTER TABLE verdicts ADD COLUMN details BLOB")
             with self._database:
                 yield self._database
 
-    def get(self, rows: Iterable[bytes]) -> dict[bytes, tuple[float | None, str | None, Any]]:
-        """The score, reason and status of every verdict on these rows, by the two keys joined."""
-        found: dict[bytes, tuple[float | None, str | None, Any]] = {}
+    def get(self, rows: Iterable[bytes]) -> dict[bytes, tuple[Any, ...]]:
+        """Every verdict on these rows as a plain tuple, by the two keys joined."""
+        found: dict[bytes, tuple[Any, ...]] = {}
         if not self._enabled or not (self.home.path / self._file).exists():
             return found
         with self._transaction() as database:
@@ -48,17 +56,22 @@ class Cache:
                 some = keys[start : start + _AT_ONCE]
                 query = f"SELECT * FROM verdicts WHERE row IN ({','.join('?' * len(some))})"
                 # The garbage collector soon ignores plain tuples. Objects would double a cached run's time.
-                for row, asked, score, reason in database.execute(query, some).fetchall():
-                    found[row + asked] = score, reason, "skipped" if score is None else "scored"
+                for row, asked, score, reason, details in database.execute(query, some).fetchall():
+                    verdict = score, reason, "skipped" if score is None else "scored"
+                    found[row + asked] = (*verdict, *msgspec.json.decode(details)) if details else verdict
         return found
 
-    def put(self, verdicts: Iterable[tuple[bytes, bytes, float | None, str | None]]) -> None:
-        """Store verdicts; a null score means "not applicable". If they cannot be stored, the work stops."""
-        kept = list(verdicts)
+    def put(self, verdicts: Iterable[tuple[bytes, bytes, Sequence[Any]]]) -> None:
+        """Store verdicts, but no errors. If they cannot be stored, the work stops, so that no more are paid for."""
+        kept = [
+            (row, asked, score, reason, None if rest.count(None) == len(rest) else msgspec.json.encode(rest))
+            for row, asked, (score, reason, status, *rest) in verdicts
+            if status != "error"
+        ]
         if kept and self._enabled:
             try:
                 with self._transaction() as database:
-                    database.executemany("INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?)", kept)
+                    database.executemany("INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)", kept)
             except WorkspaceError as error:
                 raise StopError(str(error)) from error
 

@@ -85,7 +85,6 @@ def test_only_what_changed_is_paid_for(endpoint):
     assert paid(rows.reverse().with_columns(note=1), [ek.evaluator("fluency", threshold=5)]) == []
     assert paid(rows, ["fluency", "relevance"]) == [["relevance"]] * 20
     assert len(paid(numbered(20, start=3), ["fluency", "relevance"])) == 3
-    assert paid(rows, [ek.evaluator("fluency", name="renamed")]) == []
     chat = json.dumps([{"role": "assistant", "content": "Hi."}])
     more = pl.DataFrame({"query": ["Hi?"], "response": [chat], "tool_definitions": ['[{"name": "t"}]']})
     assert len(paid(pl.concat([rows, more], how="diagonal"), ["fluency"])) == 1

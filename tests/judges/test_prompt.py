@@ -79,3 +79,12 @@ def test_an_image_reaches_the_judge_as_a_content_part(endpoint):
     parts = shown(endpoint.requests[0])
     assert [part["type"] for part in parts] == ["text", "image_url", "text"]
     assert parts[1]["image_url"]["url"] == rows["image_url"].item()
+
+
+def test_rubrics_with_the_same_words_and_different_names_have_their_own_verdicts(endpoint):
+    scores = {"polite": 1, "concise": 0}
+    endpoint.reply = lambda body: {name: {"reason": "So.", "score": scores[name]} for name in asked(body)}
+    rubrics = [ek.Rubric(name, "Does {{response}} meet this criterion?") for name in scores]
+    for _ in range(2):
+        assert ek.score(numbered(1), rubrics, judge=endpoint.model).select(*scores).row(0) == (1, 0)
+    assert len(endpoint.requests) == 1

@@ -4,6 +4,7 @@ import pytest
 
 import evalkit as ek
 from evalkit.criteria.presets import CONVERSATIONS, TURNS
+from tests.support.endpoint import Answer
 from tests.support.judging import asked, calling, said, shown
 
 TOOLS = [{"name": "stock", "description": "Counts stock.", "parameters": {"type": "object"}}]
@@ -20,11 +21,11 @@ def statuses(scored, names, row=0):
     return {name: list(scored[f"{name}_status"])[row] for name in names}
 
 
-def test_all_eighteen_score_an_agents_turn_in_three_requests(endpoint):
+def test_all_eighteen_score_an_agents_turn_in_four_requests(endpoint):
     turn = chats([ASKED, calling("stock"), RESULT, said("assistant", "Three.")])
     scored = ek.score(turn, judge=endpoint.model, scope="turn")
     assert statuses(scored, TURNS) == dict.fromkeys(TURNS, "scored")
-    assert sorted(len(asked(body)) for body in endpoint.requests) == [4, 7, 7]
+    assert sorted(len(asked(body)) for body in endpoint.requests) == [3, 4, 4, 7]
 
 
 def test_a_row_without_context_is_skipped_with_a_reason(endpoint):
@@ -35,8 +36,9 @@ def test_a_row_without_context_is_skipped_with_a_reason(endpoint):
     assert len(endpoint.requests) == 1
 
 
-def test_tool_evaluators_skip_a_turn_without_calls(endpoint):
-    scored = ek.score(chats([ASKED, said("assistant", "No idea.")]), TOOL_EVALUATORS, judge=endpoint.model)
+def test_tool_evaluators_skip_a_turn_without_calls_or_tools(endpoint):
+    rows = chats([ASKED, said("assistant", "No idea.")]).assign(tool_definitions="[]")
+    scored = ek.score(rows, TOOL_EVALUATORS, judge=endpoint.model)
     assert set(statuses(scored, TOOL_EVALUATORS).values()) == {"skipped"}
     assert all("no tool" in scored[f"{name}_reason"][0] for name in TOOL_EVALUATORS)
     assert not endpoint.requests
@@ -113,7 +115,7 @@ def test_the_turn_is_found_by_roles(endpoint):
             said("user", "Bye."),
         ]
     )
-    ek.score(frame, ["relevance"], judge=endpoint.model)
+    ek.score(frame, ["relevance"], judge=endpoint.model, scope="turn")
     sections = shown(endpoint.requests[0]).split("<<row ")[2:]
     assert [section.strip() for section in sections] == [
         "earlier system>>\nBe brief.",
@@ -123,3 +125,38 @@ def test_the_turn_is_found_by_roles(endpoint):
         "response>>\nThree.",
         "end>>",
     ]
+
+
+CANCEL = '[{"name": "cancel", "description": "Cancel an order.", "parameters": {"type": "object"}}]'
+
+
+@pytest.mark.parametrize("scope", ["turn", "conversation"])
+def test_where_tools_were_offered_making_no_call_is_judged(endpoint, scope):
+    talk = [said("user", "Cancel order 7."), said("assistant", "Cancelled.")]
+    rows = pl.DataFrame({"messages": [talk] * 2, "tool_definitions": [CANCEL, None]})
+    names = ["tool_selection", "tool_call_accuracy", "tool_input_accuracy"]
+    scored = ek.score(rows, names, judge=endpoint.model, scope=scope)
+    assert scored.select(f"{name}_status" for name in names).rows() == [
+        ("scored", "scored", "skipped"),
+        ("skipped",) * 3,
+    ]
+    assert "Cancelled." in shown(endpoint.requests[0])
+
+
+@pytest.mark.parametrize("scope", ["turn", "conversation"])
+def test_a_recorded_agent_that_stalls_on_a_call_has_not_completed_its_task(endpoint, scope):
+    talks = [
+        [said("user", "Cancel it."), last] for last in [calling("cancel")] * 19 + [said("assistant", "Done.")]
+    ]
+    rows = pd.DataFrame({"messages": talks})
+    run = ek.evaluate(rows, ["task_completion"], judge=endpoint.model, scope=scope)
+    assert run.to_polars()["task_completion_passed"].to_list() == [False] * 19 + [True]
+
+
+def test_a_target_that_is_only_offered_its_tools_has_not_stalled(endpoint):
+    endpoint.reply = lambda body: Answer(tool_calls=[("cancel", {})])
+    rows = pl.DataFrame({"query": ["Cancel it."], "tool_definitions": [CANCEL]})
+    run = ek.evaluate(
+        rows, ["task_completion"], judge=endpoint.model, target=ek.Target(endpoint.model, offer_tools=True)
+    )
+    assert run.to_polars()["task_completion_status"].item() == "skipped"

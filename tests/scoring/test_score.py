@@ -106,7 +106,7 @@ def test_a_key_in_the_environment_is_not_consent_but_a_named_judge_is(endpoint, 
     [
         (["fluncy"], {}, "Did you mean 'fluency'"),
         ([], {}, "is empty"),
-        (["fluency"], {"scope": "conversation"}, "does not score at conversation scope"),
+        ([ek.Rubric("calm", "Is it calm?", scopes="conversation")], {}, "does not score at turn scope"),
         (["fluency"], {"scope": "session"}, "scope is"),
         (["fluency"], {"repeats": 0}, "repeats is"),
         (["fluency", ek.evaluator("fluency", threshold=4)], {}, "Two different evaluators"),

@@ -85,7 +85,6 @@ EXACT = (
         tool_checks.tool_call_validity,
         "Each call names a known tool, with arguments that fit its schema.",
         needs=("tool_calls", "tool_definitions"),
-        scopes=("turn", "conversation"),
     ),
     _metric(
         "tool_call_match",

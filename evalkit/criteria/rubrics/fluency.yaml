@@ -1,11 +1,12 @@
 description: Grammar, word choice and readability, whatever the content.
+version: 2
 family: quality
 needs: [response]
 threshold: 3
-question: How well is the response written? Judge only grammar, wording and readability.
+question: Is each sentence well formed and natural? Ignore content, letter case and spacing.
 levels:
   1: unreadable
   2: frequent errors that hinder reading
-  3: clear, with some errors or awkwardness
-  4: correct and natural
-  5: flawless, precise and effortless to read
+  3: a broken or garbled sentence, or repeated words
+  4: a slip or awkward phrase
+  5: no errors

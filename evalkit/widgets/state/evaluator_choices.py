@@ -81,8 +81,8 @@ class EvaluatorChoices:
 
 def obstacle(evaluator: Evaluator, fields: FieldMap, scope: Scope, judge: Judge) -> str | None:
     """Why an evaluator cannot run, in the wizard's terms: the library's own advice names Python arguments."""
-    if scope not in evaluator.scopes:
-        return "Scores single turns only." if scope == "conversation" else "Scores whole conversations only."
+    if scope == "turn" and scope not in evaluator.scopes:
+        return "Scores whole conversations only."
     missing = []
     for need in evaluator.needs_at(scope):
         try:

@@ -1,0 +1,56 @@
+"""A judge that writes its requests to a file and reads the answers from others, so that any model can answer.
+
+A request is a line {"id", "messages", "schema"}, and an answer a line {"id", "reply"}, where the reply is the
+model's text or its JSON object. An id is a hash of the messages: it says nothing about the row, and an answer
+counts only for the very prompt that it was given to.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from evalkit.criteria.evaluator import Evaluator
+from evalkit.data.messages.schema import Scope
+from evalkit.jobs import Job
+from evalkit.judges.judge import Assignment, Judge
+from evalkit.judges.parsing import read_verdicts
+from evalkit.judges.prompt import Prompts, prompt_identity
+from evalkit.judges.sections import sections_of
+from evalkit.models.requests import Reply
+from evalkit.store.verdict_cache import cache_key
+
+
+class FileJudge(Judge):
+    """Sends what an LLM judge would send. Use it with cache=False; an unanswered row is an error."""
+
+    def __init__(self, answers: Iterable[Path] = ()) -> None:
+        lines = (line for path in answers for line in path.read_text("utf-8").splitlines() if line.strip())
+        self._replies = {answer["id"]: answer["reply"] for answer in map(json.loads, lines)}
+        self.unanswered: dict[str, dict[str, Any]] = {}
+
+    @property
+    def name(self) -> str:
+        return "answers from a file"
+
+    def identity(self, evaluator: Evaluator, scope: Scope, repeat: int) -> Sequence[str]:
+        return *prompt_identity(evaluator, scope), self.name
+
+    def ask(self, assignment: Assignment, job: Job) -> None:
+        prompts = Prompts(assignment.scope)
+        for question in assignment.questions:
+            request = prompts.request(question.evaluators, sections_of(question.content))
+            key = cache_key(json.dumps(request.messages).encode()).hex()[:10]
+            if (reply := self._replies.get(key)) is None:
+                self.unanswered[key] = {"id": key, "messages": request.messages, "schema": request.schema}
+            else:
+                text = reply if isinstance(reply, str) else json.dumps(reply)
+                assignment.answer(question, read_verdicts(Reply(text), question, assignment.scope))
+            job.advance()
+
+    def write_requests(self, path: Path) -> None:
+        """Write the unanswered requests. Those of one prompt stand together, in the random order of their ids."""
+        requests = sorted(
+            self.unanswered.values(), key=lambda one: (one["messages"][0]["content"], one["id"])
+        )
+        path.write_text("".join(json.dumps(one, ensure_ascii=False) + "\n" for one in requests), "utf-8")
