@@ -59,8 +59,11 @@ DECODER = msgspec.json.Decoder(float_hook=_number)
 _ENCODER = msgspec.json.Encoder(enc_hook=_encodable, decimal_format="number")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # How a list or an object starts, as opposed to text such as "[1] Smith" or "{name} is here".
-STRUCTURE = r"""^\s*(\[\s*[\[\]{"']|\{\s*["'}])"""
+STRUCTURE = r"""^\s*(\[\s*([\[\]{"']|array\(|np\.str_\()|\{\s*["'}])"""
 _STRUCTURE = re.compile(STRUCTURE)
+# The end of a printed string, list or object, and the space after it if another item follows at once.
+_ITEM_END = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\]})])(\s+(?=['"\[{]|array\())?""")
+_NUMPY = re.compile(r"array\(|np\.\w+\(|\bnan\b")
 
 
 def from_json(text: str | bytes) -> Any:
@@ -121,7 +124,22 @@ def structure(cell: Any) -> Any:
         pass
     try:
         with warnings.catch_warnings(action="ignore"):
-            # NumPy prints an array with line breaks where a list has commas.
-            return ast.literal_eval(re.sub(r"""(['"}])\n (?=['"{])""", r"\1, ", cell.strip()))
+            printed = ast.parse(_ITEM_END.sub(_with_comma, cell.strip()), mode="eval")
+            return ast.literal_eval(_WithoutNumpy().visit(printed) if _NUMPY.search(cell) else printed)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return cell
+
+
+def _with_comma(found: re.Match[str]) -> str:
+    # NumPy prints no commas between items, and Python would join two such strings into one.
+    return found[1] + "," if found[2] else found[0]
+
+
+class _WithoutNumpy(ast.NodeTransformer):
+    """Reads `array([...], dtype=object)` and `np.str_('a')` as their values, and `nan` as missing."""
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        return self.visit(node.args[0]) if node.args and _NUMPY.match(f"{ast.unparse(node.func)}(") else node
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Constant(None) if node.id == "nan" else node

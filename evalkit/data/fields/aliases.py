@@ -75,6 +75,11 @@ MEANINGS: dict[str, tuple[str, int]] = {
 }
 
 
+def field_of(name: str) -> str | None:
+    """The field that a column of this name may hold."""
+    return MEANINGS.get(normal(name), (None,))[0]
+
+
 def is_text_field(name: str) -> bool:
     """Whether a column of this name holds text, even if that text is a number."""
-    return MEANINGS.get(normal(name.rpartition(".")[2]), ("",))[0] in TEXT_FIELDS
+    return field_of(name.rpartition(".")[2]) in TEXT_FIELDS

@@ -60,7 +60,7 @@ def stream_delimited(
     layout = _find_layout(path, lines, separator, header_row)
     names, unnamed = column_names(path, layout.header)
     body = chain([b"".join(lines[layout.header_lines :])], stream)
-    pieces = (data_rows(path, piece) for piece in _frames(path, body, layout, names))
+    pieces = data_rows(path, _frames(path, body, layout, names))
     return map(restored, pieces) if _is_export(path, names) else pieces, unnamed
 
 

@@ -9,16 +9,15 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from evalkit.data.limits import FREE_UNPACKED_BYTES, MAX_CELL_BYTES, MAX_EXPANSION, MB
 from evalkit.errors import DataError, did_you_mean
 
 # Small enough to stay in the processor's cache while it is parsed.
 _BLOCK_BYTES = MB
-# Each further candidate, Big5 above all, makes a short Western file likelier to be misread.
-_ENCODINGS = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_ENCODINGS += ["cp1252", "gb18030", "cp932", "cp949", "cp1251"]
+# A guess is refused if the detector's confidence is below this, or a different reading has this share of it.
+_LEAST_CONFIDENCE, _CLOSEST_RIVAL = 0.02, 0.7
 _PLAIN_STRETCH = re.compile(rb"([\0-\x7f]{8})[\0-\x7f]+([\0-\x7f]{8})")
 
 
@@ -87,8 +86,7 @@ def blocks(path: Path, encoding: str | None = None, longest_line: int = MAX_CELL
                 )
             # ASCII reads the same in all but UTF-16, so the first block that is not ASCII decides.
             if encoding is None and (not block.isascii() or (number == 0 and b"\0" in block[:2])):
-                _check_not_mixed(path, block, number)
-                encoding = _encoding_of(path, block)
+                encoding = _encoding_of(path, block, number)
             try:
                 if encoding not in (None, "utf-8"):
                     decoder = decoder or codecs.getincrementaldecoder(encoding)()
@@ -109,28 +107,28 @@ def blocks(path: Path, encoding: str | None = None, longest_line: int = MAX_CELL
             yield block.removeprefix(codecs.BOM_UTF8) if number == 0 else block
 
 
-_ENCODING_ADVICE = "Save it as UTF-8, or name its encoding, as in ek.load(path, encoding='gbk')."
+_ENCODING_ADVICE = "Save it as UTF-8, or name its encoding, as in ek.load(path, encoding='gbk') or 'cp1252'."
 
 
-def _encoding_of(path: Path, block: bytes) -> str:
+def _encoding_of(path: Path, block: bytes, number: int) -> str:
     import chardet
 
     # Given mostly English text, the detector overlooks a few Chinese words. UTF-16 has no such plain stretches.
     sample = block if b"\0" in block else _PLAIN_STRETCH.sub(rb"\1 \2", block)
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"] or "utf-8"
-    # Text in an encoding that is no candidate, such as Big5, comes out as private-use characters.
-    if not encoding.startswith("utf") and re.search("[\ue000-\uf8ff]", sample.decode(encoding, "ignore")):
-        raise DataError(f"{path} is not in an encoding that evalkit recognises. {_ENCODING_ADVICE}")
-    return encoding
-
-
-def _check_not_mixed(path: Path, block: bytes, number: int) -> None:
-    """Refuses UTF-8 with a few damaged bytes, all of which another encoding would turn into gibberish."""
-    sound = block.decode(errors="ignore")
-    damaged = len(block) - len(sound.encode())
-    if 0 < damaged * 4 <= len(sound) - len(sound.encode("ascii", "ignore")):
+    # With Big5 as a candidate, short Western text is taken for it.
+    settings: Any = {"encoding_era": chardet.EncodingEra.MODERN_WEB, "exclude_encodings": ["big5hkscs"]}
+    guesses = chardet.detect_all(sample, ignore_threshold=True, compat_names=False, **settings)
+    names = [guess["encoding"] or "utf-8" for guess in guesses]
+    close = (
+        n
+        for n, g in zip(names, guesses, strict=True)
+        if g["confidence"] >= _CLOSEST_RIVAL * guesses[0]["confidence"]
+    )
+    readings = {sample.decode(name, "replace") for name in close}
+    if not names[0].startswith("utf") and (guesses[0]["confidence"] < _LEAST_CONFIDENCE or len(readings) > 1):
         before = block.decode(errors="replace").partition("\ufffd")[0]
         raise not_utf8(path, (line_at(path, number) if number else 1) + before.count("\n"))
+    return names[0]
 
 
 def line_at(path: Path, block: int, encoding: str | None = None) -> int:
@@ -140,7 +138,8 @@ def line_at(path: Path, block: int, encoding: str | None = None) -> int:
 
 def not_utf8(path: Path, line: int) -> DataError:
     return DataError(
-        f"{path}, line {line}: the text is not valid UTF-8. Correct that line. Or: {_ENCODING_ADVICE}"
+        f"{path}, line {line}: the text is not valid UTF-8, and its encoding cannot be told for sure. "
+        f"{_ENCODING_ADVICE} If only that line is damaged, correct it."
     )
 
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -17,6 +17,9 @@ SAMPLE_ROWS = 40
 _TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum|average|avg|mean|合计|总计|小计|平均[值分]?)\s*[:：]?\s*$"
 _FIGURE = r"^[-+$€£¥\s]*\d[\d.,\s]*%?$"
 _UNIT = r"^\s*[(（][^()]{1,20}[)）]\s*$"
+# Under a field's name, (A) or (1+2) may be an answer, so only words count as a unit or a type.
+_NAMED_UNIT = r"^\s*[(（\[](\p{L}[\p{L} /]{1,19}|\p{Han}|[%$€£¥s])[)）\]]\s*$"
+_RULE = r"^[-–—=_:\s]*$"
 
 
 def filled(row: Row) -> int:
@@ -74,34 +77,47 @@ def column_names(path: Path, header: Row) -> tuple[list[str], list[str]]:
     return names, [name for name, was in zip(names, given, strict=True) if not was]
 
 
-def data_rows(path: Path, frame: pl.DataFrame) -> pl.DataFrame:
+def data_rows(path: Path, pieces: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """The rows of text cells below a header, less those that belong to the table's layout."""
-    return _without_totals(path, _without_blank_rows(frame))
+    is_first = True
+    for piece in map(_without_blank_rows, pieces):
+        found = _totals_and_units(piece)
+        if is_first and piece.height:
+            is_first = False
+            found = [0, *found] if 0 not in found and _names_units(piece.head(1)) else found
+        if found:
+            example = ", ".join(filter(None, piece.row(found[0])))
+            warnings.warn(
+                f"{path}: rows of totals or units are left out ({len(found)}), such as: {example}",
+                stacklevel=2,
+            )
+        yield piece.filter(~pl.row_index().is_in(found)) if found else piece
 
 
-def _without_totals(path: Path, frame: pl.DataFrame) -> pl.DataFrame:
-    """Drops the rows of totals or units, which have figures or units but no text to evaluate."""
+def _only(pattern: str, cells: Iterable[pl.Expr]) -> pl.Expr:
+    return pl.all_horizontal(cell.str.contains(pattern).fill_null(True) for cell in cells)
+
+
+def _names_units(row: pl.DataFrame) -> bool:
+    """Whether the row under the header gives each column's unit or type, or is a rule of dashes."""
+    texts = [pl.nth(at) for at, name in enumerate(row.columns) if is_text_field(name)] or [pl.all()]
+    is_units = _only(f"{_UNIT}|{_NAMED_UNIT}|{_RULE}", [pl.all()]) & _only(f"{_NAMED_UNIT}|{_RULE}", texts)
+    return row.width > 1 and bool(row.select(is_units).item())
+
+
+def _totals_and_units(frame: pl.DataFrame) -> list[int]:
+    """The rows that have no text to evaluate: one label and then figures, or only units and dashes."""
     texts = [pl.nth(at) for at, name in enumerate(frame.columns) if is_text_field(name)]
     if not any(column.has_nulls() for column in frame if is_text_field(column.name)):
-        return frame
-
-    def only(pattern: str, cells: list[pl.Expr]) -> pl.Expr:
-        return pl.all_horizontal(cell.str.contains(pattern).fill_null(True) for cell in cells)
-
-    def some(pattern: str) -> pl.Expr:
-        return pl.any_horizontal(pl.all().str.contains(pattern).fill_null(False))
-
+        return []
     gaps = pl.any_horizontal(cell.is_null() for cell in texts)
-    textless = frame.select(gaps & only(_TOTAL, texts)).to_series().arg_true()
-    totals = some(_TOTAL) & some(_FIGURE) & only(f"{_TOTAL}|{_FIGURE}", [pl.all()])
-    found = textless.filter(frame[textless].select(totals | only(_UNIT, [pl.all()])).to_series())
-    if found.is_empty():
-        return frame
-    first = ", ".join(filter(None, frame.row(found[0])))
-    warnings.warn(
-        f"{path}: rows of totals or units are left out ({len(found)}), such as: {first}", stacklevel=2
-    )
-    return frame.filter(~pl.row_index().is_in(found.implode()))
+    textless = frame.select(gaps & _only(_TOTAL, texts)).to_series().arg_true()
+    is_labelled = pl.coalesce(pl.all()).str.contains(_TOTAL)
+    figures = pl.sum_horizontal(pl.all().str.contains(_FIGURE))
+    totals = is_labelled & (figures > 0) & (figures == pl.sum_horizontal(~pl.all().str.contains(_RULE)) - 1)
+    return textless.filter(
+        frame[textless].select(totals | _only(f"{_UNIT}|{_RULE}", [pl.all()])).to_series()
+    ).to_list()
 
 
 def _without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:

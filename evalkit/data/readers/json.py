@@ -9,11 +9,13 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from evalkit.data.fields.aliases import MEANINGS, normal
-from evalkit.data.json_values import DECODER, from_json, to_text
+from evalkit.data.fields.aliases import field_of, normal
+from evalkit.data.json_values import DECODER, from_json, structure, to_text
 from evalkit.data.limits import TOO_DEEP
 from evalkit.data.messages.dialects import is_messages
+from evalkit.data.readers.exports.recognition import export_of, export_rows
 from evalkit.data.readers.file_bytes import decoded, read_bytes
+from evalkit.data.readers.nested_rows import key_steps, split_rows
 from evalkit.data.readers.records import as_record, is_too_deep, records_frame, shapes_of
 from evalkit.errors import DataError
 
@@ -27,7 +29,16 @@ def read_document(path: Path, encoding: str | None, key: str | None) -> pl.DataF
     documents = [value for _, value in json_values(path, re.sub(rb"\A(//.*|```\w*)", b"", content))] or [[]]
     if is_too_deep(documents):
         raise DataError(f"{path}: {TOO_DEEP}. Flatten them.")
-    rows = documents if len(documents) > 1 else _rows_in(path, documents[0], key)
+    # Google's ADK saves its results as a JSON string that holds the JSON.
+    document = documents if len(documents) > 1 else structure(documents[0])
+    if key is not None:
+        return frame_from(path, _rows_under(path, document, key))
+    rows = [document] if export_of(document, nested=False) else _rows_in(path, document)
+    export = export_of(rows[0]) if rows else None
+    return frame_from(path, export_rows(path, export, rows) if export else rows)
+
+
+def frame_from(path: Path, rows: list[Any]) -> pl.DataFrame:
     records = []
     for number, row in enumerate(rows, 1):
         if (record := as_record(row)) is None:
@@ -76,16 +87,25 @@ def _lenient_values(path: Path, text: str, end: int, line: int) -> Iterator[tupl
         raise DataError(f"{path}, line {line}: {TOO_DEEP}. Flatten them.") from None
 
 
-def _rows_in(path: Path, document: Any, key: str | None) -> list[Any]:
+def _rows_under(path: Path, document: Any, key: str) -> list[Any]:
+    """The rows that `key` names. What stands beside them at the top of a file is settings, and is left out."""
+    steps = [key] if isinstance(document, dict) and key in document else key_steps(key)
+    while steps and isinstance(document, dict) and steps[0] in document:
+        document = document[steps.pop(0)]
+    if not steps:
+        return _rows_in(path, document)
+    rows = _rows_in(path, document)
+    # A path may start from the rows that the file gives by itself, as the hints of a missing field do.
+    is_inside = any(isinstance(row, dict) and steps[0] in row for row in rows)
+    return split_rows(path, rows if is_inside or isinstance(document, list) else [document], ".".join(steps))
+
+
+def _rows_in(path: Path, document: Any) -> list[Any]:
     if not isinstance(document, dict):
         rows = document if isinstance(document, list) else [document]
         # A chat log is one conversation, unless each message says which conversation it is from.
-        is_chat = is_messages(rows) and not any(_field(name) == "conversation_id" for name in rows[0])
+        is_chat = is_messages(rows) and not any(field_of(name) == "conversation_id" for name in rows[0])
         return [rows] if is_chat else rows
-    if key is not None:
-        if key not in document:
-            raise DataError(f"{path} has no key {key!r}. It has: {', '.join(list(document)[:40])}.")
-        return _rows_in(path, document[key], None)
     if (by_column := _transposed(document)) is not None:
         return by_column
     lists = [
@@ -93,12 +113,14 @@ def _rows_in(path: Path, document: Any, key: str | None) -> list[Any]:
     ]
     usual = [name for name in lists if normal(name) in _ROW_KEYS]
     usual = usual or [name for name in lists if _holds_cases(name, document[name])]
-    is_row = any(_field(name) in ("query", "response", "messages") for name in document if name not in lists)
+    is_row = any(
+        field_of(name) in ("query", "response", "messages") for name in document if name not in lists
+    )
     if not usual and (is_row or not lists):
         values = list(document.values())
         if not is_row and len(values) == 1 and isinstance(values[0], dict) and "item" not in document:
             inner = values[0]
-            return _rows_in(path, inner, None) if any(map(_is_rows, inner.values())) else values
+            return _rows_in(path, inner) if any(map(_is_rows, inner.values())) else values
         by_id = not is_row and all(isinstance(value, dict) for value in values) and "item" not in document
         return [{"id": name, **value} for name, value in document.items()] if by_id else [document]
     if len(usual or lists) > 1:
@@ -109,13 +131,11 @@ def _rows_in(path: Path, document: Any, key: str | None) -> list[Any]:
     return list(document[(usual or lists)[0]])
 
 
-def _field(name: str) -> str | None:
-    return MEANINGS.get(normal(name), (None,))[0]
-
-
 def _holds_cases(name: str, rows: list[Any]) -> bool:
     """Whether a list is of rows with fields, as opposed to one row's calls or passages."""
-    return _field(name) in (None, "query") and any(_field(key) == "query" for key in as_record(rows[0]) or ())
+    return field_of(name) in (None, "query") and any(
+        field_of(key) == "query" for key in as_record(rows[0]) or ()
+    )
 
 
 def _is_rows(value: Any) -> bool:
@@ -136,7 +156,7 @@ def _transposed(document: dict[str, Any]) -> list[dict[str, Any]] | None:
             return None
         columns = [[column[label] for label in columns[0]] for column in columns]
     elif not (
-        any(_field(name) for name in document)
+        any(field_of(name) for name in document)
         and all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns)
         and not any(map(is_messages, columns))
         and not all(map(_is_rows, columns))

@@ -16,6 +16,7 @@ import polars as pl
 from evalkit.data.columns import MIXED, column_of, common_shape, frame_of, has_long_numbers
 from evalkit.data.json_values import DECODER, from_json
 from evalkit.data.limits import TOO_DEEP
+from evalkit.data.readers.exports.recognition import Export, export_of, export_rows
 from evalkit.data.readers.file_bytes import blocks, line_at, not_utf8
 from evalkit.data.readers.records import Shapes, as_record, check_width, is_too_deep, records_frame, shapes_of
 from evalkit.errors import DataError
@@ -68,15 +69,16 @@ class _Reader:
     # The types that fit every row so far.
     shapes: Shapes = field(default_factory=dict)
     has_changed_types: bool = False
+    _export: Export | None = None
     # Columns of whole numbers that must not become floats, which would round them.
     _long_numbers: set[str] = field(default_factory=set)
 
     def frames(self) -> Iterator[pl.DataFrame]:
         """Each block as a frame, in the types that fit it and all that was read before."""
         for number, block in enumerate(blocks(self.path, self.encoding)):
-            frame = self._flat_frame(block)
+            frame = None if self._export else self._flat_frame(block)
             if frame is None:
-                records = self._records(number, block)
+                records = self._rows(self._records(number, block))
                 shapes = shapes_of(self.path, records)
                 whole = records_frame(
                     records, {name: shape for name, shape in shapes.items() if shape == pl.Int64}
@@ -95,6 +97,11 @@ class _Reader:
             for name, shape in self.shapes.items()
         }
         return frame_of(columns, frame.height)
+
+    def _rows(self, records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        if records and not self.shapes:
+            self._export = export_of(records[0])
+        return export_rows(self.path, self._export, records) if self._export else records
 
     def _widen(self, shapes: Shapes) -> None:
         for name, shape in shapes.items():

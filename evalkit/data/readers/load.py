@@ -16,16 +16,19 @@ from evalkit.data.inline_media import inline_media
 from evalkit.data.limits import MAX_CELL_BYTES, MB
 from evalkit.data.readers.csv import stream_delimited
 from evalkit.data.readers.excel import read_workbook
+from evalkit.data.readers.exports import inspect_ai
+from evalkit.data.readers.exports.recognition import INSPECT, export_rows, unquoted
 from evalkit.data.readers.file_bytes import as_path, blocks, check_gzip, check_unpacked, opened
-from evalkit.data.readers.json import read_document
+from evalkit.data.readers.json import frame_from, read_document
 from evalkit.data.readers.jsonl import read_jsonl, stream_jsonl
+from evalkit.data.readers.nested_rows import split_rows
 from evalkit.data.readers.spreadsheet_cells import number_types
 from evalkit.errors import DataError
 
 _BATCH_BYTES = 32 * MB
 # A JSONL or CSV file of up to this many batches is read whole, which takes one pass instead of two.
 _WHOLE_BATCHES = 4
-Format = Literal["delimited", "jsonl", "json", "parquet", "workbook"]
+Format = Literal["delimited", "jsonl", "json", "parquet", "workbook", "inspect"]
 
 
 def load(
@@ -40,13 +43,16 @@ def load(
 ) -> pl.DataFrame:
     """Reads a CSV, TSV, JSONL, JSON, Parquet or xlsx file, gzipped or not, and changes none of its values.
 
+    The exports of promptfoo, Inspect and Google's ADK, and SQuAD's nested questions, become one row a case.
+
     Args:
         path: The file. Its format is told from its content.
         encoding: The text encoding, such as `"big5"`, if it is not recognised.
         separator: The character between cells, if it is not a comma, semicolon, tab or bar.
         header_row: The header's row, counted from 1, if it is not found.
         sheet: The sheet of a workbook that has several likely ones.
-        key: The key under which a JSON object has its rows, if several could be meant.
+        key: Where the rows are: a key of a JSON object, or a path through nested lists such as `"paragraphs[].qas[]"`.
+            Each item of the innermost list is a row, with the values of the records around it.
         local_media: Read images and sounds at paths or private URLs into the frame. Use it on data that you trust.
     """
     found = as_path(path)
@@ -55,6 +61,9 @@ def load(
         frame = _checked(found, pl.concat(_parquet_pieces(found, whole=True)))
     elif kind == "json" or (kind == "jsonl" and key is not None):
         frame = _checked(found, read_document(found, encoding, key))
+    elif kind == "inspect":
+        samples = inspect_ai.samples_in(found)
+        frame = _checked(found, frame_from(found, export_rows(found, INSPECT, samples)))
     elif kind == "jsonl":
         frame = read_jsonl(found, encoding)
     else:
@@ -65,6 +74,9 @@ def load(
             frame = pl.concat(pieces, rechunk=False)
         frame = frame.drop(_empty_columns([frame], unnamed))
         frame = frame.cast(pl.Schema(number_types([frame])))
+    if key is not None and kind not in ("json", "jsonl"):
+        frame = frame_from(found, split_rows(found, frame.to_dicts(), key))
+    frame = unquoted(frame)
     return inline_media(frame, found.parent) if local_media else frame
 
 
@@ -76,6 +88,7 @@ def read_batches(path: str | os.PathLike[str]) -> Iterator[pl.DataFrame]:
     found = as_path(path)
     kind = _format(found, None)
     pieces: Iterable[pl.DataFrame]
+    is_streamed = True
     if kind == "parquet":
         pieces = (_checked(found, piece) for piece in _parquet_pieces(found, whole=False))
     elif kind == "jsonl" and not _is_small(found):
@@ -85,12 +98,12 @@ def read_batches(path: str | os.PathLike[str]) -> Iterator[pl.DataFrame]:
         empty, types = _empty_columns(*stream()), number_types(stream()[0])
         pieces = (piece.cast(pl.Schema(types)).drop(empty) for piece in stream()[0])
     else:
-        whole = load(found)
+        whole, is_streamed = load(found), False
         height = int(whole.height * _BATCH_BYTES / max(whole.estimated_size(), 1)) + 1
         pieces = list(whole.iter_slices(height)) or [whole]
     batch: list[pl.DataFrame] = []
     size = 0.0
-    for piece in pieces:
+    for piece in map(unquoted, pieces) if is_streamed else pieces:
         if size >= _BATCH_BYTES and piece.height:
             yield pl.concat(batch, rechunk=True)
             batch, size = [], 0
@@ -120,7 +133,7 @@ def _format(path: Path, encoding: str | None) -> Format:
     if start.startswith(b"PAR1"):
         return "parquet"
     if start.startswith(b"PK\x03\x04"):
-        return "workbook"
+        return "inspect" if inspect_ai.is_archive(path) else "workbook"
     ending = Path(path.name.lower().removesuffix(".gz")).suffix
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise DataError(f"{path} is an old or password-protected workbook. Save it as plain .xlsx or CSV.")

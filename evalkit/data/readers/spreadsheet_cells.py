@@ -49,20 +49,26 @@ def number_types(pieces: Iterable[pl.DataFrame]) -> dict[str, pl.DataType]:
             scores = score_names(piece.columns)
         for name in list(found):
             cells = piece.get_column(name).drop_nulls()
-            is_rating = name in scores or bool(_RATING.search(name))
             if cells.is_empty():
                 continue
             if cells.head(1).cast(pl.Float64, strict=False).has_nulls():
                 del found[name]
             elif cells.str.contains(_WHOLE).all():
                 found[name] = pl.Int64() if found[name] == pl.Null else found[name]
-            elif _are_decimals(cells.str.replace(r"^(-?\d+)\.0$", "$1") if is_rating else cells):
+            elif _are_decimals(
+                cells.str.replace(r"^(-?\d+)\.0$", "$1") if is_rating(name, scores) else cells
+            ):
                 found[name] = pl.Float64()
             else:
                 del found[name]
         if not found:
             break
     return {name: dtype for name, dtype in (found or {}).items() if dtype != pl.Null}
+
+
+def is_rating(name: str, scores: list[str]) -> bool:
+    """Whether a column holds an evaluator's scores or people's ratings."""
+    return name in scores or bool(_RATING.search(name))
 
 
 def _are_decimals(cells: pl.Series) -> bool:

@@ -112,6 +112,11 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(save, name):
         ("gbk", "You can return items within 30 days. " * 100 + "北京是中国的首都。"),
         ("cp1252", "It’s"),
         ("cp1252", "It’s 18°C"),
+        ("gbk", "退款"),
+        ("gbk", "退款，谢谢"),
+        ("cp1250", "Dziękuję, proszę o zwrot pieniędzy"),
+        ("cp1254", "Siparişiniz yarın teslim edilecek"),
+        ("cp1253", "Η παραγγελία έρχεται αύριο"),
         ("cp932", "東京は首都です。"),
         ("utf-16", "上下文\n上"),
     ],
@@ -122,7 +127,7 @@ def test_a_short_file_in_another_encoding_keeps_its_text(save, encoding, answer)
 
 
 def test_an_encoding_that_is_not_recognised_is_refused(save):
-    with pytest.raises(ek.EvalkitError, match="name its encoding"):
+    with pytest.raises(ek.EvalkitError, match="line 1: .* name its encoding.*encoding="):
         ek.load(save("rows.csv", "問題,回答\n台灣的首都是哪裡？,台北是台灣的首都。\n".encode("big5")))
 
 

@@ -76,7 +76,7 @@ def test_patterns_that_load_as_numbers_are_still_patterns(tmp_path):
     assert ek.score(rows, ["regex"])["regex"].to_list() == [1, 0]
 
 
-@pytest.mark.parametrize("row", ["Total,,,9", ",Average:,,4.5", ",,合计,9", ",,,(1-5)"])
+@pytest.mark.parametrize("row", ["Total,,,9", ",Average:,,4.5", ",,合计,9", ",,,(1-5)", ",,,-"])
 def test_row_of_totals_or_units_is_left_out_and_named(tmp_path, row):
     path = tmp_path / "rows.csv"
     path.write_text(f"id,question,answer,rating\n1,Why?,So.,4\n{row}\n2,How?,,5\n", encoding="utf-8")
@@ -84,8 +84,22 @@ def test_row_of_totals_or_units_is_left_out_and_named(tmp_path, row):
         assert ek.load(path).rows() == [(1, "Why?", "So.", 4), (2, "How?", None, 5)]
 
 
-@pytest.mark.parametrize("row", ["2,Total,42,5", "2,,,5", "b,Average,,5", ",Sum,,", ",(none),(A),"])
+@pytest.mark.parametrize(
+    "row", ["2,Total,42,5", "2,,,5", "b,Average,,5", ",Sum,,", ",(none),(A),", "2,,AVG,SUM", "2,,AVG,5"]
+)
 def test_row_that_only_resembles_totals_is_data(tmp_path, row):
     path = tmp_path / "rows.csv"
     path.write_text(f"id,question,answer,rating\n1,Why?,,4\n{row}\n", encoding="utf-8")
     assert ek.load(path).height == 2
+
+
+@pytest.mark.parametrize("row", ["(text),(text),(ms)", "[文本],[文本],[秒]", "---,---,---"])
+def test_units_under_the_header_are_left_out(tmp_path, row):
+    (tmp_path / "rows.csv").write_text(f"query,response,latency\n{row}\nWhy?,So.,40\n", encoding="utf-8")
+    with pytest.warns(UserWarning, match="totals or units"):
+        assert ek.load(tmp_path / "rows.csv").rows() == [("Why?", "So.", 40)]
+
+
+def test_a_first_row_of_answers_in_parentheses_is_data(tmp_path):
+    (tmp_path / "rows.csv").write_text("response,ground_truth\n(A),(B)\n", encoding="utf-8")
+    assert ek.load(tmp_path / "rows.csv").rows() == [("(A)", "(B)")]
