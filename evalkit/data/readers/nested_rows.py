@@ -42,11 +42,11 @@ def rows_at(record: Any, steps: Sequence[str]) -> Iterator[Any]:
     >>> list(rows_at({"id": 1, "qas": [{"id": 2}, {"id": 3}]}, ["qas"]))
     [{'parent_id': 1, 'id': 2}, {'parent_id': 1, 'id': 3}]
     """
-    if not steps or not isinstance(record, dict) or record.get(steps[0]) is None:
+    if not steps or not isinstance(record, dict):
         yield record
         return
     outer = {key: value for key, value in record.items() if key != steps[0]}
-    inner = structure(record[steps[0]])
+    inner = {} if record.get(steps[0]) is None else structure(record[steps[0]])
     for item in inner if isinstance(inner, list) else [inner]:
         for row in rows_at(item, steps[1:]):
             row = row if isinstance(row, dict) else {steps[-1]: row}

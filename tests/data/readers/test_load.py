@@ -127,7 +127,7 @@ def test_a_short_file_in_another_encoding_keeps_its_text(save, encoding, answer)
 
 
 def test_an_encoding_that_is_not_recognised_is_refused(save):
-    with pytest.raises(ek.EvalkitError, match="line 1: .* name its encoding.*encoding="):
+    with pytest.raises(ek.EvalkitError, match=r"line 1: .* name its encoding.*encoding="):
         ek.load(save("rows.csv", "問題,回答\n台灣的首都是哪裡？,台北是台灣的首都。\n".encode("big5")))
 
 
