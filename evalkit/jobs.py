@@ -1,5 +1,6 @@
 """What all the steps of one piece of work share: progress, usage, a budget and a stop switch."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -44,8 +45,8 @@ class Job:
     """Running work. Any thread may read it or stop it; `budget` is in US dollars."""
 
     budget: float | None = None
-    # What provider batches that are still running are expected to cost.
-    pledged: float = 0.0
+    # The most that each request in a provider's batch can cost, until its result is in.
+    pledged: dict[str, float] = field(default_factory=dict)
     usage: dict[Role, Usage] = field(default_factory=dict)
     stage: str = ""
     done: int = 0
@@ -54,6 +55,8 @@ class Job:
     # Why the work is slow right now, in words, such as waiting for a rate limit.
     note: str = ""
     stopped: StopError | None = None
+    # In seconds. After a stop, it tells how long the calls in flight are worth waiting for.
+    slowest_call: float = 0.0
     # For each evaluator: the cells scored so far, the sum of their scores, and how many passed.
     tally: dict[str, tuple[int, float, int]] = field(default_factory=dict)
 
@@ -76,6 +79,14 @@ class Job:
     def stop(self, cause: StopError | None = None) -> None:
         """Start no more calls. The first cause is kept."""
         self.stopped = self.stopped or cause or StopError("The run was cancelled.")
+
+    @property
+    def spent(self) -> float:
+        return sum(usage.cost or 0.0 for usage in list(self.usage.values()))
+
+    @property
+    def budget_left(self) -> float:
+        return math.inf if self.budget is None else self.budget - self.spent - sum(self.pledged.values())
 
     @property
     def seconds_left(self) -> float | None:

@@ -11,6 +11,7 @@ import os
 import re
 import time
 from collections.abc import Awaitable, Callable, Iterable
+from itertools import pairwise
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit, urlunsplit
 
@@ -21,7 +22,9 @@ KeyFunction = Callable[[], str | Awaitable[str]]
 
 _WORDS = r"key|token|secret|passw(?:or)?d|pwd|credentials?|auth(?:orization)?|sig(?:nature)?"
 SECRET_VARIABLE = re.compile(rf"(?:{_WORDS}|_pass|_pat|connection_?string)(?:_|$)", re.I)
-_SECRET_FIELD = re.compile(rf"(?:{_WORDS})$", re.I)
+_SECRET_NAME = re.compile(rf"(?:{_WORDS}|key[_-]?id|connection_?string)$", re.I)
+# Fields of a request that only look like credentials.
+_NOT_SECRET = re.compile(r"(cache|routing|idempotency)[_-]?key|(bos|eos|pad|stop|start|end)_token", re.I)
 # The fields of a model's request that are surely credentials. Others, such as eos_token, change its answers.
 CREDENTIAL_FIELD = re.compile(
     r"api[_-]?key|secret|password|authori[sz]ation|authentication|^(access_|auth_)?token$", re.I
@@ -32,9 +35,18 @@ SECRET_IN_TEXT = re.compile(
     r"|(://(?:[^\s/:@]*:)?)[^\s/@]+(?=@)|(\bBearer )(?=[a-z._~+/-]*\d)[\w.~+/-]{8,}",
     re.I,
 )
-# Webhook addresses carry their secret as a long, random part of the path.
-_RANDOM = re.compile(r"(?=[^/]*\d)(?=[^/]*[A-Za-z])[^/]*(?:[A-Za-z0-9]{16}|[0-9a-f]{4}-[0-9a-f]{12})[^/]*")
-_HARMLESS = {"accept", "accept-language", "content-type", "user-agent", "api-version", "stream"}
+# A part of a URL's path that is long and random, as in a webhook's, or that begins as keys do.
+_SECRET_SEGMENT = re.compile(
+    r"(?=.*\d)(?=.*[A-Za-z]).*(?:[A-Za-z0-9]{16}|[0-9a-f]{4}-[0-9a-f]{12}).*|.*[A-Za-z]{24}.*"
+    r"|(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w-]{20,}|(?i:(?:[a-z]+[_-])?(?:sk|pk|key|token|secret)[_-].{6,})"
+)
+_SAFE_SEGMENT = re.compile(r"v\d+|openai|chat")
+# Headers and query parameters that say what is wanted, and not who is asking.
+_HARMLESS = re.compile(
+    r"accept(-encoding|-language)?|content-type|user-agent|stream"
+    r"|(.*[_-])?(version|beta|model|deployment|provider|region|route)([_-](name|id))?",
+    re.I,
+)
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _ONLY_VARIABLES = re.compile(rf"([A-Za-z-]{{1,10}} )?({_VARIABLE.pattern}:?)+")
 # A shorter value, such as USE_AUTH=true or version=2, is too likely to occur by chance.
@@ -43,10 +55,36 @@ _LONG = 8
 _TOKEN_SECONDS = 60.0
 
 
+# The secrets of every model and agent in this process, since a target's exception may quote a judge's key.
+_in_use: set[str] = set()
+_key_variables: set[str] = set()
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(CREDENTIAL_FIELD.search(name) or (_SECRET_NAME.search(name) and not _NOT_SECRET.search(name)))
+
+
+def has_variable(text: str | None) -> bool:
+    return bool(text and _VARIABLE.search(text))
+
+
+def hide_variables(text: str) -> str:
+    return _VARIABLE.sub(HIDDEN, text)
+
+
+def watch_variable(name: str | None) -> None:
+    """Treat an environment variable as a secret, whatever its name."""
+    _key_variables.add(name or "")
+
+
 def scrub(text: str, known: Iterable[str] = ()) -> str:
-    """The text without the `known` secrets, those of the environment, and whatever looks like one."""
-    variables = (os.environ[name].strip() for name in os.environ if SECRET_VARIABLE.search(name))
-    secrets = {*filter(None, known), *(value for value in variables if len(value) >= _LONG)}
+    """The text without the `known` secrets, those in use or in the environment, and whatever looks like one."""
+    names = (name for name in os.environ if name in _key_variables or SECRET_VARIABLE.search(name))
+    others = (*_in_use, *(os.environ[name].strip() for name in names))
+    secrets = {
+        *(value for value in known if len(value) > 2),
+        *(value for value in others if len(value) >= _LONG),
+    }
     for secret in sorted(secrets, key=len, reverse=True):
         for form in (secret, quote(secret, safe="", errors="replace")):
             if len(form) >= _LONG:
@@ -77,13 +115,19 @@ class Secrets:
 
     def hide(self, value: str) -> str:
         if _ONLY_VARIABLES.fullmatch(value) or not value:
+            _key_variables.update(_VARIABLE.findall(value))
             return value
-        self._known |= {value, unquote(value), value.split(" ")[-1]}
+        if value != HIDDEN and value not in self._known:
+            self._known |= (forms := {value, unquote(value), value.split(" ")[-1]})
+            _in_use.update(forms)
         return HIDDEN
 
     def named(self, name: str, value: str) -> str:
         """The value of a header or of a query parameter."""
-        return value if name.lower() in _HARMLESS else self.hide(value)
+        is_harmless = _HARMLESS.fullmatch(name) and not (
+            is_secret_name(name) or _SECRET_SEGMENT.fullmatch(value)
+        )
+        return value if is_harmless or name.lower() == "user-agent" else self.hide(value)
 
     def url(self, url: str) -> str:
         """
@@ -96,26 +140,36 @@ class Secrets:
             self.hide(login.partition(":")[2])
             self.hide(base64.b64encode(unquote(login).encode()).decode())
             host = f"{self.hide(login)}@{host}"
-        path = "/".join(
-            self.hide(part) if _RANDOM.fullmatch(part) else part for part in parts.path.split("/")
-        )
+        path = "/".join(self._segment(*pair) for pair in pairwise(["", *parts.path.split("/")]))
         pairs = (pair.partition("=") for pair in parts.query.split("&") if pair)
         query = "&".join(
             f"{name}={self.named(name, value)}" if eq else self.hide(name) for name, eq, value in pairs
         )
         return urlunsplit((parts.scheme, host, path, query, ""))
 
+    def _segment(self, before: str, part: str) -> str:
+        is_secret = is_secret_name(before) or (before != "deployments" and _SECRET_SEGMENT.fullmatch(part))
+        return self.hide(part) if is_secret and not _SAFE_SEGMENT.fullmatch(part) else part
+
     def body(self, value: Any, name: str = "") -> Any:
         """JSON values. A field is known for a secret by its name, unless it is filled from a {{placeholder}}."""
         if isinstance(value, dict):
-            return {name: self.body(inner, name) for name, inner in value.items()}
+            # All that stands under "authentication" is hidden, but for the word that says which kind it is.
+            outer = name if CREDENTIAL_FIELD.search(name) else ""
+            return {
+                key: self.body(inner, key if key == "type" else outer or key) for key, inner in value.items()
+            }
         if isinstance(value, list):
             return [self.body(inner, name) for inner in value]
-        is_secret = isinstance(value, str) and _SECRET_FIELD.search(name) and "{{" not in value
-        return self.hide(value) if is_secret else value
+        if not isinstance(value, str) or "{{" in value:
+            return value
+        return self.hide(value) if is_secret_name(name) or SECRET_IN_TEXT.search(value) else value
 
-    def expand(self, setting: Any, owner: str) -> Any:
-        """Text or JSON values, with each ${NAME} replaced by that environment variable."""
+    def expand(self, setting: Any, owner: str, *, whole: bool = False) -> Any:
+        """Text or JSON values, with each ${NAME} replaced by that environment variable.
+
+        With `whole`, only where the variable is the whole text, since longer text may be a template.
+        """
 
         def look_up(found: re.Match[str]) -> str:
             if not (value := os.environ.get(found[1], "").strip()):
@@ -124,10 +178,16 @@ class Secrets:
             return value
 
         if isinstance(setting, dict):
-            return {name: self.expand(inner, owner) for name, inner in setting.items()}
+            return {name: self.expand(inner, owner, whole=whole) for name, inner in setting.items()}
         if isinstance(setting, list):
-            return [self.expand(inner, owner) for inner in setting]
-        return _VARIABLE.sub(look_up, setting) if isinstance(setting, str) else setting
+            return [self.expand(inner, owner, whole=whole) for inner in setting]
+        if (
+            not isinstance(setting, str)
+            or "${" not in setting
+            or (whole and not _ONLY_VARIABLES.fullmatch(setting))
+        ):
+            return setting
+        return _VARIABLE.sub(look_up, setting)
 
 
 class TokenFetcher:

@@ -1,9 +1,10 @@
 """Named settings, as users pass them to a function or write them in a spec: checking, reading and writing them."""
 
 import inspect
+import sys
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import fields
-from functools import cache, wraps
+from functools import cache, reduce, wraps
 from typing import Any, ParamSpec, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -90,6 +91,23 @@ def changed_settings(instance: Any) -> dict[str, Any]:
     """The arguments of a dataclass that are not at their defaults."""
     values = ((field, getattr(instance, field.name)) for field in fields(instance) if field.init)
     return {field.name: value for field, value in values if value != field.default}
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    """A function as a spec writes it, and as `find_function` takes it.
+
+    A function that its name does not lead back to (a lambda, a bound method) gets a name in angle brackets,
+    which is never found: a namesake must not run in its place.
+
+    >>> name_of(name_of)
+    'evalkit.settings:name_of'
+    """
+    module = getattr(function, "__module__", None) or type(function).__module__
+    name = getattr(function, "__qualname__", type(function).__qualname__)
+    found = reduce(lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules.get(module))
+    # Under `@evaluator`, the name leads to the evaluator that holds the function.
+    found = getattr(getattr(found, "method", None), "function", found)
+    return f"{module}:{name}" if found is function or "<" in name else f"{module}:<{name}>"
 
 
 def as_list(value: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """The commands and options of the command line."""
 
 import argparse
+import re
 from collections.abc import Callable, Sequence
 
 
@@ -53,6 +54,14 @@ def _what_to_evaluate(parser: argparse.ArgumentParser) -> None:
     add("--judge", metavar="MODEL", help="default: EVALKIT_JUDGE, else the embedded judge")
     add("--base-url", metavar="URL", help="the endpoint of --judge and --target; default: OPENAI_BASE_URL")
     add("--api-key-env", metavar="NAME", help="the environment variable that holds that endpoint's key")
+    add("--api", choices=("chat", "responses", "anthropic"), help="that endpoint's API; default: chat")
+    add(
+        "--header",
+        action="append",
+        type=_header,
+        metavar="'NAME: VALUE'",
+        help="a header for that endpoint; write a secret as ${VARIABLE}, in single quotes",
+    )
     add("--target", action="append", metavar="MODEL", help="a model that answers the rows first")
     add("--target-function", action="append", metavar="MODULE:FUNCTION", help="a function that answers them")
     add("--scope", choices=("turn", "conversation"), help="default: chosen from the data")
@@ -97,6 +106,13 @@ def _pair(text: str) -> tuple[str, str]:
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not FIELD=COLUMN, as in query=Question")
     return field.strip(), column
+
+
+def _header(text: str) -> tuple[str, str]:
+    # The text is not repeated, since it may hold a key.
+    if not (found := re.fullmatch(r"\s*([\w-]+)\s*[:=]\s*(\S.*)", text)):
+        raise argparse.ArgumentTypeError("a header is 'NAME: VALUE', as in 'X-Gateway-Key: ${GATEWAY_KEY}'")
+    return found[1], found[2]
 
 
 def _floor(text: str) -> tuple[str | None, float]:

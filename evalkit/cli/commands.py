@@ -39,15 +39,20 @@ def dispatch(options: argparse.Namespace) -> int:
 def _spec(options: argparse.Namespace) -> ek.Spec:
     def model(name: str, before: object) -> ek.Model:
         # Another name for a spec's model stays at its endpoint. Rows must not go elsewhere unasked.
-        kept = before.to_spec() if isinstance(before, ek.Model) and not options.base_url else {}
+        kept = vars(before) if isinstance(before, ek.Model) and not options.base_url else {}
         where: dict[str, Any] = {
             key: getattr(options, key, None) or kept.get(key)
-            for key in ("base_url", "api_key_env", "api_version")
+            for key in ("base_url", "api_key_env", "api_version", "api", "function")
         }
-        return ek.Model(name, **where)
+        return ek.Model(
+            name, headers={**(kept.get("headers") or {}), **dict(options.header or ())} or None, **where
+        )
 
-    if (options.base_url or options.api_key_env) and not (options.judge or options.target):
-        raise SettingError("--base-url and --api-key-env describe a model. Name it with --judge or --target.")
+    describes_model = options.base_url or options.api_key_env or options.api or options.header
+    if describes_model and not (options.judge or options.target):
+        raise SettingError(
+            "--base-url, --api, --header and --api-key-env describe a model. Name it with --judge or --target."
+        )
     if options.api_key_env and options.api_key_env not in os.environ:
         raise SettingError("The variable that --api-key-env names is not set. Give its name, not the key.")
     kind, _, sample = options.data.partition(":")

@@ -2,34 +2,13 @@
 
 import importlib
 import sys
-from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from evalkit.criteria.evaluator import Evaluator, PerRow
+from evalkit.criteria.evaluator import Evaluator
 from evalkit.errors import SettingError, did_you_mean
 from evalkit.secrets import described
-
-
-def name_of(function: Callable[..., Any]) -> str:
-    """The text that `find_function` takes.
-
-    A function that its name does not lead back to (a lambda, a bound method) gets a name in angle brackets,
-    which is never found: a namesake must not run in its place.
-
-    >>> name_of(name_of)
-    'evalkit.criteria.function_names:name_of'
-    """
-    module = getattr(function, "__module__", None) or type(function).__module__
-    name = getattr(function, "__qualname__", type(function).__qualname__)
-    try:
-        found = _attribute(sys.modules.get(module), name)
-    except AttributeError:
-        found = None
-    if isinstance(found, Evaluator) and isinstance(found.method, PerRow):
-        found = found.method.function
-    return f"{module}:{name}" if found is function or "<" in name else f"{module}:<{name}>"
 
 
 def find_function(text: str, folder: Path | None = None) -> Any:

@@ -11,11 +11,11 @@ from evalkit.criteria.custom import resolve
 from evalkit.criteria.evaluator import Evaluator, PerRow, Prompted, Scale
 from evalkit.criteria.exact.configure import metric_of
 from evalkit.criteria.expression import Expression, read_expression, write_expression
-from evalkit.criteria.function_names import find_function, name_of
+from evalkit.criteria.function_names import find_function
 from evalkit.criteria.options import COMMON
 from evalkit.criteria.rubric import Rubric
 from evalkit.errors import SettingError
-from evalkit.settings import from_settings
+from evalkit.settings import from_settings, name_of
 from evalkit.store import rubrics
 from evalkit.store.workspace import workspace
 

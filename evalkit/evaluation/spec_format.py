@@ -17,8 +17,10 @@ from evalkit.criteria.function_names import find_function
 from evalkit.data.traces import AppInsights
 from evalkit.errors import SettingError
 from evalkit.evaluation.sources import Dataset, InMemory, Simulation, Synthetic, Traces, save_dataset
+from evalkit.models.cache_identity import stored_identity
 from evalkit.models.model import Model
 from evalkit.models.settings import NEVER_STORED
+from evalkit.secrets import HIDDEN, has_variable, is_secret_name
 from evalkit.settings import as_list, from_settings
 from evalkit.targets.agent import Agent
 from evalkit.targets.hosted import FoundryAgent, HostedAgent
@@ -58,7 +60,7 @@ def read_path(written: Any, folder: Path) -> Path:
     return Path(os.path.normpath(folder / Path(str(written)).expanduser()))
 
 
-def read_model(written: Any) -> Any:
+def read_model(written: Any, folder: Path | None = None) -> Any:
     """A mapping as a Model. Anything else, such as a model's name, is left to whoever takes the model."""
     if not isinstance(written, Mapping):
         return written
@@ -67,7 +69,14 @@ def read_model(written: Any) -> Any:
             f"A spec cannot hold a model's {name!r}, since specs are stored and shared. "
             "Put the key in an environment variable, and name that in 'api_key_env'."
         )
-    return from_settings(Model, written, "A model")
+    model = from_settings(Model, written, "A model", function=lambda name: find_function(str(name), folder))
+    for name, value in (model.headers or {}).items():
+        if is_secret_name(name) and value != HIDDEN and not has_variable(value):
+            raise SettingError(
+                f"A spec cannot hold the value of the header {name}, since specs are stored and shared. "
+                "Put it in an environment variable, and write that as ${NAME}."
+            )
+    return model
 
 
 def read_target(written: Any, folder: Path | None = None) -> Any:
@@ -79,8 +88,8 @@ def read_target(written: Any, folder: Path | None = None) -> Any:
         return [find_function(str(name), folder) for name in as_list(names)]
 
     readers: dict[str, Callable[[Any], Any]] = {
-        "model": read_model,
-        "agent": partial(from_settings, Agent, owner="An agent", model=read_model, tools=functions),
+        "model": (model := partial(read_model, folder=folder)),
+        "agent": partial(from_settings, Agent, owner="An agent", model=model, tools=functions),
         "function": lambda name: find_function(str(name), folder),
         "hosted": partial(from_settings, HostedAgent, owner="A hosted agent"),
         "foundry": partial(from_settings, FoundryAgent, owner="A Foundry agent"),
@@ -106,8 +115,8 @@ def read_source(written: Any, folder: Path) -> Any:
         _SOURCES[kind],
         written[kind],
         kind,
-        model=read_model,
-        user=read_model,
+        model=partial(read_model, folder=folder),
+        user=partial(read_model, folder=folder),
         scenarios=partial(read_source, folder=folder),
         files=lambda files: [read_path(file, folder) for file in as_list(files)],
         source=partial(_read_trace_source, folder=folder),
@@ -115,7 +124,7 @@ def read_source(written: Any, folder: Path) -> Any:
 
 
 def same_results(old: Any, new: Any) -> bool:
-    """Whether two written targets or evaluators differ only in what cannot change their results."""
+    """Whether two written models, targets or evaluators differ only in what cannot change their results."""
     return bool(_deciding(old) == _deciding(new))
 
 
@@ -123,6 +132,8 @@ def _deciding(written: Any) -> Any:
     """Less the operational settings and a function's module. A prompt, body or schema is compared whole."""
     if not isinstance(written, dict):
         return written
+    if "base_url" in written:
+        written = stored_identity(written)
     kept = {name: value for name, value in written.items() if name not in _OPERATIONAL}
     kept |= {name: _deciding(kept[name]) for name in kept.keys() & {"model", "agent", "hosted", "foundry"}}
     return kept | {"function": kept["function"].rpartition(":")[2]} if "function" in kept else kept

@@ -1,8 +1,8 @@
 """Judging through a provider's Batch API: the same prompts, parser and cache, at half the price, within a day."""
 
+import math
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
+from evalkit.concurrency.event_loop import run
 from evalkit.criteria.evaluator import Verdict
 from evalkit.errors import RowError, StopError
 from evalkit.jobs import Job, Usage
@@ -18,14 +19,22 @@ from evalkit.judges.llm import LlmJudge
 from evalkit.judges.parsing import read_verdicts
 from evalkit.judges.prompt import Prompts, sections_of
 from evalkit.models import batch_api
-from evalkit.models.batch_api import BatchApi, Rephrase
-from evalkit.models.requests import Request
+from evalkit.models.answers import require_answer
+from evalkit.models.api_errors import Rejected
+from evalkit.models.batch_api import BatchApi, QueueFull, Rephrase
+from evalkit.models.budget import FIRST_CAP, UNCAPPED, reached, worst_case
+from evalkit.models.client import PROBE_TOKENS, probe
+from evalkit.models.requests import Reply, Request
+from evalkit.models.server_state import abilities_of
 from evalkit.models.tokens import count_tokens
 from evalkit.store.batch_ledger import Ledger, Upload
 from evalkit.store.verdict_cache import cache_key
 
 # The share of the listed price that OpenAI and Azure charge for a batch.
 _PRICE_SHARE = 0.5
+# Until replies have shown their length, a budget that allows less than this is spent in several rounds.
+_LEAST_CAP = 1024
+_MOST_FULL_QUEUES = 8
 _FIRST_POLL, _LONGEST_POLL = 0.1, 60.0
 
 
@@ -57,6 +66,8 @@ class _Batches:
         self._ledger = Ledger(assignment.cache.home)
         self._api, self._prompts = BatchApi(judge.model), Prompts(assignment.scope)
         self._refused: dict[str, str] = {}
+        self._abilities = abilities_of(judge.model)
+        self._round_tokens = self._full_queues = self._longest_reply = 0
 
     def submit(self) -> None:
         """Upload the questions that the provider does not have yet."""
@@ -66,11 +77,7 @@ class _Batches:
                 if upload.batch is None:
                     self._settle_unconfirmed(upload.file)
             known = self._ledger.known(self._questions)
-            # What an earlier attempt sent is not in the usage yet, but will be charged.
-            for item in known if self._job.budget is not None else ():
-                with suppress(RowError):
-                    self._reserve_cost(self._request(item))
-            files = list(self._files([item for item in self._questions if item not in known], Path(scratch)))
+            files = list(self._files(self._next_round(known), Path(scratch)))
             for path, items in files:
                 if self._job.stopped:
                     return
@@ -86,12 +93,15 @@ class _Batches:
             self._api.delete(file)
             self._ledger.forget(file)
 
-    def _files(self, items: list[str], folder: Path) -> Iterator[tuple[Path, list[str]]]:
+    def _files(
+        self, requests: Iterator[tuple[str, Request]], folder: Path
+    ) -> Iterator[tuple[Path, list[str]]]:
         """The requests, in files within the provider's limits."""
         lines: list[bytes] = []
         held: list[str] = []
         size = 0
-        for item, line in chain(self._lines(items), [("", b"")]):
+        written = ((item, self._api.line(item, request)) for item, request in requests)
+        for item, line in chain(written, [("", b"")]):
             if held and (
                 not item or len(held) >= batch_api.MOST_REQUESTS or size + len(line) > batch_api.MOST_BYTES
             ):
@@ -103,25 +113,79 @@ class _Batches:
             held.append(item)
             size += len(line)
 
-    def _lines(self, items: list[str]) -> Iterator[tuple[str, bytes]]:
-        job = self._job
+    def _requests(self, items: Iterable[str]) -> Iterator[tuple[str, Request]]:
         for item in items:
             try:
-                request = self._request(item)
+                yield item, self._request(item)
             except RowError as error:
                 self._refused[item] = str(error)
-                continue
-            if job.budget is not None:
-                self._reserve_cost(request)
-                if job.pledged + sum(used.cost or 0.0 for used in job.usage.values()) > job.budget:
-                    raise StopError(
-                        f"The batch would pass the budget of ${job.budget:g}, and cannot be stopped midway, so it "
-                        "was not sent. ek.estimate gives its price; resume with a larger budget."
-                    )
-            yield item, self._api.line(item, request)
 
-    def _reserve_cost(self, request: Request) -> None:
-        self._job.pledged += self._judge.cost(count_tokens(request), request.expected_output_tokens) or 0.0
+    def _next_round(self, known: set[str]) -> Iterator[tuple[str, Request]]:
+        """As many of the unsent requests as the budget and the provider's queue allow. The rest wait."""
+        job, unsent = self._job, [item for item in self._questions if item not in known]
+        cap = None if job.budget is None else self._cap(unsent, known)
+        if unsent:
+            self._learn_parameters()
+            self._api = BatchApi(self._judge.model)
+        left_after_pledges, room = job.budget_left, self._abilities.queue_tokens
+        if known and room < math.inf:
+            return
+        self._round_tokens = 0
+        for item, request in self._requests(unsent):
+            tokens = count_tokens(request)
+            if self._round_tokens and self._round_tokens + tokens > room:
+                return
+            if job.budget is not None:
+                if (worst := self._worst_cost(request, cap)) > left_after_pledges:
+                    return
+                job.pledged[item] = worst
+                left_after_pledges -= worst
+            self._round_tokens += tokens
+            yield item, replace(request, max_output_tokens=cap)
+
+    def _cap(self, unsent: list[str], known: set[str]) -> int | None:
+        """The cap on each reply that shares out the budget. Raises StopError if even the likely cost is too high."""
+        job, model = self._job, self._judge.model
+        likely = prompts = token = 0.0
+        for _, request in self._requests([*unsent, *known]):
+            worst = worst_case(model, request)
+            prompts, token = prompts + worst.prompt, token + worst.token
+            likely += self._judge.cost(count_tokens(request), request.expected_output_tokens) or 0.0
+        left = (job.budget or 0.0) - job.spent
+        if unsent and likely > left:
+            raise StopError(
+                f"The batch would pass the budget of ${job.budget:g}, and cannot be stopped midway, so it "
+                "was not sent. ek.estimate gives its price; resume with a larger budget."
+            )
+        share = (left / _PRICE_SHARE - prompts) / token if token else math.inf
+        least = 4 * max(self._longest_reply, 64) if self._longest_reply else _LEAST_CAP
+        cap = None if model.output_cap or share > UNCAPPED else int(min(max(share, least), FIRST_CAP))
+        # What an earlier attempt sent is not in the usage yet, but will be charged.
+        for item, request in self._requests(known - job.pledged.keys()):
+            job.pledged[item] = self._worst_cost(request, cap)
+        return cap
+
+    def _worst_cost(self, request: Request, cap: int | None) -> float:
+        model = self._judge.model
+        return _PRICE_SHARE * worst_case(model, request).cost(cap or model.output_cap or UNCAPPED)
+
+    def _learn_parameters(self) -> None:
+        """One small live request shows what the model refuses, which a batch would show only hours later."""
+        model = self._judge.model
+        if self._abilities.was_tried:
+            return
+        self._abilities.was_tried = True
+        try:
+            request = replace(self._request(next(iter(self._questions))), max_output_tokens=PROBE_TOKENS)
+            run(probe(model, request, self._job, "judge"))
+        except (RowError, StopError) as error:
+            # Azure's batch deployments take no live requests, so only the refusal of a setting counts.
+            if (
+                isinstance(error, Rejected)
+                and error.is_about_settings
+                and error.cause.says("temperature|effort")
+            ):
+                raise error.as_stop() from None
 
     def _request(self, item: str) -> Request:
         question = self._questions[item]
@@ -130,12 +194,14 @@ class _Batches:
     def collect(self) -> None:
         """Wait for every verdict. A request with a parameter that the model refuses is sent again without it."""
         while self._questions and not self._job.stopped:
-            self._api = BatchApi(self._judge.model)
             self.submit()
-            self._job.pledged = 0.0
             for item, problem in self._refused.items():
                 if question := self._questions.pop(item, None):
                     self._assignment.answer(question, question.errors(problem))
+            if self._questions and not self._job.stopped and not self._ledger.known(self._questions):
+                self._take_cached()
+                if self._questions and not self._round_tokens:
+                    raise reached(self._job, "the next batch could pass it")
             self.wait(cancel=False)
             self._take_cached()
 
@@ -173,20 +239,57 @@ class _Batches:
         return None
 
     def _spend(self, listed: Usage) -> None:
+        self._longest_reply = max(self._longest_reply, listed.output_tokens)
         self._job.spend("judge", replace(listed, cost=listed.cost and listed.cost * _PRICE_SHARE))
 
     def _take_results(self) -> None:
         results = self._ledger.results(self._questions)
+        too_many: dict[str, QueueFull] = {}
         for item, line in results.items():
             question = self._questions[item]
-            with suppress(Rephrase):
-                try:
-                    reply = self._api.reply(item, line, self._request(item), self._spend)
-                    verdicts = read_verdicts(reply, question.evaluators, self._assignment.scope)
-                except RowError as error:
-                    verdicts = question.errors(str(error))
-                self._answer(item, verdicts)
+            self._job.pledged.pop(item, None)
+            try:
+                reply = self._api.reply(item, line, self._request(item), self._spend)
+                self._answer(
+                    item, read_verdicts(self._uncut(reply), question.evaluators, self._assignment.scope)
+                )
+            except QueueFull as error:
+                too_many[item] = error
+            except RowError as error:
+                self._answer(item, question.errors(str(error)))
+            except Rephrase:
+                continue
+        if too_many:
+            self._send_fewer(too_many)
+        elif results:
+            self._full_queues = 0
         self._ledger.remove(results)
+
+    def _uncut(self, reply: Reply) -> Reply:
+        if (
+            reply.finish_reason == "length"
+            and self._job.budget is not None
+            and not self._judge.model.output_cap
+        ):
+            self._job.stop(
+                stop := reached(self._job, "the cap that keeps the batch within it cut a reply short")
+            )
+            raise RowError(str(stop))
+        return require_answer(reply, self._judge.model)
+
+    def _send_fewer(self, failed: dict[str, QueueFull]) -> None:
+        """Make the next rounds fit the provider's queue, or give up if other batches keep it full."""
+        error = next(iter(failed.values()))
+        self._full_queues += 1
+        if self._full_queues > _MOST_FULL_QUEUES:
+            self._abilities.queue_tokens = math.inf
+            for item, question in list(self._questions.items()):
+                self._answer(item, question.errors(str(error)))
+            return
+        tokens = sum(count_tokens(request) for _, request in self._requests(failed))
+        # Our count of tokens is only close to the provider's.
+        stated = 0.8 * error.limit
+        self._abilities.queue_tokens = stated if stated < tokens else tokens / 2
 
     def _take_cached(self) -> None:
         """Another run that waited for the same batch may have moved its results from the ledger to the cache."""

@@ -1,22 +1,25 @@
-"""From the URL that a user pasted to the URLs that are called, and the part of it that may be shown."""
+"""From the URL that a user pasted to the URLs that are called."""
 
 import os
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from evalkit.errors import SettingError
+from evalkit.models.providers import chat_completions
+from evalkit.models.providers.provider import Provider
 
-OPENAI = "https://api.openai.com/v1"
+OPENAI = chat_completions.PROVIDER.vendor_url
 _AZURE_HOST = re.compile(r"\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)$")
-_OPERATION = re.compile(r"/(chat/completions|responses)$")
+_OPERATION = re.compile(r"/(chat/completions|responses|messages)$")
 
 
 @dataclass(frozen=True)
 class Address:
-    """`root` and `api_version` may be stored and shown. The login and the rest of the query may be secret."""
+    """Any part but the version may hold a secret, so messages show `ModelSettings.shown_url`."""
 
-    root: str
+    root: str = field(repr=False)
     api_version: str | None = None
     query: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     login: str = field(default="", repr=False)
@@ -25,6 +28,12 @@ class Address:
     def is_deployment_form(self) -> bool:
         """Whether this is Azure's older API, which has the deployment in the path."""
         return bool(self.api_version) and bool(re.search(r"/openai(/deployments/[^/]+)?$", self.root))
+
+    @property
+    def base_url(self) -> str:
+        """The root with its login and query, and without the version."""
+        root = self.root.replace("//", f"//{quote(self.login, safe=':*')}@", 1) if self.login else self.root
+        return f"{root}?{urlencode(self.query, safe='*')}" if self.query else root
 
     def url(self, operation: str, model: str) -> str:
         """
@@ -40,11 +49,12 @@ class Address:
         return f"{root}/{operation}{'?' if query else ''}{urlencode(query)}"
 
 
-def default_url() -> str:
-    return os.environ.get("OPENAI_BASE_URL", "").strip() or OPENAI
+def default_url(provider: Provider = chat_completions.PROVIDER) -> str:
+    return os.environ.get(provider.variable("BASE_URL"), "").strip() or provider.vendor_url
 
 
-def address(url: str, api_version: str | None = None) -> Address:
+@lru_cache(maxsize=256)
+def address(url: str, api_version: str | None = None, api: str | None = None) -> Address:
     """Read a base URL, an Azure resource's URL, or the whole URL of an operation.
 
     >>> address("https://r.openai.azure.com/").root
@@ -62,7 +72,10 @@ def address(url: str, api_version: str | None = None) -> Address:
     in_url = query.pop("api-version", None)
     version = api_version or in_url
     path = _OPERATION.sub("", parts.path.rstrip("/"))
-    if path in ("", "/openai") and (version or _AZURE_HOST.search(parts.hostname or "")):
+    if api == "anthropic":
+        # Anthropic's SDK, and so the services that offer its API, leave the version out of a base URL.
+        path = f"{path.removesuffix('/v1')}/v1"
+    elif path in ("", "/openai") and (version or _AZURE_HOST.search(parts.hostname or "")):
         path = "/openai" if version not in (None, "v1", "preview") else "/openai/v1"
     login, _, host = parts.netloc.rpartition("@")
     return Address(f"{parts.scheme}://{host.lower()}{path}", version, tuple(query.items()), unquote(login))

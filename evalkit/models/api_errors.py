@@ -10,7 +10,12 @@ from evalkit.models.settings import ModelSettings
 from evalkit.secrets import Secrets
 
 _SPENT = r"insufficient_quota|credit[_ ]balance|spend_limit|billing_not_active|billing_hard_limit"
-_FILTERED = r"content[_ ](filter|policy|management)|ResponsibleAIPolicy|invalid_prompt|\bflagged\b"
+# DashScope gives its limit on tokens a minute the code that OpenAI gives to an empty account.
+_PER_MINUTE = r"token-limit|allocated quota|per[ _-]min|\b[rt]pm\b|throttling"
+_FILTERED = (
+    r"content[_ ](filter|policy|management)|ResponsibleAIPolicy|invalid_prompt|data_?inspection_?failed"
+    r"|\bflagged\b"
+)
 _TOO_LONG = (
     r"context[_ ](length|window|size)|maximum (prompt|model|sequence) length|string_above_max_length"
     r"|(prompt|input) (is )?too (long|large)|too many (input )?tokens|input token count"
@@ -22,10 +27,17 @@ _NO_MODEL = (
 _MEDIA = r"image|audio|\bvision|multi-?modal|content.{0,40}string"
 # An audio model has "audio" in its name, which its other errors repeat.
 _NOT_MEDIA = rf"response[_ ]format|json[_ ]schema|temperature|max_tokens|{_NO_MODEL}"
-
-
-class Forbidden(StopError):
-    """A 403. It is about the key, unless a firewall objects to the text of this one request."""
+CAP_WORDS = r"max_(completion_|output_|new_)?tokens"
+_SETTING_WORDS = {
+    "temperature": r"temperature",
+    "reasoning_effort": r"effort|'reasoning'|support (thinking|reasoning)",
+    "max_output_tokens": CAP_WORDS,
+}
+_HINTS = {
+    r"v1/responses|responses api": "Use ek.Model(..., api='responses').",
+    r"enable_thinking.{0,30}false": "Use ek.Model(..., extra_body={'enable_thinking': False}).",
+    r"support tools|take 'tools'": "Use a model that takes tools.",
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,29 @@ class ApiError:
         return self.status in (408, 409, 424, 425) or (self.status >= 500 and self.status != 501)
 
 
+class Rejected(RowError):
+    """The server turned one request away. If it turns away a harmless one too, the work stops."""
+
+    def __init__(
+        self, message: str, cause: ApiError, advice: str = "", *, is_about_settings: bool = False
+    ) -> None:
+        super().__init__(f"{message} {advice}".strip())
+        self.cause, self.is_about_settings = cause, is_about_settings
+
+    def as_stop(self) -> StopError:
+        return StopError(f"{self} It does so whatever the row. Correct that, then resume.")
+
+
+class Forbidden(Rejected):
+    """A 403. It is about the key, unless a firewall objects to the text of this one request."""
+
+    def __str__(self) -> str:
+        return f"The endpoint blocked this request ({self.cause}). A firewall or a filter may object to the row's text."
+
+    def as_stop(self) -> StopError:
+        return StopError(self.args[0])
+
+
 MALFORMED = ApiError(502, "the answer is not in the form of the provider's API; check base_url")
 
 
@@ -71,21 +106,25 @@ def read_api_error(status: int, payload: Any, secrets: Secrets) -> ApiError:
             code if isinstance(code, int) and code >= 400 else 429 if code == "rate_limit_exceeded" else 502
         )
     labels = " ".join(str(error[name]) for name in ("code", "type", "param") if error.get(name))
-    return ApiError(status, secrets.scrub(str(error.get("message") or labels)), labels)
+    # OpenRouter's own message says only that the provider failed.
+    behind = error["metadata"] if isinstance(error.get("metadata"), dict) else {}
+    causes = (behind.get(name) for name in ("provider_name", "error_type", "raw", "reasons"))
+    message = ": ".join(str(part) for part in (error.get("message") or labels, *causes) if part)
+    return ApiError(status, secrets.scrub(message), labels)
 
 
 def final_error(
     model: ModelSettings, request: Request | None, error: ApiError
 ) -> RowError | StopError | None:
     """The error to raise, when neither waiting nor another form of the request can help."""
-    status, where = error.status, f"{model.name!r} at {model.address.root}"
-    if status == 402 or error.says(_SPENT):
+    status, where = error.status, f"{model.name!r} at {model.shown_url}"
+    if status == 402 or (error.says(_SPENT) and not (status == 429 and error.says(_PER_MINUTE))):
         return StopError(f"The quota for {where} is used up ({error}). Add credit, then resume the run.")
     if error.says(_FILTERED):
         return RowError(f"The provider's content filter blocked the request ({error}).")
     if status in (401, 403) or error.says(_WRONG_KEY):
         message = f"Access to {where} was refused ({error}). {_key_advice(model)}"
-        return Forbidden(message) if status == 403 else StopError(message)
+        return Forbidden(message, error, is_about_settings=True) if status == 403 else StopError(message)
     if request and _is_about_media(error) and _has_media(request):
         return RowError(f"{model.name!r} cannot take this row's image or audio ({error}).")
     if status in (404, 405) or (status == 400 and error.says(_NO_MODEL)):
@@ -94,14 +133,29 @@ def final_error(
             "list_models() shows what is offered) and base_url, which usually ends in /v1."
         )
     if 300 <= status < 400:
-        return StopError(
-            f"{model.address.root} redirects elsewhere ({status}). Give the final URL as base_url."
-        )
+        return StopError(f"{model.shown_url} redirects elsewhere ({status}). Give the final URL as base_url.")
     if status == 429 and error.says("request too large"):
         return RowError(f"The request is larger than a whole minute's quota ({error}).")
     if status == 413 or (status != 429 and error.says(_TOO_LONG)):
-        return RowError(f"The request is too long for {model.name!r} ({error}). Nothing was cut.")
+        return Rejected(f"The request is too long for {model.name!r} ({error}). Nothing was cut.", error)
     return None
+
+
+def rejection(model: ModelSettings, error: ApiError) -> Rejected:
+    """The error for a refusal of no known kind. It names the user's setting, if the server does."""
+    given = {name: words for name, words in _SETTING_WORDS.items() if getattr(model, name) is not None}
+    advice_by_words = {
+        **_HINTS,
+        **{words: f"Change or remove {name}={getattr(model, name)!r}." for name, words in given.items()},
+        **{
+            rf"\b{re.escape(name)}\b": f"Change or remove {name!r} in extra_body."
+            for name in model.extra_body or {}
+        },
+    }
+    advice = next((advice for words, advice in advice_by_words.items() if error.says(words)), "")
+    return Rejected(
+        f"{model.name!r} rejected the request ({error}).", error, advice, is_about_settings=bool(advice)
+    )
 
 
 def _is_about_media(error: ApiError) -> bool:
@@ -115,8 +169,9 @@ def _has_media(request: Request) -> bool:
 
 
 def _key_advice(model: ModelSettings) -> str:
-    if model.api_key or model.client:
+    if model.api_key or model.client or model.function:
         return "Check the API key, and that it may use this model."
     if model.api_key_env:
         return f"Check the API key in {model.api_key_env}."
-    return "Pass the API key as api_key= or api_key_env=. OPENAI_API_KEY is sent only to OPENAI_BASE_URL."
+    key, url = model.provider.variable("API_KEY"), model.provider.variable("BASE_URL")
+    return f"Pass the API key as api_key= or api_key_env=. {key} is sent only to {url}."

@@ -1,6 +1,7 @@
 """The Batch API of OpenAI and Azure OpenAI: files of requests go up, and files of results come back."""
 
 import logging
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,13 +17,15 @@ from openai.types import Batch
 from evalkit.concurrency.event_loop import run
 from evalkit.errors import RowError, SettingError, StopError
 from evalkit.jobs import Usage
-from evalkit.models.api_errors import ApiError, final_error, read_api_error
-from evalkit.models.http import Response, read_response, transport_of
-from evalkit.models.request_body import build_body, encode, refused_feature
+from evalkit.models.answers import priced_usage, read_payload, read_reply
+from evalkit.models.api_errors import ApiError, Forbidden, final_error, read_api_error, rejection
+from evalkit.models.http import Response
+from evalkit.models.request_body import build_body, encode, provider_for, refused_feature
 from evalkit.models.requests import Reply, Request
-from evalkit.models.server_state import state_of
+from evalkit.models.server_state import abilities_of
 from evalkit.models.settings import ModelSettings
-from evalkit.models.tokens import priced_usage
+from evalkit.models.transports import credentials_of
+from evalkit.secrets import scrub
 
 # OpenAI's limits for one file. Azure takes the same size, and twice the requests.
 MOST_REQUESTS = 50_000
@@ -34,18 +37,36 @@ class Rephrase(Exception):
     """The endpoint refused a parameter. That is now remembered, so the request can be sent again."""
 
 
+class QueueFull(RowError):
+    """A whole batch failed, because the provider's queue takes only so many tokens."""
+
+    @property
+    def limit(self) -> float:
+        stated = re.search(r"limit\D{0,8}(\d[\d,]*)|(\d[\d,]*) enqueued", str(self), re.I)
+        return int((stated[1] or stated[2]).replace(",", "")) if stated else math.inf
+
+
+def require_batch_api(model: ModelSettings) -> None:
+    if model.function or model.api == "anthropic":
+        raise SettingError(
+            f"batch=True needs the Batch API of OpenAI or Azure, which {model.name!r} does not use."
+        )
+    if isinstance(model.client, openai.AsyncOpenAI):
+        raise SettingError("batch=True needs a plain openai client. Pass OpenAI(), not AsyncOpenAI().")
+
+
 class BatchApi:
     """One model's endpoint. A failure to reach it is a StopError: the batches go on, and can be resumed."""
 
     def __init__(self, model: ModelSettings) -> None:
-        if isinstance(model.client, openai.AsyncOpenAI):
-            raise SettingError("batch=True needs a plain openai client. Pass OpenAI(), not AsyncOpenAI().")
+        require_batch_api(model)
         self.model = model
-        self._lacks = state_of(model).lacks
+        self._lacks = abilities_of(model).lacks
+        self._provider = provider_for(model, self._lacks)
         self._written: set[str] = set()
         old_form = model.address.is_deployment_form
         is_azure = old_form or ".azure." in str(urlsplit(model.address.root).hostname)
-        self._url = f"{'' if old_form else '/v1'}/{model.provider.operation}"
+        self._url = f"{'' if old_form else '/v1'}/{self._provider.operation}"
         # Azure wants this one endpoint for every batch, and reads each line's own.
         self._endpoint: Any = "/chat/completions" if is_azure else self._url
 
@@ -102,7 +123,7 @@ class BatchApi:
                 except openai.PermissionDeniedError:
                     # No retry can help, and stopping would keep results that are paid for out of reach.
                     logging.getLogger("evalkit").warning(
-                        "The key may not delete %s at %s. Delete it there.", file, self.model.address.root
+                        "The key may not delete %s at %s. Delete it there.", file, self.model.shown_url
                     )
 
     def reply(self, item: str, line: bytes, request: Request, spend: Callable[[Usage], None]) -> Reply:
@@ -110,28 +131,34 @@ class BatchApi:
         model, result = self.model, msgspec.json.decode(line)
         response = result.get("response") or {"status_code": 500, "body": {"error": result.get("error")}}
         answer = Response(response.get("status_code") or 500, {}, msgspec.json.encode(response.get("body")))
-        found = read_response(model, answer, model.provider.answer_field)
-        if isinstance(found, ApiError):
-            if error := final_error(model, request, found):
-                raise RowError(str(error))
-            # A request that was sent earlier may still have had what the endpoint is now known to lack.
-            lacks = self._lacks if item in self._written else frozenset()
-            if found.status == 400 and (feature := refused_feature(model, request, lacks, found.words)):
-                state_of(model).lacks |= {feature}
-                raise Rephrase(str(found))
-            raise RowError(
-                f"The batch did not answer this row ({found.message.rstrip('.')}). "
-                "Resume the run to send it again, or with batch=False to finish it live."
-            )
-        spend(priced_usage(model, model.provider.usage(found), request, ""))
-        try:
-            return model.provider.reply(found)
-        except (LookupError, TypeError, AttributeError):
-            raise RowError("The batch's answer is not in the form of OpenAI's API.") from None
+        found: Any = read_payload(answer, self._provider.answer_field, model)
+        if not isinstance(found, ApiError):
+            counts, found = read_reply(found, self._provider, model, request)
+            spend(priced_usage(model, counts, request, found))
+        if isinstance(found, Reply):
+            return found
+        if isinstance(found, RowError):
+            raise found
+        unanswered = (
+            f"The batch did not answer this row ({found.message.rstrip('.')}). "
+            "Resume the run to send it again, or with batch=False to finish it live."
+        )
+        if found.says("token_limit_exceeded|enqueued"):
+            raise QueueFull(unanswered)
+        if error := final_error(model, request, found):
+            raise RowError(str(error))
+        if found.status != 400:
+            raise RowError(unanswered)
+        # A request that was sent earlier may still have had what the endpoint is now known to lack.
+        lacks = self._lacks if item in self._written else frozenset()
+        if feature := refused_feature(model, request, lacks, found.words):
+            abilities_of(model).lacks |= {feature}
+            raise Rephrase(str(found))
+        raise rejection(model, found)
 
     @contextmanager
     def _client(self) -> Iterator[openai.OpenAI]:
-        model, credentials = self.model, transport_of(self.model).credentials
+        model, credentials = self.model, credentials_of(self.model)
         try:
             if isinstance(model.client, openai.OpenAI):
                 yield model.client
@@ -140,18 +167,15 @@ class BatchApi:
                 with _own_client(model, run(credentials.headers())) as client:
                     yield client
         except openai.APIStatusError as error:
-            refusal = read_api_error(error.status_code, error.body, credentials.secrets)
+            refusal = read_api_error(error.status_code, error.body, model.secrets)
             fatal = None if error.status_code in (404, 405) else final_error(model, None, refusal)
-            raise StopError(
-                str(
-                    fatal
-                    or f"The Batch API at {model.address.root} refused ({refusal}). Resume to try again, "
-                    "or with batch=False to judge live."
-                )
-            ) from None
+            fatal = fatal.as_stop() if isinstance(fatal, Forbidden) else fatal
+            advice = "Resume to try again, or with batch=False to judge live."
+            problem = fatal or f"The Batch API at {model.shown_url} refused ({refusal}). {advice}"
+            raise StopError(str(problem)) from None
         except openai.APIError as error:
             raise StopError(
-                f"The Batch API at {model.address.root} cannot be reached ({type(error).__name__}). "
+                f"The Batch API at {model.shown_url} cannot be reached ({type(error).__name__}). "
                 "Its batches go on; resume the run to collect them."
             ) from None
 
@@ -176,6 +200,7 @@ def _own_client(model: ModelSettings, headers: dict[str, str]) -> openai.OpenAI:
 
 def unanswered(batch: Batch | None) -> bytes:
     """The line of results that stands in for each item that a batch left out."""
-    errors = [str(error.message) for error in (batch.errors.data or ())][:3] if batch and batch.errors else []
+    errors = (batch.errors.data or [])[:3] if batch and batch.errors else []
     ending = f"it ended as {batch.status}" if batch else "the provider no longer has it"
-    return msgspec.json.encode({"error": {"message": "; ".join([ending, *errors])}})
+    message = scrub("; ".join([ending, *(str(error.message) for error in errors)]))
+    return msgspec.json.encode({"error": {"message": message, "code": errors and errors[0].code}})

@@ -10,23 +10,25 @@ import os
 import urllib.request
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager
 from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import aiohttp
 import msgspec
+from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, ProxyTimeoutError
 from yarl import URL
 
 from evalkit.concurrency.event_loop import at_exit
 from evalkit.errors import StopError
-from evalkit.models.api_errors import MALFORMED, ApiError, read_api_error
+from evalkit.models.addresses import Address
 from evalkit.models.credentials import Credentials
-from evalkit.models.requests import Json
 from evalkit.models.settings import ModelSettings
 from evalkit.secrets import described
 
 _CONNECT_SECONDS = 10
 _CLIENT_THREADS = 64
+PROXY_ERRORS = (ProxyConnectionError, ProxyError, ProxyTimeoutError)
 
 
 class Response(NamedTuple):
@@ -45,33 +47,23 @@ class ConnectionFailed(Exception):
         self.connected = connected
 
 
-class Transport:
-    def __init__(self, model: ModelSettings) -> None:
-        self._model = model
-        self.credentials = Credentials(model)
-        self._urls: dict[str, URL] = {}
-        self._route = route(URL(model.address.root))
+class HttpTransport:
+    def __init__(self, model: ModelSettings, credentials: Credentials) -> None:
+        self._model, self._credentials = model, credentials
 
     async def send(self, operation: str, content: bytes | None) -> Response:
-        """POST the content, or GET if there is none."""
-        headers = await self.credentials.headers()
+        headers = await self._credentials.headers()
         headers["content-type"] = "application/json"
-        if operation not in self._urls:
-            self._urls[operation] = URL(self._model.address.url(operation, self._model.name))
+        url = _url(self._model.address, operation, self._model.name)
         try:
-            async with http_session().request(
-                "GET" if content is None else "POST",
-                self._urls[operation],
-                data=content,
-                headers=headers,
-                allow_redirects=False,  # rows and keys go only where the user said
-                **self._route,
+            async with http_request(
+                "GET" if content is None else "POST", url, data=content, headers=headers
             ) as response:
                 closes = response.version == (1, 0) or response.headers.get("connection") == "close"
                 return Response(response.status, response.headers, await response.read(), closes)
         except aiohttp.ClientSSLError as error:
             raise StopError(
-                f"The secure connection to {self._model.address.root} failed: {error.os_error}. "
+                f"The secure connection to {self._model.shown_url} failed: {error.os_error}. "
                 "Check http or https in base_url; for a private authority, set SSL_CERT_FILE."
             ) from None
         except aiohttp.ClientConnectorError as error:
@@ -82,6 +74,8 @@ class Transport:
             raise ConnectionFailed(f"no connection within {_CONNECT_SECONDS} s", connected=False) from None
         except aiohttp.ClientHttpProxyError as error:
             raise ConnectionFailed(f"the proxy answered {error.status}", connected=False) from None
+        except PROXY_ERRORS as error:
+            raise ConnectionFailed(f"the proxy failed: {type(error).__name__}", connected=False) from None
         except (aiohttp.ClientError, OSError) as error:
             # Only the type is shown: some of these quote the URL, with its query.
             raise ConnectionFailed(
@@ -93,7 +87,6 @@ class ClientTransport:
     def __init__(self, model: ModelSettings) -> None:
         import openai
 
-        self.credentials = Credentials(model)
         client: Any = model.client
         # The engine retries and keeps the deadline. The SDK's limit only frees a thread that was given up on.
         options: dict[str, Any] = {"max_retries": 0, "timeout": 3 * model.timeout}
@@ -101,7 +94,7 @@ class ClientTransport:
             # Connections belong to the loop that opened them, so the default pool cannot be shared with ours.
             options["http_client"] = openai.DefaultAioHttpClient()
             at_exit(options["http_client"].aclose)
-        self._client = client.with_options(**options, default_headers=model.headers)
+        self._client = client.with_options(**options, default_headers=model.extra_headers())
 
     async def send(self, operation: str, content: bytes | None) -> Response:
         import httpx2
@@ -126,53 +119,47 @@ class ClientTransport:
                 type(error.__cause__ or error).__name__, connected=not unreachable
             ) from None
         except Exception as error:
-            raise StopError(
-                self.credentials.secrets.scrub(f"The openai client failed: {described(error)}")
-            ) from None
+            raise StopError(f"The openai client failed: {described(error)}") from None
         return Response(response.status_code, response.headers, response.content)
 
 
-@lru_cache(maxsize=64)
-def transport_of(model: ModelSettings) -> Transport | ClientTransport:
-    return Transport(model) if model.client is None else ClientTransport(model)
+def http_request(
+    method: str, url: URL, **options: Any
+) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+    """A request over the shared pool of connections, through the environment's proxy. Use it on the event loop.
 
-
-def read_response(model: ModelSettings, response: Response, field: str) -> Json | ApiError:
-    """The payload, if it has the list that was asked for in `field`, or else the server's error."""
-    payload: Any
-    try:
-        payload = msgspec.json.decode(response.content)
-    except (msgspec.DecodeError, UnicodeError):
-        payload = response.content.decode("utf-8", "replace")
-    ok = response.status == 200 and isinstance(payload, dict)
-    if ok and isinstance(payload.get(field), list) and not payload.get("error"):
-        return dict(payload)
-    error = read_api_error(response.status, payload, transport_of(model).credentials.secrets)
-    return MALFORMED if error.status == 200 or (ok and not error.message) else error
-
-
-def route(url: URL) -> dict[str, Any]:
-    """The `proxy` and `ssl` arguments for requests to this URL. Look them up once, and keep them.
-
-    aiohttp's own look-up runs at every request, and would also send logins from .netrc.
+    Redirects are not followed, so that rows and keys go only where the user said.
     """
-    direct = url.host in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(url.host or "")
-    proxy = None if direct else urllib.request.getproxies().get(url.scheme)
-    return {
-        "proxy": proxy if not proxy or "://" in proxy else f"http://{proxy}",
-        "ssl": _tls() if url.scheme == "https" else True,
-    }
+    proxy = _proxy(url.scheme, url.host or "")
+    socks = proxy if proxy and proxy.startswith("socks") else None
+    tls = _tls() if url.scheme == "https" else True
+    session = _session(os.getpid(), socks)
+    return session.request(
+        method, url, proxy=None if socks else proxy, ssl=tls, allow_redirects=False, **options
+    )
 
 
-def http_session() -> aiohttp.ClientSession:
-    """The engine's pool of connections, for use on its thread. It keeps no cookies."""
-    return _session(os.getpid())
+@lru_cache(maxsize=256)
+def _url(where: Address, operation: str, name: str) -> URL:
+    return URL(where.url(operation, name))
+
+
+@lru_cache(maxsize=256)
+def _proxy(scheme: str, host: str) -> str | None:
+    # aiohttp's own look-up runs at every request, and would also send logins from .netrc.
+    if host in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(host):
+        return None
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(scheme) or proxies.get("all")
+    return proxy if not proxy or "://" in proxy else f"http://{proxy}"
 
 
 @cache
-def _session(process: int) -> aiohttp.ClientSession:
+def _session(process: int, socks: str | None) -> aiohttp.ClientSession:
+    # The proxy looks names up under either scheme, which is what socks5h asks for.
+    through = socks and socks.replace("socks5h:", "socks5:")
     session = aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
+        connector=ProxyConnector.from_url(through, limit=0) if through else aiohttp.TCPConnector(limit=0),
         timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
         cookie_jar=aiohttp.DummyCookieJar(),
         headers={"user-agent": "evalkit"},

@@ -7,6 +7,8 @@ from evalkit.data.messages.schema import Call
 from evalkit.jobs import Usage
 
 Json = dict[str, Any]
+# A field of an assistant message: the `Reply.original` that it was made from.
+ORIGINAL = "original"
 
 
 @dataclass(frozen=True)
@@ -19,8 +21,10 @@ class Request:
     # evalkit's default for this kind of request. A temperature set on the Model wins.
     temperature: float | None = None
     seed: int | None = None
-    # For pacing and budgets only. It is not sent, because a cap would cut a reasoning model short.
+    # For pacing and estimates only. It is not sent, because a cap would cut a reasoning model short.
     expected_output_tokens: int = 300
+    # A cap that evalkit needs, for a budget or a probe. It replaces the Model's.
+    max_output_tokens: int | None = None
 
 
 def parts(message: Json) -> list[Json]:
@@ -31,6 +35,15 @@ def parts(message: Json) -> list[Json]:
 
 def text_of(message: Json) -> str:
     return "".join(part.get("text", "") for part in parts(message))
+
+
+def has_audio(request: Request) -> bool:
+    return any("input_audio" in part for message in request.messages for part in parts(message))
+
+
+def original_of(message: Json, api: str) -> Any:
+    """An assistant message as this API wrote it, or None."""
+    return message.get(ORIGINAL, {}).get(api)
 
 
 def strict_object(**properties: Json) -> Json:
@@ -58,3 +71,7 @@ class Reply:
     seconds: float = 0.0
     # The Responses API's output items as they came, with the calls that the provider ran and their results.
     output: list[Json] = field(default_factory=list)
+    # What the model thought before it answered, where the server shows that. It is no part of the answer.
+    reasoning: str = field(default="", repr=False)
+    # For a reply with tool calls: the message as the server wrote it, under the name of its API.
+    original: Json = field(default_factory=dict, repr=False)

@@ -1,27 +1,32 @@
 """A model's settings: where it is, how to call it, and what it costs. `Model` explains each."""
 
 import json
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from evalkit.errors import SettingError
+from evalkit.concurrency.user_code import ASYNC_CONCURRENCY
 from evalkit.models.addresses import Address, address, default_url
-from evalkit.models.pricing import listed_rates, listed_window
-from evalkit.models.providers import chat_completions, responses
+from evalkit.models.cache_identity import function_digest, routing, without_credentials
+from evalkit.models.pricing import Rates, TokenCounts, given_rates, listed_rates, listed_window
+from evalkit.models.providers import anthropic, chat_completions, responses
 from evalkit.models.providers.provider import Provider
 from evalkit.models.requests import Json
-from evalkit.secrets import CREDENTIAL_FIELD, KeyFunction
-from evalkit.settings import changed_settings
+from evalkit.models.validation import validate
+from evalkit.secrets import HIDDEN, KeyFunction, Secrets, has_variable, watch_variable
+from evalkit.settings import changed_settings, name_of
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI, OpenAI
 
-NEVER_STORED = ("api_key", "headers", "client")
-_PROVIDERS = {"chat": chat_completions.PROVIDER, "responses": responses.PROVIDER}
-_ANSWER_SETTINGS = ("api", "temperature", "max_output_tokens", "reasoning_effort", "extra_body")
+NEVER_STORED = ("api_key", "client")
+CAP_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+_PROVIDERS = {
+    "chat": chat_completions.PROVIDER,
+    "responses": responses.PROVIDER,
+    "anthropic": anthropic.PROVIDER,
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,12 +39,13 @@ class ModelSettings:
     api_version: str | None = None
     headers: Mapping[str, str] | None = field(default=None, hash=False)
     client: "OpenAI | AsyncOpenAI | None" = None
-    api: Literal["chat", "responses"] = "chat"
+    function: Callable[..., Any] | None = field(default=None, hash=False)
+    api: Literal["chat", "responses", "anthropic"] | None = None
     temperature: float | None = None
     max_output_tokens: int | None = None
     reasoning_effort: str | None = None
     extra_body: Mapping[str, Any] | None = field(default=None, hash=False)
-    price: Sequence[float] | None = field(default=None, hash=False)
+    price: Sequence[float] | Mapping[str, float] | None = field(default=None, hash=False)
     max_input_tokens: int | None = None
     max_concurrency: int | None = None
     requests_per_minute: float | None = None
@@ -48,15 +54,18 @@ class ModelSettings:
     timeout: float = 300.0
 
     def __post_init__(self) -> None:
-        _validate(self)
+        validate(vars(self))
         if self.client is not None:
             version = self.client.default_query.get("api-version")
             object.__setattr__(self, "base_url", str(self.client.base_url))
             object.__setattr__(self, "api_version", version and str(version))
-        # Fixed now, so that a later change to the environment cannot send rows somewhere else.
-        object.__setattr__(self, "base_url", self.base_url or default_url())
-        object.__setattr__(self, "price", self.price and tuple(self.price))
-        self.address  # noqa: B018 (a bad URL is reported where it was typed)
+        if self.function is None:
+            # Fixed now, so that a later change to the environment cannot send rows somewhere else.
+            object.__setattr__(self, "base_url", self.base_url or default_url(self.provider))
+        if isinstance(self.price, list):
+            object.__setattr__(self, "price", tuple(self.price))
+        # This reports a bad URL where it was typed, and makes the secrets known before anything can quote them.
+        self.storable_settings()
 
     def __repr__(self) -> str:
         settings = (
@@ -64,106 +73,133 @@ class ModelSettings:
         )
         return f"Model({self.name!r}{''.join(settings)})"
 
-    @property
-    def provider(self) -> Provider:
-        return _PROVIDERS[self.api]
-
-    @cached_property
-    def address(self) -> Address:
-        return address(str(self.base_url), self.api_version)
-
-    @cached_property
-    def identity(self) -> str:
-        """The endpoint, the model and every setting that changes its answers. It holds no credential."""
-        spec, names = self.storable_settings(), ("name", "base_url", *_ANSWER_SETTINGS)
-        return json.dumps({name: spec[name] for name in names if name in spec}, sort_keys=True)
-
-    @cached_property
-    def context_window(self) -> int | None:
-        """How many input tokens the model takes, if that is known."""
-        return self.max_input_tokens or listed_window(self.address.root, self.name)
-
     def cost(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float | None:
         """The price of one call in US dollars, or None if unknown. Cached tokens are among the input tokens.
 
         >>> ModelSettings("m", base_url="http://localhost/v1", price=(2, 8)).cost(1_000_000, 500_000)
         6.0
         """
-        rates = self.price or listed_rates(self.address.root, self.name, input_tokens)
-        if rates is None:
-            return None
-        read, written, cached = (*rates, rates[0])[:3]
+        rates = self.rates(input_tokens)
+        return rates and rates.cost(TokenCounts(input_tokens, output_tokens, cached_tokens))
+
+    def rates(self, input_tokens: int) -> Rates | None:
         return (
-            (input_tokens - cached_tokens) * read + output_tokens * written + cached_tokens * cached
-        ) / 1e6
+            given_rates(self.price)
+            if self.price
+            else listed_rates(self.address.root, self.name, input_tokens)
+        )
+
+    @cached_property
+    def is_listed_for_cache_marks(self) -> bool:
+        """OpenAI's models that charge for writing to the cache are those that take a mark for it."""
+        rates = listed_rates(self.address.root, self.name, 1) if "gpt-" in self.name else None
+        return bool(rates and rates.cache_write > rates.input)
+
+    @cached_property
+    def context_window(self) -> int | None:
+        """How many input tokens the model takes, if that is known."""
+        return self.max_input_tokens or listed_window(self.address.root, self.name)
+
+    @property
+    def provider(self) -> Provider:
+        return _PROVIDERS[self.api or "chat"]
+
+    @property
+    def output_cap(self) -> int | None:
+        """The limit on output tokens that the user gave, in either way."""
+        return next(filter(None, map((self.extra_body or {}).get, CAP_FIELDS)), self.max_output_tokens)
+
+    @property
+    def concurrency_cap(self) -> int | None:
+        return self.max_concurrency or (ASYNC_CONCURRENCY if self.function else None)
+
+    @property
+    def address(self) -> Address:
+        if self.function:
+            return Address("")
+        return address(self.secrets.expand(self.base_url, repr(self.name)), self.api_version, self.api)
+
+    def extra_headers(self) -> dict[str, str]:
+        headers = {name.lower(): value for name, value in (self.headers or {}).items()}
+        return dict(self.secrets.expand(headers, repr(self.name)))
+
+    def extra_fields(self) -> Json:
+        return dict(self.secrets.expand(dict(self.extra_body or {}), repr(self.name), whole=True))
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        secrets = Secrets()
+        for key in (self.api_key, getattr(self.client, "api_key", None)):
+            secrets.hide(key.strip() if isinstance(key, str) else "")
+        for name, value in self._client_parameters():
+            secrets.named(name, value)
+        for name, value in getattr(self.function, "keywords", {}).items():
+            secrets.body(value, name)
+        watch_variable(self.api_key_env)
+        return secrets
+
+    @cached_property
+    def shown_url(self) -> str:
+        """The endpoint as messages and specs have it."""
+        if self.function:
+            return "its function"
+        return self.secrets.url(str(self.base_url) if has_variable(self.base_url) else self.address.base_url)
 
     def storable_settings(self) -> Json:
-        """The settings as JSON values, without keys, headers or the client."""
+        """The settings as JSON values, without the key or the client, and with *** for every other secret."""
         spec = {name: value for name, value in changed_settings(self).items() if name not in NEVER_STORED}
-        spec |= {"base_url": self.address.root, "api_version": self.address.api_version}
-        return {name: _storable(value) for name, value in spec.items() if value is not None}
-
-
-def _storable(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {
-            name: _storable(part)
-            for name, part in value.items()
-            if not (CREDENTIAL_FIELD.search(name) and isinstance(part, str | Mapping))
+        spec |= {
+            "base_url": self.base_url and self.shown_url,
+            "api_version": self.api_version if has_variable(self.base_url) else self.address.api_version,
+            "headers": {name: self.secrets.named(name, text) for name, text in (self.headers or {}).items()}
+            or None,
+            "extra_body": self.extra_body and self.secrets.body(json.loads(json.dumps({**self.extra_body}))),
+            "function": self.function and name_of(self.function),
+            "price": self.price
+            and (dict(self.price) if isinstance(self.price, Mapping) else list(self.price)),
         }
-    return [_storable(part) for part in value] if isinstance(value, list | tuple) else value
+        return {name: value for name, value in spec.items() if value is not None}
 
+    @cached_property
+    def missing_secrets(self) -> list[str]:
+        """The settings that came back from a spec with *** in them."""
+        given = {"headers": self.headers, "extra_body": self.extra_body}
+        missing = [name for name, value in given.items() if f'"{HIDDEN}"' in json.dumps({**(value or {})})]
+        return missing + ["base_url"] * (HIDDEN in str(self.base_url))
 
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < float("inf")
+    @property
+    def identity(self) -> str:
+        """Where requests go, and every setting that changes the answers. Store only its hash: a URL may be secret."""
+        parts = {
+            "name": self.name,
+            "base_url": self.address.root or None,
+            "api": None if self.api == "chat" else self.api,
+            "temperature": self.temperature,
+            "max_output_tokens": self.max_output_tokens,
+            "reasoning_effort": self.reasoning_effort,
+            "extra_body": self.extra_body and without_credentials(self.extra_fields()),
+            "routing": self._routing() or None,
+            "function": self.function and function_digest(self.function),
+        }
+        return json.dumps({name: part for name, part in parts.items() if part is not None}, sort_keys=True)
 
+    @cached_property
+    def destination(self) -> str:
+        """Models with the same destination share a quota."""
+        return f"{self.address.root or id(self.function)} {self.name} {self._routing()}"
 
-def _validate(model: ModelSettings) -> None:
-    for name, (is_valid, wanted) in _RULES.items():
-        value = getattr(model, name)
-        if not (value is None and getattr(ModelSettings, name, "") is None) and not is_valid(value):
-            given = "" if name in (*NEVER_STORED, "api_key_env", "extra_body") else f", not {value!r}"
-            raise SettingError(f"{name} must be {wanted}{given}.")
-    if model.client and (
-        model.base_url not in (None, str(model.client.base_url)) or model.api_key or model.api_key_env
-    ):
-        raise SettingError("A client has its own URL and key. Pass either client, or base_url and api_key.")
+    @cached_property
+    def variant(self) -> str:
+        """The settings that can change which features the model takes."""
+        return f"{self.api} {self.reasoning_effort} {self.extra_body}"
 
+    def _routing(self) -> dict[str, str]:
+        return routing([*self.address.query, *self._client_parameters(), *self.extra_headers().items()])
 
-def _is_json_object(value: Any) -> bool:
-    try:
-        return bool(json.dumps({**value}))
-    except (TypeError, ValueError):
-        return False
-
-
-_WHOLE = (lambda n: _is_number(n) and n > 0 and isinstance(n, int), "a whole number above 0")
-_POSITIVE = (lambda n: _is_number(n) and n > 0, "a number above 0")
-# For each setting: a test of its value, and what the error says that it must be.
-_RULES: dict[str, tuple[Callable[[Any], object], str]] = {
-    "name": (lambda name: isinstance(name, str) and name.strip(), "the model's name"),
-    "api": (lambda api: api in tuple(_PROVIDERS), "'chat' or 'responses'"),
-    "api_key": (
-        lambda key: isinstance(key, str) or callable(key),
-        "text, or a function that returns a token",
-    ),
-    "api_key_env": (
-        lambda name: re.fullmatch(r"[A-Za-z_]\w{0,63}", str(name)),
-        "the name of an environment variable, not the key itself",
-    ),
-    "headers": (
-        lambda given: isinstance(given, Mapping) and all(isinstance(text, str) for text in given.values()),
-        "a mapping of names to text",
-    ),
-    "client": (lambda client: hasattr(client, "default_query"), "a client of the openai package"),
-    "temperature": (_is_number, "a number of 0 or more"),
-    "extra_body": (_is_json_object, "a mapping of JSON values"),
-    "price": (
-        lambda price: (
-            isinstance(price, list | tuple) and len(price) in (2, 3) and all(map(_is_number, price))
-        ),
-        "(input, output) or (input, output, cached input), in US dollars a million tokens",
-    ),
-    **dict.fromkeys(("max_output_tokens", "max_input_tokens", "max_concurrency"), _WHOLE),
-    **dict.fromkeys(("requests_per_minute", "tokens_per_minute", "timeout", "quota_share"), _POSITIVE),
-}
+    def _client_parameters(self) -> list[tuple[str, str]]:
+        given = {**self.client.default_query, **self.client.default_headers} if self.client else {}
+        return [
+            (name, value)
+            for name, value in given.items()
+            if isinstance(value, str) and "Stainless" not in name
+        ]

@@ -2,11 +2,10 @@
 
 import msgspec
 
-from evalkit.jobs import Usage
-from evalkit.models.requests import Json, Request, parts
-from evalkit.models.settings import ModelSettings
+from evalkit.models.requests import ORIGINAL, Json, Request, parts
 
 _PER_MESSAGE = 4
+_PER_SCHEMA, _PER_TOOL_LIST = 100, 500
 _PER_IMAGE = 765  # OpenAI's charge for 1024 by 1024 pixels
 _AUDIO_CHARACTERS_PER_TOKEN = 4267  # ten tokens a second, of 16 kHz 16-bit sound in base64
 
@@ -36,11 +35,25 @@ def count_tokens(request: Request) -> int:
     return total + _json_tokens(request.schema) + _json_tokens(request.tools)
 
 
-def priced_usage(model: ModelSettings, reported: Usage, request: Request, text: str) -> Usage:
-    """Usage with its cost. Where the server reports none, our own count stands in, so budgets still hold."""
-    read = reported.input_tokens or count_tokens(request)
-    written = reported.output_tokens or text_tokens(text)
-    return Usage(1, read, written, reported.cached_tokens, model.cost(read, written, reported.cached_tokens))
+def most_tokens(request: Request) -> int:
+    """More input tokens than a tokenizer makes of the request. For English, about 1.6 times as many."""
+    content = [part for message in request.messages for part in parts(message)]
+    others = [
+        request.schema,
+        request.tools,
+        *(m.get(ORIGINAL) or m.get("tool_calls") for m in request.messages),
+    ]
+    written = b"".join(
+        [part["text"].encode(errors="replace") for part in content if "text" in part]
+        + [msgspec.json.encode(value) for value in others if value]
+    )
+    # Words in small letters merge into tokens of three or more characters. Any other byte may be a token.
+    dense = len(written.translate(None, b"abcdefghijklmnopqrstuvwxyz "))
+    media = sum(_part_tokens(part) for part in content if "text" not in part)
+    # Providers explain a schema or tools to the model in words of their own.
+    explained = _PER_SCHEMA * bool(request.schema) + _PER_TOOL_LIST * bool(request.tools)
+    overhead = 2 * _PER_MESSAGE * len(request.messages) + explained
+    return dense + (len(written) - dense) // 3 + 4 * media + overhead
 
 
 def _part_tokens(part: Json) -> int:

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 from evalkit.errors import RowError
 from evalkit.models.requests import Request, text_of
+from evalkit.models.tokens import most_tokens
 
 # No server's window is smaller, so a shorter prompt with a tiny count only shows that the count is made up.
 _SMALLEST_WINDOW = 2048
 _LEAST_BELIEVABLE = 256
+_MOST_KEPT = 13
 # Pieces that no tokenizer merges with a neighbour. Runs of spaces and punctuation, which shrink to almost
 # nothing, are not counted.
 _PIECE = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,4}|\d{1,4}|[^\W\d_\u3040-\u9fff\uac00-\ud7af]{1,16}")
@@ -26,13 +28,15 @@ def is_far_below(request: Request, estimated: int, reported: int) -> bool:
     return fewest > _LEAST_BELIEVABLE and reported < 0.8 * fewest
 
 
-def is_window_sized(reported: int) -> bool:
-    """Whether the count is just that of a usual window, as it is when a prompt was cut by only a little.
-
-    >>> is_window_sized(4096), is_window_sized(4095), is_window_sized(4100)
-    (True, True, False)
-    """
-    return reported >= _SMALLEST_WINDOW - 1 and 1 in (reported.bit_count(), (reported + 1).bit_count())
+def looks_cut(request: Request, reported: int, longest_read: int) -> bool:
+    """Whether the count is one that a cut leaves: a usual window, or in newer Ollama about half of any window."""
+    is_power_of_two = 1 in (reported.bit_count(), (reported + 1).bit_count())
+    if is_power_of_two and reported == longest_read >= _SMALLEST_WINDOW - 1:
+        return True
+    # The half comes with half of the few tokens that are kept from the start: 2,050 of 4,096.
+    is_half = reported % 512 <= _MOST_KEPT or reported % 500 <= _MOST_KEPT
+    window = 2 * (reported - _MOST_KEPT)
+    return is_half and reported >= 1000 and longest_read <= 2 * reported and most_tokens(request) > window
 
 
 def lengthened(request: Request) -> Request:

@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from evalkit.criteria.function_names import name_of
 from evalkit.data.messages.normalize import message, read_messages
 from evalkit.data.messages.schema import Call, Message, ToolDefinition
 from evalkit.data.messages.turns import pair_calls
 from evalkit.errors import RowError, SettingError
 from evalkit.models.client import complete
 from evalkit.models.model import Model, as_model
-from evalkit.models.requests import Request
+from evalkit.models.requests import ORIGINAL, Json, Request
+from evalkit.settings import name_of
+from evalkit.store.verdict_cache import cache_key
 from evalkit.targets.python_tools import Tool
 from evalkit.targets.responder import Answer, TargetInput, as_chat
 from evalkit.targets.session import Session
@@ -76,7 +77,7 @@ class Agent:
 
     async def _loop(self, question: TargetInput, answer: Answer, session: Session, key: str) -> None:
         offered = [_as_chat_tool(definition) for definition in answer.tool_definitions or []]
-        chat = await as_chat(_paired(question.messages))
+        chat = [_with_original(each, question, session) for each in await as_chat(_paired(question.messages))]
         for step in range(self.max_steps):
             reply = session.kept(f"{key}:{step}") or await self._reply(chat, offered, session)
             answer.add(reply["seconds"], reply["input_tokens"], reply["output_tokens"])
@@ -94,7 +95,10 @@ class Agent:
                 for place, call in enumerate(calls):
                     added.append(await self._result(call, answer, session, f"{key}:{step}:{place}"))
                     answer.messages.append(added[-1])
-                chat = chat + await as_chat(added)
+                said, *results = await as_chat(added)
+                chat = [*chat, said | {ORIGINAL: reply.get("original", {})}, *results]
+                if not reply["messages"]:
+                    session.keep(_original_key(said, question), reply.get("original"))
         answer.error = f"The agent was still calling tools after {self.max_steps} replies (its max_steps)."
 
     async def _reply(self, chat: list[Any], tools: list[Any], session: Session) -> dict[str, Any]:
@@ -105,6 +109,7 @@ class Agent:
             "text": reply.text,
             "tool_calls": reply.tool_calls,
             "messages": read_messages(reply.output),
+            "original": reply.original,
             "finish_reason": reply.finish_reason,
             "seconds": reply.seconds,
             "input_tokens": reply.usage.input_tokens,
@@ -128,6 +133,20 @@ class Agent:
             "max_steps": self.max_steps,
         }
         return {"agent": {key: value for key, value in spec.items() if value}}
+
+
+def _with_original(said: Json, question: TargetInput, session: Session) -> Json:
+    """An earlier turn's tool calls go back as the provider wrote them, with the reasoning that it wants back."""
+    original = said.get("tool_calls") and session.kept(_original_key(said, question))
+    return said | {ORIGINAL: original} if original else said
+
+
+def _original_key(said: Json, question: TargetInput) -> str:
+    calls = (
+        f"{call['id']} {call['function']['name']} {call['function']['arguments']}"
+        for call in said["tool_calls"]
+    )
+    return f"original:{question.conversation_id}:{cache_key(' '.join(calls).encode(errors='replace')).hex()}"
 
 
 def _paired(messages: list[Message]) -> list[Message]:

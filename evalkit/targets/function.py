@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from evalkit.concurrency.user_code import is_async
-from evalkit.criteria.function_names import name_of
 from evalkit.errors import RowError, SettingError
 from evalkit.secrets import described
+from evalkit.settings import name_of
 from evalkit.targets.responder import Answer, TargetInput, as_chat
 from evalkit.targets.return_values import read_answer
 from evalkit.targets.session import Session

@@ -6,7 +6,6 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import lru_cache
 from itertools import count
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -17,7 +16,7 @@ from yarl import URL
 from evalkit.data.json_values import to_json
 from evalkit.errors import RowError, SettingError, StopError
 from evalkit.jobs import Usage
-from evalkit.models.http import http_session, route
+from evalkit.models.http import PROXY_ERRORS, http_request
 from evalkit.models.rate_limit.quota import retry_after
 from evalkit.secrets import HIDDEN, KeyFunction, Secrets, TokenFetcher
 from evalkit.targets.responder import Answer, TargetInput
@@ -31,8 +30,6 @@ _MAX_BYTES = 32 * 2**20
 # This many unreadable replies, before any good one, stop the run.
 _MAX_UNUSABLE = 10
 _ADVICE = {401: "its key or headers", 403: "its key or headers", 404: "its address", 405: "its address"}
-
-_route = lru_cache(maxsize=64)(route)
 
 
 class HttpReply(NamedTuple):
@@ -166,13 +163,12 @@ class HttpAgent(ABC):
         usual = {"content-type": "application/json", "connection": "close"}
         started = time.monotonic()
         try:
-            async with http_session().post(
-                url,
+            async with http_request(
+                "POST",
+                URL(url),
                 data=to_json(body).encode(),
                 headers=usual | {name.lower(): text for name, text in headers.items()},
                 timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=10),
-                allow_redirects=False,
-                **_route(URL(url).origin()),
             ) as reply:
                 content = bytearray()
                 async for part in reply.content.iter_any():
@@ -181,7 +177,12 @@ class HttpAgent(ABC):
                         raise UnknownOutcome(f"{self.label} sent more than {_MAX_BYTES >> 20} MB.")
                 text = content.decode(reply.charset or "utf-8", errors="replace")
                 return HttpReply(reply.status, reply.headers, text, time.monotonic() - started)
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, ValueError) as error:
+        except (
+            aiohttp.ClientConnectorError,
+            aiohttp.ConnectionTimeoutError,
+            ValueError,
+            *PROXY_ERRORS,
+        ) as error:
             cause = self._secrets.scrub(str(error))
             raise StopError(f"{self.label} cannot be reached: {cause}. Is it running?") from None
         except TimeoutError:

@@ -6,8 +6,9 @@ import pytest
 
 import evalkit as ek
 from evalkit.criteria.built_ins import builtins
-from evalkit.criteria.function_names import find_function, name_of
+from evalkit.criteria.function_names import find_function
 from evalkit.criteria.serialization import from_spec, to_spec
+from evalkit.settings import name_of
 
 CHECKS = """
 import evalkit as ek

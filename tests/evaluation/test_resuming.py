@@ -55,11 +55,13 @@ def test_a_run_ended_at_row_60_keeps_its_rows_and_pays_only_for_the_rest(endpoin
             process.kill()
     assert ek.runs()["status"].item() == run.status == "partial"
     assert run.summary().select("scored", "errors").rows() == [(60, 40)] * 2
-    assert run.info.usage["judge"].requests == 60
+    # The four calls that were given up on are counted too, unless the process had no chance to.
+    abandoned = 4 if ending == "interrupt" else 0
+    assert run.info.usage["judge"].requests == 60 + abandoned
     endpoint.reply = default_reply
     assert run.resume(judge=endpoint.model).status == "completed"
     assert len(endpoint.requests) == 64 + 40
-    assert run.info.usage["judge"].requests == scored(run) == 100
+    assert run.info.usage["judge"].requests - abandoned == scored(run) == 100
 
 
 def test_two_processes_share_a_workspace(endpoint, tmp_path):

@@ -46,7 +46,8 @@ def test_no_credential_is_stored_or_shown():
         price=[1, 2],
     )
     assert "SECRET" not in f"{model!r} {model.address!r} {model.to_spec()} {model.identity}"
-    assert read_model(model.to_spec()).identity == model.identity
+    with pytest.raises(StopError, match="headers and extra_body and base_url of 'judge' were not stored"):
+        read_model(model.to_spec()).check()
     assert pickle.loads(pickle.dumps(model)) == model
 
 

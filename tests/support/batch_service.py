@@ -5,7 +5,7 @@ from itertools import count
 import orjson
 from aiohttp import web
 
-from tests.support.answers import chat_payload
+from tests.support.answers import chat_payload, input_tokens
 from tests.support.endpoint import Endpoint
 
 
@@ -17,6 +17,10 @@ class BatchService(Endpoint):
         self.files, self.batches, self.lines, self.seen = {}, {}, [], []
         self.ending, self.share = "completed", 1.0
         self.lose_confirmation = False
+        # A batch fails if the running ones would then hold more input tokens than this.
+        self.queue_limit = None
+        # Azure's batch deployments take no live requests.
+        self.takes_live = True
         # Pairs of a method and "files" or "batches" that the key has no permission for.
         self.refused = set()
         self._ids = count(1)
@@ -24,6 +28,8 @@ class BatchService(Endpoint):
     async def _handle(self, request):
         path = request.path.split("/")
         kind = next((part for part in path if part in ("files", "batches")), None)
+        if kind is None and not self.takes_live:
+            return web.json_response({"error": {"code": "OperationNotSupported"}}, status=400)
         if kind is None:
             return await super()._handle(request)
         self.seen.append((request.path_qs, request.headers))
@@ -56,7 +62,12 @@ class BatchService(Endpoint):
         if name is None:
             batch = {"id": f"batch-{next(self._ids)}", "status": "in_progress", **await request.json()}
             self.batches[batch["id"]] = batch
-            self.lines += self._requests_of(batch)
+            running = [each for each in self.batches.values() if each["status"] == "in_progress"]
+            queued = sum(input_tokens(line["body"]) for each in running for line in self._requests_of(each))
+            if self.queue_limit and queued > self.queue_limit:
+                await self._end(batch, "failed")
+            else:
+                self.lines += self._requests_of(batch)
             return web.json_response(batch, status=500 if self.lose_confirmation else 200)
         batch = self.batches[name]
         if batch["status"] == "in_progress" and (cancel or self.ending != "in_progress"):
@@ -69,8 +80,9 @@ class BatchService(Endpoint):
     async def _end(self, batch, status):
         batch["status"] = status
         if status == "failed":
+            limit = f" Limit: {self.queue_limit:,} enqueued tokens." if self.queue_limit else ""
             batch["errors"] = {
-                "data": [{"code": "token_limit_exceeded", "message": "Too many are enqueued."}]
+                "data": [{"code": "token_limit_exceeded", "message": f"Too many are enqueued.{limit}"}]
             }
             return
         requests, files = self._requests_of(batch), {}

@@ -4,36 +4,53 @@ from collections.abc import Iterator
 
 from evalkit.data.messages.schema import Call
 from evalkit.errors import RowError
-from evalkit.jobs import Usage
-from evalkit.models.providers.provider import Provider
-from evalkit.models.requests import Json, Reply, Request, text_of
+from evalkit.models.pricing import TokenCounts
+from evalkit.models.providers.provider import BrokenReply, Provider
+from evalkit.models.requests import Json, Reply, Request, original_of, text_of
 
 
 def body(request: Request, settings: Json) -> Json:
     wanted = {"type": "json_schema", "name": "reply", "strict": True, "schema": request.schema}
     text_format = settings.get("response_format", wanted if request.schema else None)
     effort = settings.get("reasoning_effort")
+    items = [
+        item for message in request.messages for item in original_of(message, "responses") or _items(message)
+    ]
+    if marks_prefix := settings.get("cache_prefix"):
+        text = text_of(request.messages[0])
+        items[0]["content"] = [
+            {"type": "input_text", "text": text, "prompt_cache_breakpoint": {"mode": "explicit"}}
+        ]
     return {
         "model": settings["model"],
-        "input": [item for message in request.messages for item in _items(message)],
+        "input": items,
+        "prompt_cache_options": {"mode": "explicit"} if marks_prefix else None,
         "tools": [_tool(tool) for tool in request.tools] if request.tools else None,
         "text": text_format and {"format": text_format},
         "temperature": settings.get("temperature"),
-        "max_output_tokens": settings.get("max_tokens"),
+        "max_output_tokens": settings.get("max_tokens") or settings.get("max_completion_tokens"),
         "reasoning": effort and {"effort": effort},
         # The provider would otherwise keep every row.
         "store": False,
     }
 
 
-def usage(payload: Json) -> Usage:
+def usage(payload: Json) -> TokenCounts:
     used = payload.get("usage") or {}
-    cached = (used.get("input_tokens_details") or {}).get("cached_tokens") or 0
-    return Usage(1, used.get("input_tokens") or 0, used.get("output_tokens") or 0, cached)
+    details = used.get("input_tokens_details") or {}
+    return TokenCounts(
+        input=used.get("input_tokens") or 0,
+        output=used.get("output_tokens") or 0,
+        cached=details.get("cached_tokens") or 0,
+        cache_write=details.get("cache_write_tokens") or 0,
+    )
 
 
 def reply(payload: Json) -> Reply:
-    output = payload["output"]
+    if payload.get("status") not in (None, "completed", "incomplete"):
+        raise BrokenReply(payload["status"])
+    # Commentary tells what the model is about to do, and is not its answer.
+    output = [item for item in payload["output"] if item.get("phase") != "commentary"]
     cut = (payload.get("incomplete_details") or {}).get("reason")
     if cut == "content_filter":
         raise RowError("The provider's content filter blocked the reply.")
@@ -48,7 +65,19 @@ def reply(payload: Json) -> Reply:
         for item in output
         if item["type"] == "function_call" and item["call_id"] not in answered
     ]
-    return Reply(text, calls, "length" if cut else "tool_calls" if calls else "stop", output=output)
+    is_cut = cut or payload.get("status") == "incomplete"
+    finish = "length" if is_cut else "tool_calls" if calls else "stop"
+    # Reasoning items and each message's phase must come back with the results of the calls.
+    original = {"responses": [_replayable(item) for item in payload["output"]]} if calls else {}
+    return Reply(text, calls, finish, output=output, original=original)
+
+
+def _replayable(item: Json) -> Json:
+    """Nothing is stored, so an id means something to the server only beside the encrypted reasoning."""
+    dangling = item["type"] == "reasoning" and not item.get("encrypted_content")
+    return {
+        name: value for name, value in item.items() if value is not None and not (dangling and name == "id")
+    }
 
 
 def _items(message: Json) -> Iterator[Json]:

@@ -151,8 +151,8 @@ class Pacer:
         else:
             job.note = ""
         most = (
-            max(1, int(model.max_concurrency * model.quota_share))
-            if model.max_concurrency
+            max(1, int(model.concurrency_cap * model.quota_share))
+            if model.concurrency_cap
             else self.window.widest
         )
         if self.in_flight >= min(int(self.window.size), most):

@@ -4,8 +4,6 @@ from email.utils import formatdate
 
 import pytest
 
-from evalkit.errors import SettingError
-from evalkit.jobs import Job
 from tests.support.answers import Answer, error
 from tests.support.asking import answered, ask, ask_many
 from tests.support.endpoint import Endpoint
@@ -82,25 +80,3 @@ def test_caps_on_the_rate_hold(endpoint, cap):
     began = time.monotonic()
     ask_many(endpoint.make_model(**cap), 11, expected_output_tokens=95)
     assert time.monotonic() - began >= 0.48
-
-
-@pytest.mark.parametrize("written", [10, 300, 5000], ids=["brief", "as expected", "reasoning"])
-def test_a_budget_is_used_up_but_not_passed(endpoint, written):
-    endpoint.reply = lambda body: Answer("Fine.", usage={"prompt_tokens": 5, "completion_tokens": written})
-    endpoint.delay, each = 0.01, (5 + written) / 1000
-    job = Job(budget=100.5 * each)
-    assert answered(ask_many(endpoint.make_model(price=(1000, 1000)), 3000, job)) == 100
-    assert len(endpoint.requests) == 100
-    assert "budget" in str(job.stopped)
-
-
-def test_a_budget_holds_when_the_server_reports_no_usage(endpoint):
-    endpoint.reply = lambda body: Answer("word" * 300, usage={})
-    ask_many(endpoint.make_model(price=(0, 1000)), 100, Job(budget=3.1))
-    assert len(endpoint.requests) == 10
-
-
-def test_a_budget_needs_a_price(endpoint):
-    with pytest.raises(SettingError, match="price="):
-        ask_many(endpoint.model, 5, Job(budget=1))
-    assert endpoint.requests == []
