@@ -5,14 +5,14 @@ channels:
   - nodefaults
 dependencies:
   - python >=3.11
-  - ipykernel >=7.1
-  - ipywidgets >=8.1.5
-  - jupyterlab >=4.4
+  - ipykernel >=6.29
+  - ipywidgets >=8.1
+  - jupyterlab >=4.2
   - nbval
-  - pandas >=2.2.3
+  - pandas >=2.2.2
   - plotly >=7.0
-  - pyarrow >=21
+  - pyarrow >=16
   - pip
-  # conda-forge trails the versions of polars and openai that pyproject.toml asks for, so pip adds the rest.
+  # conda-forge trails the version of polars that pyproject.toml asks for, so pip adds the rest.
   - pip:
       - -e .[test]
