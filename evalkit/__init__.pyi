@@ -5,6 +5,7 @@ from .analysis.flips import flipped as flipped
 from .analysis.judge_agreement import agreement as agreement
 from .analysis.judge_agreement import confusion as confusion
 from .analysis.judge_agreement import disagreements as disagreements
+from .analysis.preference import prefer as prefer
 from .analysis.summaries import summary as summary
 from .criteria.catalogue import evaluators as evaluators
 from .criteria.custom import evaluator as evaluator

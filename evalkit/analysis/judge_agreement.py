@@ -1,5 +1,8 @@
 """Agreement between a judge's scores and labels: kappa, rank correlation and the best threshold."""
 
+from collections import Counter
+from collections.abc import Sequence
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -7,8 +10,11 @@ import polars as pl
 
 from evalkit.analysis.inputs import Scored, rows_at, text_column
 from evalkit.analysis.intervals import Floats
-from evalkit.analysis.labels import Labels, Passing, labelled
+from evalkit.analysis.labels import Labelled, Labels, Passing, labelled
+from evalkit.analysis.label_values import outcome_of
+from evalkit.analysis.results import StoredLabels
 from evalkit.criteria.evaluator import Measure
+from evalkit.formatting import percent
 
 _FOLDS = 5
 _FEW = 30
@@ -24,7 +30,7 @@ _AGREEMENT = pl.Schema(
     | dict.fromkeys(["agreement", "kappa", "kappa_low", "kappa_high", "spearman"], pl.Float64)
     | dict.fromkeys(_CELLS, pl.Int64)
     | dict.fromkeys(["threshold", "best_threshold", "best_kappa"], pl.Float64)
-    | {"note": pl.String}
+    | {"people_n": pl.Int64, "people_agreement": pl.Float64, "people_kappa": pl.Float64, "note": pl.String}
 )
 
 
@@ -41,7 +47,8 @@ def agreement(
     Args:
         source: A run, or a frame from `score`.
         name: The evaluator.
-        labels: A column (by default `NAME_label`), or a list with a label for each row. Blanks are left out.
+        labels: A column, or a list with a label for each row. Blanks are left out. By default, the labels
+            stored with `run.label`, and for other rows the column `NAME_label`.
         passing: The labels that mean pass. By default True, "pass", numbers that pass the threshold, and 1
             or "yes" (0 or "no" where lower is better).
         cluster: As in `summary`.
@@ -50,13 +57,21 @@ def agreement(
         `n` labelled rows; the share in `agreement`; Cohen's `kappa` with `kappa_low` and `kappa_high`; the
         rank correlation `spearman`; the counts `both_pass`, `both_fail`, `false_pass` (the judge passes what
         the label fails) and `false_fail`; and `best_threshold` with its cross-validated `best_kappa`.
+        On the `people_n` rows that several authors labelled, `people_agreement` and `people_kappa` say how well
+        they agree with each other. That is the ceiling to read the judge's figures against.
     """
-    found = labelled(source, name, labels, passing, cluster)
+    return agreement_of(labelled(source, name, labels, passing, cluster))
+
+
+def agreement_of(found: Labelled) -> pl.DataFrame:
     pairs, measure = found.pairs, found.measure
     row: dict[str, Any] = {"evaluator": measure.name, "n": pairs.height, "threshold": measure.threshold}
-    row["spearman"] = pairs.select(pl.corr("score", "label", method="spearman")).item()
     notes = [found.reading]
-    if not pairs["label_passed"].has_nulls():
+    if found.by_category:
+        row["agreement"], row["kappa"] = agreement_and_kappa(pairs.select("outcome", "label_outcome").rows())
+    else:
+        row["spearman"] = pairs.select(pl.corr("score", "label", method="spearman")).item()
+    if not found.by_category and not pairs["label_passed"].has_nulls():
         row |= _tuned(pairs, measure)
         if not pairs["passed"].has_nulls():
             row |= _outcomes(pairs)
@@ -64,6 +79,8 @@ def agreement(
             notes.append(
                 "The labels all pass or all fail, so they cannot show whether the judge tells the two apart."
             )
+    if found.stored:
+        row |= _between_people(found.stored, measure, notes)
     if unscored := found.rows["label"].count() - pairs.height:
         notes.append(f"Labelled rows left out because they have no score: {unscored}.")
     if pairs["unit"].n_unique() < _FEW:
@@ -80,14 +97,10 @@ def confusion(
     """
     found = labelled(source, name, labels, passing)
     found.require_outcomes()
-    both_pass, both_fail, false_pass, false_fail = _counts(found.pairs).values()
-    return pl.DataFrame(
-        {
-            "label": ["pass", "fail"],
-            "judge_pass": [both_pass, false_pass],
-            "judge_fail": [false_fail, both_fail],
-        }
-    )
+    counts = Counter(found.pairs.select("label_outcome", "outcome").rows())
+    outcomes = sorted({one for both in counts for one in both}) if found.by_category else ["pass", "fail"]
+    judged = {f"judge_{said}": [counts[label, said] for label in outcomes] for said in outcomes}
+    return pl.DataFrame({"label": outcomes, **judged})
 
 
 def disagreements(
@@ -100,7 +113,7 @@ def disagreements(
     found = labelled(source, name, labels, passing)
     found.require_outcomes()
     rows = found.results.rows
-    differ = found.pairs.filter(pl.col("passed") != pl.col("label_passed")).sort("label_passed", "row")
+    differ = found.pairs.filter(pl.col("outcome") != pl.col("label_outcome")).sort("label_passed", "row")
     texts = rows_at(
         rows,
         differ["row"],
@@ -108,7 +121,34 @@ def disagreements(
         response=text_column(rows, "response"),
         reason=text_column(rows, found.measure.columns[2]),
     )
-    return texts.hstack(differ.select("score", "passed", "label_passed"))
+    shown = {"category": "outcome", "label": "label_outcome"} if found.by_category else {}
+    table = texts.hstack(differ.select(**shown) if shown else differ.select("score", "passed", "label_passed"))
+    return table.with_columns(label_reason=pl.Series(map(found.reason_of, differ["row"]), dtype=pl.String)) if found.stored else table
+
+
+def agreement_and_kappa(pairs: Sequence[tuple[Any, Any]]) -> tuple[float, float | None]:
+    """The share of pairs that are equal, and Cohen's kappa, for any number of outcomes.
+
+    >>> agreement_and_kappa([("a", "a"), ("b", "b"), ("c", "c"), ("a", "b")])
+    (0.75, 0.6363636363636364)
+    """
+    ones, others = (Counter(side) for side in zip(*pairs, strict=True))
+    same = sum(one == other for one, other in pairs) / len(pairs)
+    by_chance = sum(count * others[outcome] for outcome, count in ones.items()) / len(pairs) ** 2
+    return same, (same - by_chance) / (1 - by_chance) if by_chance < 1 else None
+
+
+def _between_people(stored: StoredLabels, measure: Measure, notes: list[str]) -> dict[str, Any]:
+    """Agreement over every two authors of an answer. It adds what it finds to the notes."""
+    shared = {labels[0].answer: labels for labels in stored.by_row.values() if len(labels) > 1}
+    if not shared:
+        return {}
+    outcomes = ([outcome_of(x.value, measure) for x in labels if x.value is not None] for labels in shared.values())
+    same, kappa = agreement_and_kappa([pair for given in outcomes for pair in permutations(given, 2)])
+    notes.append(f"People agree with each other on {percent(same)} of {len(shared)} answers: the judge's ceiling.")
+    if split := len(stored.by_row) - len(stored.agreed):
+        notes.append(f"Rows left out because people are evenly split: {split}.")
+    return {"people_n": len(shared), "people_agreement": same, "people_kappa": kappa}
 
 
 def _counts(pairs: pl.DataFrame) -> dict[str, int]:
@@ -154,15 +194,15 @@ def _tuned(pairs: pl.DataFrame, measure: Measure) -> dict[str, float]:
     passed = np.empty(len(scores), dtype=bool)
     for fold in range(_FOLDS):
         held = folds == fold
-        passed[held] = scores[held] >= _best_cut(scores[~held], wanted[~held], current)
+        passed[held] = scores[held] >= best_cut(scores[~held], wanted[~held], current)
     counts = _counts(pairs.with_columns(passed=pl.Series(passed)))
     return {
-        "best_threshold": sign * _best_cut(scores, wanted, current) + 0.0,
+        "best_threshold": sign * best_cut(scores, wanted, current) + 0.0,
         "best_kappa": float(_kappa(*counts.values())),
     }
 
 
-def _best_cut(scores: Floats, wanted: Any, current: float | None) -> float:
+def best_cut(scores: Floats, wanted: Any, current: float | None) -> float:
     """The threshold with the highest kappa. The current one stays unless another beats it."""
     cuts = np.unique(scores)
     if (cuts != cuts.round()).any():

@@ -1,6 +1,6 @@
 """People's labels beside a judge's scores, read as pass or fail."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -8,7 +8,8 @@ from typing import Any
 import polars as pl
 
 from evalkit.analysis.inputs import Scored, as_results, cells, find_measure
-from evalkit.analysis.results import Results
+from evalkit.analysis.results import Results, StoredLabels
+from evalkit.analysis.label_values import BLANKS, PASS_WORDS, YES_OR_NO, outcome_of
 from evalkit.analysis.units import require_columns, units
 from evalkit.criteria.evaluator import Measure
 from evalkit.errors import DataError, SettingError
@@ -18,32 +19,43 @@ Labels = str | Sequence[Any] | pl.Series | None
 # The label that means pass, or several.
 Passing = str | float | Sequence[str | float] | None
 
-_WORDS = dict.fromkeys(["true", "pass", "passed"], True) | dict.fromkeys(["false", "fail", "failed"], False)
-_ANSWERS = {"yes": "1", "no": "0"}
-_MISSING = ["", "na", "n/a", "nan", "null", "none", "<na>"]
 
 
 @dataclass(frozen=True)
 class Labelled:
-    """Each row's `row`, `unit`, `score`, `passed`, `label` (a number, as scores run) and `label_passed`."""
+    """Each row's `row`, `unit`, `score`, `passed`, `label` (a number, as scores run) and `label_passed`.
+
+    `outcome` and `label_outcome` are what has to be equal to agree: "pass" or "fail", or else a category.
+    """
 
     results: Results
     measure: Measure
     rows: pl.DataFrame
     # How the labels were read, in a sentence.
     reading: str
+    by_category: bool
+    # Each author's own labels, if the labels are those of the workspace.
+    stored: StoredLabels | None
 
     @property
     def pairs(self) -> pl.DataFrame:
         """The rows that have both a score and a label."""
         return self.rows.drop_nulls(["score", "label"])
 
+    def reason_of(self, row: int) -> str | None:
+        """Why people gave a row its stored label. The reasons of those who were outvoted are left out."""
+        if not self.stored or row not in self.stored.agreed:
+            return None
+        agreed = outcome_of(self.stored.agreed[row], self.measure)
+        labels = (x for x in self.stored.by_row[row] if x.value is not None and outcome_of(x.value, self.measure) == agreed)
+        return " ".join(label.reason for label in labels if label.reason) or None
+
     def require_outcomes(self) -> None:
-        if self.pairs["passed"].has_nulls():
+        if self.pairs["outcome"].has_nulls():
             raise SettingError(
                 f"{self.measure.name} has no threshold, so no row passes or fails. Give it one."
             )
-        if self.pairs["label_passed"].has_nulls():
+        if self.pairs["label_outcome"].has_nulls():
             raise SettingError(self.reading)
 
 
@@ -54,17 +66,26 @@ def labelled(
     results = as_results(source)
     measure = find_measure(results, name)
     rows = units([results.rows], cluster)[0].hstack(cells(results.rows, measure)).with_row_index("row")
-    if labels is None and f"{measure.name}_label" not in results.rows.collect_schema():
+    own, stored = f"{measure.name}_label", results.labels.get(measure.name) if labels is None else None
+    has_own = own in results.rows.collect_schema() and not (stored and stored.column == own)
+    if labels is None and not (stored or has_own):
         raise SettingError(
             f"No row has a label for {measure.name}. Name a column with labels=, or add some with run.label."
         )
-    text = _text(_column(results, f"{measure.name}_label" if labels is None else labels, rows.height))
-    label, outcome, reading = _read(text, measure, passing)
-    found = Labelled(results, measure, rows.with_columns(label=label, label_passed=outcome), reading)
+    # "none" is a common category, and otherwise a gap.
+    kept = {"none"} if measure.scale.kind == "categorical" else set()
+    kept |= {category.lower() for category in measure.scale.categories}
+    text = _text(_column(results, stored.column if stored else own if labels is None else labels, rows.height), kept)
+    read, reading = _read(text, measure, passing, on_scale=bool(stored))
+    if stored and has_own:
+        read, reading = _with_own(read, reading, _column(results, own, rows.height), measure, passing)
+    by_category = measure.scale.kind == "categorical" and not set(read["label_outcome"].drop_nulls()) <= {"pass", "fail"}
+    outcome = _text(_column(results, measure.name, rows.height), kept) if by_category else _as_words(rows["passed"])
+    found = Labelled(results, measure, rows.hstack(read).with_columns(outcome=outcome), reading, by_category, stored)
     if found.pairs.is_empty():
         raise DataError(
             f"No row has both a {measure.name} score and a label: {rows['score'].count()} are scored and "
-            f"{text.count()} are labelled. Label some of the scored rows."
+            f"{read['label'].count()} are labelled. Label some of the scored rows."
         )
     # For a harm, "true" may mean harmful or fine. The judge's verdicts raise that question, never settle it.
     if passing is None and labels is not None and not measure.higher_is_better and _opposed(found.pairs):
@@ -97,7 +118,7 @@ def _series(values: Any) -> pl.Series:
     return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
 
 
-def _text(values: pl.Series) -> pl.Series:
+def _text(values: pl.Series, kept: Collection[str] = ()) -> pl.Series:
     """Labels in one spelling, so that 1, 1.0 and "1" are the same label."""
     if values.dtype.is_nested():
         raise DataError(
@@ -108,14 +129,50 @@ def _text(values: pl.Series) -> pl.Series:
         .str.strip_chars()
         .str.to_lowercase()
         .str.strip_suffix(".0")
-        .replace(_MISSING, [None])
+        .replace([blank for blank in BLANKS if blank not in kept], [None])
     )
 
 
-def _read(text: pl.Series, measure: Measure, passing: Passing) -> tuple[pl.Series, pl.Series, str]:
+def _with_own(
+    read: pl.DataFrame, reading: str, column: pl.Series, measure: Measure, passing: Passing
+) -> tuple[pl.DataFrame, str]:
+    """The stored labels, and for the other rows those of the data's own column."""
+    try:
+        own, own_reading = _read(_text(column), measure, passing)
+    except (DataError, SettingError):
+        return read, f"{reading} The column {column.name} cannot be read as labels, and is left out."
+    if own["label_outcome"].count() < own["label"].count():
+        return read, f"{reading} The column {column.name} is on another scale, and is left out."
+    both = read.select(pl.coalesce(name, own[name]) for name in read.columns)
+    if own_reading != reading:
+        # Scores and passes do not rank together.
+        both = both.with_columns(label=(pl.col("label_passed") == measure.higher_is_better).cast(pl.Float64))
+    return both, f"Stored labels come before those of the column {column.name}. {own_reading}"
+
+
+def _as_words(passed: pl.Series) -> pl.Series:
+    return passed.replace_strict({True: "pass", False: "fail"}, default=None, return_dtype=pl.String)
+
+
+def _read(text: pl.Series, measure: Measure, passing: Passing, *, on_scale: bool = False) -> tuple[pl.DataFrame, str]:
+    """Each row's `label`, `label_passed` and `label_outcome`, and how they were read in a sentence."""
+    scale, seen = measure.scale, set(text.drop_nulls())
+    if scale.kind != "categorical" or passing is not None or (scale.passing and seen <= set(PASS_WORDS)):
+        label, passed, reading = _read_passes(text, measure, passing, on_scale)
+        return pl.DataFrame({"label": label, "label_passed": passed, "label_outcome": _as_words(passed)}), reading
+    if scale.categories and (unknown := seen - {name.lower() for name in scale.categories}):
+        raise DataError(f"The label {min(unknown)!r} is no category of {measure.name}: {', '.join(scale.categories)}.")
+    passed = text.is_in([name.lower() for name in scale.passing])
+    read = pl.DataFrame({"label": passed.cast(pl.Float64), "label_passed": passed, "label_outcome": text})
+    return read, "A label agrees if it is the same category."
+
+
+def _read_passes(
+    text: pl.Series, measure: Measure, passing: Passing, on_scale: bool
+) -> tuple[pl.Series, pl.Series, str]:
     """The labels as numbers that run the way scores do, whether each is a pass, and that rule in words."""
     seen = text.drop_nulls().unique().sort()
-    numbers = text.replace(_ANSWERS).cast(pl.Float64, strict=False)
+    numbers = text.replace(YES_OR_NO).cast(pl.Float64, strict=False)
     numeric = numbers.count() == text.count()
     if passing is not None:
         wanted = _text(_series([passing] if isinstance(passing, str | Real) else passing))
@@ -123,15 +180,15 @@ def _read(text: pl.Series, measure: Measure, passing: Passing) -> tuple[pl.Serie
             raise SettingError(f"No label is {passing!r}. The labels are: {', '.join(seen.head(12))}.")
         outcome, reading = text.is_in(wanted.implode()), f"Labels of {', '.join(wanted)} count as a pass."
         graded = numeric and len(seen) > 2
-    elif set(seen) <= set(_WORDS):
-        outcome = text.replace_strict(_WORDS, default=None, return_dtype=pl.Boolean)
+    elif set(seen) <= set(PASS_WORDS):
+        outcome = text.replace_strict(PASS_WORDS, default=None, return_dtype=pl.Boolean)
         reading, graded = 'Labels of "true" or "pass" count as a pass.', False
     elif not numeric:
         raise DataError(
             f"Cannot tell which labels mean pass among: {', '.join(seen.head(12))}. Name them, "
             f"such as passing={seen[0]!r}, or use numbers or True and False."
         )
-    elif set(numbers.drop_nulls().unique()) <= {0, 1}:
+    elif set(numbers.drop_nulls().unique()) <= {0, 1} and not (on_scale and measure.scale.kind != "boolean"):
         outcome, graded = numbers == int(measure.higher_is_better), False
         reading = f"Labels of {'1 or yes' if measure.higher_is_better else '0 or no'} count as a pass."
     elif measure.threshold is not None and all(

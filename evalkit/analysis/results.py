@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
 from evalkit.criteria.evaluator import Measure
 from evalkit.data.messages.schema import Scope
 from evalkit.jobs import Role, Usage
+from evalkit.store.labels import Label, Value
 
 # The status of a cell whose row was not needed for the precision asked for.
 NOT_SAMPLED = "not_sampled"
@@ -46,6 +47,8 @@ class RunInfo:
     error: str | None = None
     # The spec as it is written to a file: all that is needed to repeat the run.
     spec: dict[str, Any] = field(default_factory=dict)
+    # By evaluator: the fields that it reads, which decide whether a label holds for a row.
+    reads: dict[str, tuple[str, ...]] = field(default_factory=dict)
     evalkit_version: str = ""
 
     @property
@@ -62,6 +65,15 @@ class RunInfo:
         return isinstance(data := self.spec.get("data"), dict) and kind in data
 
 
+class StoredLabels(NamedTuple):
+    """The labels that the workspace holds for a run's rows and one evaluator."""
+
+    # The column of the rows that shows `agreed`.
+    column: str
+    by_row: dict[int, list[Label]]
+    agreed: dict[int, Value]
+
+
 @dataclass(frozen=True)
 class Results:
     """Rows with their fields, score columns and identity columns (see `data.identity`)."""
@@ -70,3 +82,4 @@ class Results:
     info: RunInfo
     # A frame does not record its thresholds, judges or scope, so those in `info` were inferred.
     is_frame: bool = False
+    labels: dict[str, StoredLabels] = field(default_factory=dict)

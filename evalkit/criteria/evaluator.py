@@ -36,11 +36,14 @@ class Verdict(NamedTuple):
 class Scale:
     """The scores that an evaluator can give. A bound of None is open."""
 
-    kind: Literal["boolean", "ordinal", "continuous"]
+    kind: Literal["boolean", "ordinal", "continuous", "categorical"]
     low: float | None = None
     high: float | None = None
     # The scale of a function with no return annotation, until what it returns is known. See `Measure.decided`.
     provisional: bool = False
+    # Of a categorical scale: the categories, if they are known in advance, and those that pass.
+    categories: tuple[str, ...] = ()
+    passing: tuple[str, ...] = ()
 
     def __contains__(self, score: float) -> bool:
         return (

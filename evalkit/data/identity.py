@@ -4,7 +4,7 @@ Whether a query is generic depends on the other rows, and rows arrive batch by b
 stores the parts of an identity, and `analysis.units` decides which of them a row needs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from hashlib import sha256
 
 import numpy as np
@@ -24,6 +24,11 @@ CONVERSATION = "_row_conversation"
 IDENTITY = (KEY, CONTEXT, TRUTH, SYSTEM, CONVERSATION)
 # The fields that identity reads.
 INPUTS = ("query", "history", "media", "messages", "context", "ground_truth", "conversation_id")
+# The fields that make an answer the same answer, whichever evaluator a label is for.
+ANSWER: dict[Scope, tuple[str, ...]] = {
+    "turn": ("history", "query", "media", "tool_calls", "response"),
+    "conversation": ("messages",),
+}
 
 _NOTHING = pl.lit(None, pl.String)
 _ROLE = pl.element().struct.field("role")
@@ -61,6 +66,37 @@ def identify(
     # The index gives constant parts their length when there are no fields at all.
     texts = (fields if fields.width else rows.select(pl.int_range(pl.len()))).with_columns(**parts)
     return pl.DataFrame([_digests(texts[name]) for name in IDENTITY])
+
+
+def answer_keys(fields: pl.DataFrame, scope: Scope, reads: Collection[str], *, system: bool) -> pl.Series:
+    """A hash of each row's question, answer and whatever else an evaluator `reads`. Labels are stored by it.
+
+    The system prompt counts with `system`, and where it may stand in for a context that the row lacks.
+
+    >>> rows = pl.DataFrame({"query": "Hi", "response": ["Hello", "Hello ", "Bye"], "context": ["a", "b", "c"]})
+    >>> answer_keys(rows, "turn", ["response"], system=False).to_list()
+    ['KEYS']
+    """
+    parts = []
+    # Tool definitions are left out: offering one more tool leaves an answer what it was.
+    for name in sorted({*ANSWER[scope], *reads}.intersection(fields.columns) - {"tool_definitions"}):
+        if name in ("history", "messages"):
+            part = _transcript(pl.col(name), _ROLE != "system")
+            whole = _transcript(pl.col(name), _ROLE.is_not_null())
+            if system:
+                part = whole
+            elif "context" in reads:
+                part = pl.when(_label(fields["context"]).is_not_null() if "context" in fields else False).then(part).otherwise(whole)
+        elif name == "media":
+            part = _urls(pl.col(name))
+        elif name in ("tool_calls", "expected_tool_calls"):
+            call = pl.element().struct.field("name", "arguments", *["result"] * (name == "tool_calls"))
+            part = _tidy(pl.col(name).list.eval(pl.concat_str(call, separator="\x1f", ignore_nulls=True)).list.join("\n"))
+        else:
+            part = _label(fields[name])
+        parts.append(pl.lit(f"{name}=") + part)
+    texts = fields.with_columns(_text=pl.concat_str(pl.lit(scope), *parts, separator="\x1e", ignore_nulls=True))
+    return pl.Series([sha256(text).hexdigest()[:24] for text in texts["_text"].cast(pl.Binary).to_list()], dtype=pl.String)
 
 
 def _inputs(

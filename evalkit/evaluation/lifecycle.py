@@ -159,6 +159,7 @@ def _with_plan(info: RunInfo, run: OpenRun) -> RunInfo:
         info,
         scope=plan.scoring.scope,
         measures=tuple(map(measure_of, evaluators)),
+        reads={e.name: e.fields for e in evaluators},
         judges={e.name: judges[e.name].name if e.name in judges else CODE for e in evaluators},
         judge_notes={
             e.name: note for e in evaluators if e.name in judges and (note := judges[e.name].note(e))

@@ -24,6 +24,8 @@ from evalkit.evaluation import active_runs
 from evalkit.evaluation.lifecycle import close, current, new_folder, reopen
 from evalkit.evaluation.resume import plan_again, stored_spec
 from evalkit.evaluation.run_folder import RunFolder, find_folder, is_simulation, records
+from evalkit.evaluation.run_labels import RunLabels
+from evalkit.evaluation.stored_labels import with_labels
 from evalkit.evaluation.sources import Dataset
 from evalkit.evaluation.spec import Spec
 from evalkit.jobs import Job
@@ -34,7 +36,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Run:
+class Run(RunLabels):
     """One evaluation of one set of rows. It reads from the workspace, so it is always up to date."""
 
     def __init__(self, folder: RunFolder) -> None:
@@ -86,7 +88,7 @@ class Run:
     @property
     def results(self) -> Results:
         info = self.info
-        return Results(self._folder.rows(info), info)
+        return with_labels(self._folder, Results(self._folder.rows(info), info))
 
     def scan(self) -> pl.LazyFrame:
         """The rows with their fields and scores, read lazily."""
@@ -256,21 +258,6 @@ class Run:
         )
         close(folder, info.error)
         return Run(folder)
-
-    def label(self, evaluator: str, row: int, passed: bool | None) -> None:
-        """Store your own pass or fail for a row, counted from 0; None removes it. It shows as `NAME_label`."""
-        info, name = self.info, self._measure(evaluator).name
-        if is_simulation(info) and info.scope == "turn" and info.status != "completed":
-            raise SettingError(
-                "Resuming this simulation may add turns and renumber its rows. Finish it, then label."
-            )
-        if not 0 <= row < info.rows or passed not in (True, False, None):
-            raise SettingError(f"A label is True, False or None, for a row from 0 to {info.rows - 1}.")
-        self._folder.journal("labels").put(f"{int(row)} {name}", None if passed is None else bool(passed))
-
-    def labels(self, evaluator: str) -> dict[int, bool | None]:
-        """The labels that were stored with `label`, by row."""
-        return self._folder.labels().get(self._measure(evaluator).name, {})
 
     def delete(self, *, cached: bool = False) -> None:
         """Remove the run, and its rows unless they are saved or shared. `cached` removes its verdicts too."""

@@ -205,7 +205,7 @@ class RunFolder:
         )
 
     def rows(self, info: RunInfo) -> pl.LazyFrame:
-        """Every row with its score columns, identity and labels, however far the run has come."""
+        """Every row with its score columns and identity, however far the run has come."""
         parts = list(self._parts(info)) or [
             pl.LazyFrame(schema=dict.fromkeys(IDENTITY, pl.UInt64) | {m.name: CELL for m in info.measures})
         ]
@@ -223,11 +223,6 @@ class RunFolder:
             columns |= score_columns(
                 measure, given, repeated=repeated, located=located, unfinished=unfinished
             )
-        for name, labels in self.labels().items():
-            row = pl.int_range(pl.len())
-            columns[f"{name}_label"] = row.replace_strict(labels, default=None, return_dtype=pl.Boolean)
-            if f"{name}_label" in given:
-                columns[f"{name}_label_original"] = pl.selectors.by_name(f"{name}_label")
         kept = [name for name in given if name not in columns]
         return rows.select(pl.selectors.by_name(kept), **columns)
 
@@ -248,13 +243,6 @@ class RunFolder:
             rows = _with_added(given[number : number + 1], [file], snapshot=changing)
             found = self.cells(number)
             yield rows.with_columns(**unscored) if found is None else _beside(rows, found.lazy())
-
-    def labels(self) -> dict[str, dict[int, bool | None]]:
-        labels: dict[str, dict[int, bool | None]] = {}
-        for key, passed in self.journal("labels").items():
-            row, name = key.split(" ", 1)
-            labels.setdefault(name, {})[int(row)] = passed
-        return labels
 
 
 def _with_added(given: Sequence[Path], added: Sequence[Path], *, snapshot: bool = False) -> pl.LazyFrame:

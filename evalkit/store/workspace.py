@@ -13,7 +13,9 @@ from filelock import FileLock
 
 from evalkit.errors import WorkspaceError
 
-FORMAT = 1
+FORMAT = 2
+# This file marks a workspace whose runs may still hold labels of format 1. Moving them needs the runs' rows.
+UNMIGRATED_LABELS = "labels-to-migrate"
 
 _INDEX = """
 CREATE TABLE IF NOT EXISTS runs (
@@ -38,7 +40,11 @@ class Workspace:
             if not self.exists:
                 self._create()
             found = (self.path / "format").read_text(encoding="utf-8").strip()
-            if found != str(FORMAT):
+            if found == "1":
+                # All else that format 2 added is optional on reading. The number keeps older versions away.
+                (self.path / UNMIGRATED_LABELS).touch()
+                self._write_format()
+            elif found != str(FORMAT):
                 raise WorkspaceError(
                     f"The workspace {self.path} has format {found}, and this evalkit reads format {FORMAT}. "
                     "Upgrade evalkit, or set EVALKIT_HOME to another folder."
@@ -52,8 +58,11 @@ class Workspace:
             # EVALKIT_HOME may name a folder of the user's, with a .gitignore of its own.
             if not (self.path / ".gitignore").exists():
                 (self.path / ".gitignore").write_text("*\n", encoding="utf-8")
-            with replacing(self.path / "format") as draft:
-                draft.write_text(f"{FORMAT}\n", encoding="utf-8")
+            self._write_format()
+
+    def _write_format(self) -> None:
+        with replacing(self.path / "format") as draft:
+            draft.write_text(f"{FORMAT}\n", encoding="utf-8")
 
     @contextmanager
     def index(self) -> Iterator[sqlite3.Connection]:

@@ -202,19 +202,6 @@ def test_new_thresholds_make_a_new_run_without_a_call(endpoint):
     assert len(endpoint.requests) == 3
 
 
-def test_labels_live_beside_a_run(endpoint, monkeypatch):
-    monkeypatch.setattr(sources, "_BATCH_BYTES", 80)
-    run = ek.evaluate(numbered(4).with_columns(fluency_label=7), ["fluency"], judge=endpoint.model)
-    for row, passed in [(0, True), (3, False), (1, True), (1, None)]:
-        run.label("fluency", row, passed)
-    assert ek.open_run(run.id).to_polars()["fluency_label"].to_list() == [True, None, None, False]
-    assert run.to_polars()["fluency_label_original"].to_list() == [7] * 4
-    assert run.labels("fluency") == {0: True, 3: False, 1: None}
-    assert ek.agreement(run, "fluency")["n"].item() == 2
-    with pytest.raises(ek.EvalkitError, match="from 0 to 3"):
-        run.label("fluency", 4, True)
-
-
 def test_deleting_a_run_can_leave_nothing_of_its_text(endpoint, workspace):
     kept = ek.evaluate(ek.save_dataset(numbered(1), "golden"), ["fluency"], judge=endpoint.model)
     endpoint.reply = lambda body: {"fluency": {"reason": "It quotes something private.", "score": 3}}

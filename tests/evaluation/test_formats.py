@@ -36,3 +36,24 @@ def test_an_old_run_that_was_killed_resumes(expected):
     run = ek.open_run("killed").resume()
     assert run.status == "completed"
     assert run.to_polars()["response"].to_list() == ["Kept."] * 4
+
+
+@pytest.fixture
+def format_1(workspace):
+    with zipfile.ZipFile(FIXTURES[0]) as archive:
+        archive.extractall(workspace)
+    return next(workspace.glob("runs/*/labels-00000.jsonl"))
+
+
+def test_labels_of_format_1_move_to_their_answers(format_1, workspace):
+    again = ek.evaluate(ek.Dataset("golden").to_polars().reverse(), ["f1"])
+    assert (ek.open_run("exact").labels("f1"), again.labels("f1")) == ({1: False}, {10: False})
+    assert ((workspace / "format").read_text(), format_1.exists()) == ("2\n", False)
+    again.label("f1", 10, None)
+    assert ek.open_run("exact").labels("f1") == {}
+
+
+def test_format_1_labels_that_contradict_each_other_are_both_kept(format_1, workspace):
+    copy = ek.open_run("exact").with_thresholds(f1=0.9)
+    (workspace / "runs" / copy.id / format_1.name).write_text('["1 f1", true]\n["2 f1", null]')
+    assert sorted(copy.label_table()["label"]) == ["fail", "pass"]

@@ -15,10 +15,9 @@ class Labelling:
 
     def __init__(self, run: Run, evaluator: str) -> None:
         self._run, self._name, self._results = run, evaluator, run.results
-        self._column = f"{evaluator}_label"
         rows = self._results.rows
         # A column of that name in the user's data holds labels from elsewhere, so only the run's own count.
-        self._labelled = {row for row, passed in run.labels(evaluator).items() if passed is not None}
+        self._labelled = set(run.labels(evaluator))
         scored = rows.select(pl.col(evaluator).is_not_null()).collect().to_series().to_numpy()
         seed = int.from_bytes(hashlib.sha256(run.id.encode()).digest()[:4])
         # Unlike the newer generators, RandomState gives the same order in every release of numpy.
@@ -50,6 +49,7 @@ class Labelling:
         info = self._results.info
         endings = ("", "_passed", "_reason", "_status", "_at", "_spread", "_unstable", "_label")
         hidden = [measure.name + ending for measure in info.measures for ending in endings]
+        hidden += [stored.column for stored in self._results.labels.values()]
         rows = self._results.rows.drop(pl.selectors.by_name(hidden, require_all=False))
         return Results(rows, replace(info, measures=()))
 
@@ -57,6 +57,8 @@ class Labelling:
         """The results with this sample's labels alone. Others may have been picked because they look wrong."""
         results = self._run.results
         drawn = pl.int_range(pl.len()).is_in(self.order[: self.done])
-        rows = results.rows.with_columns(pl.when(drawn).then(self._column).alias(self._column))
+        own, stored = f"{self._name}_label", results.labels.get(self._name)
+        rows = results.rows.with_columns(pl.when(drawn).then(stored.column if stored else None).alias(own))
         measures = tuple(measure for measure in results.info.measures if measure.name == self._name)
-        return Results(rows, replace(results.info, measures=measures))
+        labels = {self._name: stored._replace(column=own)} if stored else {}
+        return Results(rows, replace(results.info, measures=measures), labels=labels)
