@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from request_files import FileJudge
 from rubric_agreement import LabelledSet, Row, half_of
 
 import evalkit as ek
@@ -33,13 +32,17 @@ def read(path: Path) -> list[Row]:
 
 
 def prefer(options: argparse.Namespace, judge: Any) -> None:
-    rows = pl.DataFrame(half_of(read(options.data / "llmbar.jsonl"), LabelledSet({}), options.half, options.rows))
+    rows = pl.DataFrame(
+        half_of(read(options.data / "llmbar.jsonl"), LabelledSet({}), options.half, options.rows)
+    )
     old, new = (rows.select("id", "query", response=f"response_{side}") for side in "ab")
     found = ek.prefer(old, new, judge=judge, key="id", cache=bool(options.judge)).to_polars()
     wanted = rows["human_preferred"].replace_strict({"a": "loss", "b": "win"})
     right, ties, errors = ((found["outcome"] == outcome).sum() for outcome in (wanted, "tie", "error"))
     print(f"{rows.height} pairs: {right} right in both orders, {ties} ties, {errors} unanswered.")
-    print(f"Accuracy {right / rows.height:.3f}, or {(right + ties / 2) / rows.height:.3f} with a tie as half.")
+    print(
+        f"Accuracy {right / rows.height:.3f}, or {(right + ties / 2) / rows.height:.3f} with a tie as half."
+    )
 
 
 def align(options: argparse.Namespace, judge: Any) -> None:
@@ -55,12 +58,16 @@ def align(options: argparse.Namespace, judge: Any) -> None:
 
     before = errors("groundedness")
     try:
-        tuned = ek.align("groundedness", learn, labels="human_groundedness", judge=judge, cache=cache, save=False)
+        tuned = ek.align(
+            "groundedness", learn, labels="human_groundedness", judge=judge, cache=cache, save=False
+        )
     except ek.EvalkitError as error:
         return print(error)
     after = errors(tuned)
     print(f"Errors on {test.height} other rows: {before.sum()} before, {after.sum()} after.")
-    print(f"Fixed {(before & ~after).sum()}, broken {(after & ~before).sum()}, unanswered {after.null_count()}.")
+    print(
+        f"Fixed {(before & ~after).sum()}, broken {(after & ~before).sum()}, unanswered {after.null_count()}."
+    )
     return None
 
 
@@ -68,9 +75,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="a folder of labelled JSONL files")
     parser.add_argument("what", choices=["prefer", "align"])
-    add_judge_options(parser)
+    add_options(parser)
     options = parser.parse_args()
-    with judge_of(parser, options) as judge:
+    with chosen_judge(parser, options) as judge:
         {"prefer": prefer, "align": align}[options.what](options, judge)
 
 

@@ -5,8 +5,10 @@ model's text or its JSON object. An id is a hash of the messages: it says nothin
 counts only for the very prompt that it was given to.
 """
 
+import argparse
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from evalkit.judges.judge import Assignment, Judge
 from evalkit.judges.parsing import read_verdicts
 from evalkit.judges.prompt import Prompts, prompt_identity
 from evalkit.judges.sections import sections_of
+from evalkit.models.model import Model
 from evalkit.models.requests import Reply
 from evalkit.store.verdict_cache import cache_key
 
@@ -54,3 +57,30 @@ class FileJudge(Judge):
             self.unanswered.values(), key=lambda one: (one["messages"][0]["content"], one["id"])
         )
         path.write_text("".join(json.dumps(one, ensure_ascii=False) + "\n" for one in requests), "utf-8")
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    """The options that choose the rows and the judge."""
+    parser.add_argument("--half", choices=["tune", "report"], default="report")
+    parser.add_argument("--rows", type=int, help="the most rows to take from each set")
+    parser.add_argument(
+        "--requests", type=Path, help="write the requests that have no answer yet to this file"
+    )
+    parser.add_argument("--answers", type=Path, nargs="+", default=[])
+    parser.add_argument("--judge", metavar="MODEL")
+    parser.add_argument("--base-url")
+    parser.add_argument("--api-key-env", metavar="NAME", help="the variable that holds the judge's key")
+
+
+@contextmanager
+def chosen_judge(parser: argparse.ArgumentParser, options: argparse.Namespace) -> Iterator[Judge | Model]:
+    """The model that the options name, or else a `FileJudge`, whose open requests are written at the end."""
+    if bool(options.judge) == bool(options.requests or options.answers):
+        parser.error("give either --judge, or --requests or --answers")
+    if options.judge:
+        yield Model(options.judge, base_url=options.base_url, api_key_env=options.api_key_env)
+        return
+    yield (judge := FileJudge(options.answers))
+    if options.requests:
+        judge.write_requests(options.requests)
+        print(f"Wrote {len(judge.unanswered):,} requests to {options.requests}.")

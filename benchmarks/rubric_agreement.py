@@ -20,12 +20,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 import yaml
-from request_files import FileJudge
+from request_files import add_options, chosen_judge
 from scipy.stats import spearmanr
 
 import evalkit as ek
 from evalkit.data.messages.schema import Scope
-from evalkit.judges.judge import Judge
 
 FIELDS = ("query", "response", "context", "ground_truth", "messages", "tool_calls", "tool_definitions")
 TOOLS = ("tool_call_accuracy", "tool_selection", "tool_input_accuracy")
@@ -151,39 +150,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="a folder of labelled JSONL files")
     parser.add_argument("--sets", nargs="+", choices=[*SETS, "contrasts"], default=[*SETS, "contrasts"])
-    parser.add_argument("--half", choices=["tune", "report"], default="report")
-    parser.add_argument("--rows", type=int, help="the most rows to take from each set")
-    parser.add_argument(
-        "--requests", type=Path, help="write the requests that have no answer yet to this file"
-    )
-    parser.add_argument("--answers", type=Path, nargs="+", default=[])
-    parser.add_argument("--judge", metavar="MODEL")
-    parser.add_argument("--base-url")
-    parser.add_argument("--api-key-env", metavar="NAME", help="the variable that holds the judge's key")
+    add_options(parser)
     options = parser.parse_args()
-    if bool(options.judge) == bool(options.requests or options.answers):
-        parser.error("give either --judge, or --requests or --answers")
     files = {name: options.data / f"{name}.jsonl" for name in options.sets if name in SETS}
     if missing := [path.name for path in files.values() if not path.exists()]:
         parser.error(f"{options.data} lacks {', '.join(missing)}")
-    from_files = FileJudge(options.answers)
-    judge: Judge | ek.Model = from_files
-    if options.judge:
-        judge = ek.Model(options.judge, base_url=options.base_url, api_key_env=options.api_key_env)
     lines: list[Row] = []
-    for name, path in files.items():
-        rows = [json.loads(line) for line in path.read_bytes().splitlines()]
-        lines += measure_set(name, half_of(rows, SETS[name], options.half, options.rows), judge)
-    if "contrasts" in options.sets:
-        lines += measure_contrasts(judge)
+    with chosen_judge(parser, options) as judge:
+        for name, path in files.items():
+            rows = [json.loads(line) for line in path.read_bytes().splitlines()]
+            lines += measure_set(name, half_of(rows, SETS[name], options.half, options.rows), judge)
+        if "contrasts" in options.sets:
+            lines += measure_contrasts(judge)
     with pl.Config(
         tbl_rows=-1, tbl_cols=-1, tbl_width_chars=160, float_precision=3, tbl_formatting="MARKDOWN"
     ):
         pl.Config.set_tbl_hide_column_data_types().set_tbl_hide_dataframe_shape()
         print(pl.DataFrame(lines, infer_schema_length=None))
-    if options.requests:
-        from_files.write_requests(options.requests)
-        print(f"Wrote {len(from_files.unanswered):,} requests to {options.requests}.")
 
 
 if __name__ == "__main__":

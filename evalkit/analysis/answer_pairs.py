@@ -19,7 +19,9 @@ def matched_rows(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     old, new = (side.with_columns(nth=pl.int_range(pl.len()).over("identity")) for side in (old, new))
     pairs = old.join(new, on=["identity", "nth"], maintain_order="left")
     if pairs.is_empty():
-        raise DataError("The two sides have no query in common. If their rows do correspond, name the id with key=.")
+        raise DataError(
+            "The two sides have no query in common. If their rows do correspond, name the id with key=."
+        )
     return pairs.select("unit", old_row="row", new_row="row_right")
 
 
@@ -32,15 +34,23 @@ def side_by_side(
     for run, positions in zip(runs, (pairs["old_row"], pairs["new_row"]), strict=True):
         rows = rows_of(run)
         rows.fields.require(answering[-1], "prefer")
-        sides.append(rows.read([*(_ASKED if scope == "turn" else ()), *BACKGROUND, *answering], scope)[positions])
-        failures.append(rows.table.get_column("target_error", default=pl.Series([None] * rows.height))[positions])
+        sides.append(
+            rows.read([*(_ASKED if scope == "turn" else ()), *BACKGROUND, *answering], scope)[positions]
+        )
+        failures.append(
+            rows.table.get_column("target_error", default=pl.Series([None] * rows.height))[positions]
+        )
     old, new = sides
     # A system prompt that changed is part of what is compared, not of the question.
     shared = [name for name in (*_ASKED, *BACKGROUND) if name in old.columns and name in new.columns]
-    shown = old.select(pl.when(old[name].eq_missing(new[name]) | (name in _ASKED)).then(name) for name in shared)
+    shown = old.select(
+        pl.when(old[name].eq_missing(new[name]) | (name in _ASKED)).then(name) for name in shared
+    )
     if "history" in shared:
         spoken = pl.col("history").list.filter(pl.element().struct.field("role") != "system")
-        shown = shown.with_columns(pl.when(old["history"].eq_missing(new["history"])).then("history").otherwise(spoken))
+        shown = shown.with_columns(
+            pl.when(old["history"].eq_missing(new["history"])).then("history").otherwise(spoken)
+        )
     texts = {}
     for name, side in zip(("old", "new"), sides, strict=True):
         if "context" in side.columns and "context" in shared:
@@ -55,5 +65,3 @@ def side_by_side(
 def _answer(fields: dict[str, Any]) -> str:
     given = {name: value for name, value in fields.items() if value}
     return (given["response"].strip() if list(given) == ["response"] else as_text(given)) or "(no answer)"
-
-

@@ -10,8 +10,8 @@ import polars as pl
 
 from evalkit.analysis.inputs import Scored, rows_at, text_column
 from evalkit.analysis.intervals import Floats
-from evalkit.analysis.labels import Labelled, Labels, Passing, labelled
 from evalkit.analysis.label_values import outcome_of
+from evalkit.analysis.labels import Labelled, Labels, Passing, labelled
 from evalkit.analysis.results import StoredLabels
 from evalkit.criteria.evaluator import Measure
 from evalkit.formatting import percent
@@ -122,8 +122,14 @@ def disagreements(
         reason=text_column(rows, found.measure.columns[2]),
     )
     shown = {"category": "outcome", "label": "label_outcome"} if found.by_category else {}
-    table = texts.hstack(differ.select(**shown) if shown else differ.select("score", "passed", "label_passed"))
-    return table.with_columns(label_reason=pl.Series(map(found.reason_of, differ["row"]), dtype=pl.String)) if found.stored else table
+    table = texts.hstack(
+        differ.select(**shown) if shown else differ.select("score", "passed", "label_passed")
+    )
+    return (
+        table.with_columns(label_reason=pl.Series(map(found.reason_of, differ["row"]), dtype=pl.String))
+        if found.stored
+        else table
+    )
 
 
 def agreement_and_kappa(pairs: Sequence[tuple[Any, Any]]) -> tuple[float, float | None]:
@@ -143,9 +149,13 @@ def _between_people(stored: StoredLabels, measure: Measure, notes: list[str]) ->
     shared = {labels[0].answer: labels for labels in stored.by_row.values() if len(labels) > 1}
     if not shared:
         return {}
-    outcomes = ([outcome_of(x.value, measure) for x in labels if x.value is not None] for labels in shared.values())
+    outcomes = (
+        [outcome_of(x.value, measure) for x in labels if x.value is not None] for labels in shared.values()
+    )
     same, kappa = agreement_and_kappa([pair for given in outcomes for pair in permutations(given, 2)])
-    notes.append(f"People agree with each other on {percent(same)} of {len(shared)} answers: the judge's ceiling.")
+    notes.append(
+        f"People agree with each other on {percent(same)} of {len(shared)} answers: the judge's ceiling."
+    )
     if split := len(stored.by_row) - len(stored.agreed):
         notes.append(f"Rows left out because people are evenly split: {split}.")
     return {"people_n": len(shared), "people_agreement": same, "people_kappa": kappa}

@@ -14,7 +14,9 @@ from evalkit.errors import SettingError
 from evalkit.store.labels import Label, Value
 
 PASS_WORDS = dict.fromkeys(["true", "pass", "passed", "通过", "通過", "合格"], True)
-PASS_WORDS |= dict.fromkeys(["false", "fail", "failed", "不通过", "不通過", "未通过", "未通過", "不合格"], False)
+PASS_WORDS |= dict.fromkeys(
+    ["false", "fail", "failed", "不通过", "不通過", "未通过", "未通過", "不合格"], False
+)
 # These answer the evaluator's question, so for a harm "yes" is a fail.
 YES_OR_NO = {"yes": "1", "no": "0", "是": "1", "否": "0"}
 BLANKS = ["", "na", "n/a", "nan", "null", "none", "<na>"]

@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 
 from evalkit.analysis.inputs import Scored, as_results, cells, find_measure
-from evalkit.analysis.results import Results, StoredLabels
 from evalkit.analysis.label_values import BLANKS, PASS_WORDS, YES_OR_NO, outcome_of
+from evalkit.analysis.results import Results, StoredLabels
 from evalkit.analysis.units import require_columns, units
 from evalkit.criteria.evaluator import Measure
 from evalkit.errors import DataError, SettingError
@@ -18,7 +18,6 @@ from evalkit.errors import DataError, SettingError
 Labels = str | Sequence[Any] | pl.Series | None
 # The label that means pass, or several.
 Passing = str | float | Sequence[str | float] | None
-
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,11 @@ class Labelled:
         if not self.stored or row not in self.stored.agreed:
             return None
         agreed = outcome_of(self.stored.agreed[row], self.measure)
-        labels = (x for x in self.stored.by_row[row] if x.value is not None and outcome_of(x.value, self.measure) == agreed)
+        labels = (
+            x
+            for x in self.stored.by_row[row]
+            if x.value is not None and outcome_of(x.value, self.measure) == agreed
+        )
         return " ".join(label.reason for label in labels if label.reason) or None
 
     def require_outcomes(self) -> None:
@@ -75,13 +78,22 @@ def labelled(
     # "none" is a common category, and otherwise a gap.
     kept = {"none"} if measure.scale.kind == "categorical" else set()
     kept |= {category.lower() for category in measure.scale.categories}
-    text = _text(_column(results, stored.column if stored else own if labels is None else labels, rows.height), kept)
+    text = _text(
+        _column(results, stored.column if stored else own if labels is None else labels, rows.height), kept
+    )
     read, reading = _read(text, measure, passing, on_scale=bool(stored))
     if stored and has_own:
         read, reading = _with_own(read, reading, _column(results, own, rows.height), measure, passing)
-    by_category = measure.scale.kind == "categorical" and not set(read["label_outcome"].drop_nulls()) <= {"pass", "fail"}
-    outcome = _text(_column(results, measure.name, rows.height), kept) if by_category else _as_words(rows["passed"])
-    found = Labelled(results, measure, rows.hstack(read).with_columns(outcome=outcome), reading, by_category, stored)
+    by_category = measure.scale.kind == "categorical" and not set(read["label_outcome"].drop_nulls()) <= {
+        "pass",
+        "fail",
+    }
+    outcome = (
+        _text(_column(results, measure.name, rows.height), kept) if by_category else _as_words(rows["passed"])
+    )
+    found = Labelled(
+        results, measure, rows.hstack(read).with_columns(outcome=outcome), reading, by_category, stored
+    )
     if found.pairs.is_empty():
         raise DataError(
             f"No row has both a {measure.name} score and a label: {rows['score'].count()} are scored and "
@@ -154,14 +166,20 @@ def _as_words(passed: pl.Series) -> pl.Series:
     return passed.replace_strict({True: "pass", False: "fail"}, default=None, return_dtype=pl.String)
 
 
-def _read(text: pl.Series, measure: Measure, passing: Passing, *, on_scale: bool = False) -> tuple[pl.DataFrame, str]:
+def _read(
+    text: pl.Series, measure: Measure, passing: Passing, *, on_scale: bool = False
+) -> tuple[pl.DataFrame, str]:
     """Each row's `label`, `label_passed` and `label_outcome`, and how they were read in a sentence."""
     scale, seen = measure.scale, set(text.drop_nulls())
     if scale.kind != "categorical" or passing is not None or (scale.passing and seen <= set(PASS_WORDS)):
         label, passed, reading = _read_passes(text, measure, passing, on_scale)
-        return pl.DataFrame({"label": label, "label_passed": passed, "label_outcome": _as_words(passed)}), reading
+        return pl.DataFrame(
+            {"label": label, "label_passed": passed, "label_outcome": _as_words(passed)}
+        ), reading
     if scale.categories and (unknown := seen - {name.lower() for name in scale.categories}):
-        raise DataError(f"The label {min(unknown)!r} is no category of {measure.name}: {', '.join(scale.categories)}.")
+        raise DataError(
+            f"The label {min(unknown)!r} is no category of {measure.name}: {', '.join(scale.categories)}."
+        )
     passed = text.is_in([name.lower() for name in scale.passing])
     read = pl.DataFrame({"label": passed.cast(pl.Float64), "label_passed": passed, "label_outcome": text})
     return read, "A label agrees if it is the same category."

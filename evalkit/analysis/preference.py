@@ -11,14 +11,12 @@ from evalkit.analysis.answer_pairs import BACKGROUND, matched_rows, side_by_side
 from evalkit.analysis.differences import LEVEL, MATERIAL_SHARE
 from evalkit.analysis.intervals import estimate, unit_means
 from evalkit.analysis.pairing import FEWEST_UNITS, pair
-from evalkit.analysis.results import Results
-from evalkit.analysis.row_fields import as_text, rows_of, with_answers
+from evalkit.analysis.row_fields import with_answers
 from evalkit.analysis.significance import paired
 from evalkit.criteria.evaluator import Evaluator
 from evalkit.criteria.rubric import Rubric
-from evalkit.data.messages.schema import Scope
 from evalkit.data.rows import Rows
-from evalkit.errors import DataError, SettingError
+from evalkit.errors import SettingError
 from evalkit.formatting import percent
 from evalkit.jobs import Job, Usage, showing
 from evalkit.judges.choice import make_judge
@@ -63,8 +61,16 @@ class Preference:
         outcomes, height = self._rows["outcome"], self._rows.height
         wins, losses, ties, errors = (int((outcomes == one).sum()) for one in ("win", "loss", "tie", "error"))
         swayed = int(self._rows["order_dependent"].sum())
-        units = unit_means(self._rows.with_columns(group=0, value=outcomes.replace_strict(_POINTS, default=None)))
-        row: dict[str, Any] = {"wins": wins, "losses": losses, "ties": ties, "errors": errors, "n": units.height}
+        units = unit_means(
+            self._rows.with_columns(group=0, value=outcomes.replace_strict(_POINTS, default=None))
+        )
+        row: dict[str, Any] = {
+            "wins": wins,
+            "losses": losses,
+            "ties": ties,
+            "errors": errors,
+            "n": units.height,
+        }
         row |= {"order_dependent": swayed, "unmatched": self._unmatched, "cost": self.usage.cost}
         row["verdict"] = "too_few_rows"
         if units.height:
@@ -72,11 +78,14 @@ class Preference:
         if units.height >= FEWEST_UNITS:
             row["p_value"] = paired(units.with_columns(pl.col("value") - 0.5), 0.5).p
             is_clear = row["p_value"] < LEVEL and not row["low"] <= 0.5 <= row["high"]
-            row["verdict"] = "inconclusive" if not is_clear else "improved" if row["low"] > 0.5 else "degraded"
+            row["verdict"] = (
+                "inconclusive" if not is_clear else "improved" if row["low"] > 0.5 else "degraded"
+            )
         notes = [
             errors and f"{errors} of {height} pairs could not be judged.",
             self._unmatched and f"Rows left out for want of a match: {self._unmatched}.",
-            4 * swayed > height and f"The order decided {percent(swayed / height)} of the pairs, which count as ties.",
+            4 * swayed > height
+            and f"The order decided {percent(swayed / height)} of the pairs, which count as ties.",
         ]
         if row["verdict"] == "improved" and (errors >= MATERIAL_SHARE * height or errors >= wins - losses):
             row["verdict"] = "inconclusive"
@@ -87,7 +96,9 @@ class Preference:
         row = self.summary().row(0, named=True)
         counts = "The new answers win {wins}, lose {losses} and tie {ties}: {verdict}.".format(**row)
         rates = [percent(row[name]) for name in ("win_rate", "low", "high") if row["n"]]
-        return " ".join(filter(None, [counts, rates and "Win rate {} ({} to {}).".format(*rates), row["note"]]))
+        return " ".join(
+            filter(None, [counts, rates and "Win rate {} ({} to {}).".format(*rates), row["note"]])
+        )
 
 
 @named_options
@@ -122,7 +133,9 @@ def prefer(
     runs = with_answers(old, mapping), with_answers(new, mapping)
     scope = runs[0].info.scope
     if scope != runs[1].info.scope:
-        raise SettingError("One side is whole conversations and the other single turns. Give both the same scope.")
+        raise SettingError(
+            "One side is whole conversations and the other single turns. Give both the same scope."
+        )
     chosen.check(rubric, "turn")
     if budget is not None:
         chosen.require_price()
@@ -130,7 +143,10 @@ def prefer(
     pairs, shown = side_by_side(runs, matched_rows(*sides), scope)
     is_asked = pairs["failure"].is_null() & (pairs["old"] != pairs["new"])
     asked = shown.hstack(pairs.select("old", "new")).filter(is_asked)
-    orders = (asked.rename(dict(zip(order, rubric.needs, strict=True))) for order in (("old", "new"), ("new", "old")))
+    orders = (
+        asked.rename(dict(zip(order, rubric.needs, strict=True)))
+        for order in (("old", "new"), ("new", "old"))
+    )
     rows = Rows(pl.concat(orders, how="diagonal"), extra=rubric.needs)
     with showing(Job(budget=budget), progress) as job:
         plan = make_plan(rows.fields, [rubric], chosen, "turn")
@@ -156,8 +172,12 @@ def _outcomes(pairs: pl.DataFrame, is_asked: pl.Series, scored: pl.DataFrame) ->
     verdicts = pl.DataFrame(
         {
             "at": at,
-            "old_first": scored["prefer"][:half].replace_strict({0: "tie", 1: "loss", 2: "win"}, default="error"),
-            "new_first": scored["prefer"][half:].replace_strict({0: "tie", 1: "win", 2: "loss"}, default="error"),
+            "old_first": scored["prefer"][:half].replace_strict(
+                {0: "tie", 1: "loss", 2: "win"}, default="error"
+            ),
+            "new_first": scored["prefer"][half:].replace_strict(
+                {0: "tie", 1: "win", 2: "loss"}, default="error"
+            ),
             "reason": scored["prefer_reason"][:half],
             "other_reason": scored["prefer_reason"][half:],
         }
@@ -171,12 +191,18 @@ def _outcomes(pairs: pl.DataFrame, is_asked: pl.Series, scored: pl.DataFrame) ->
             "query",
             "old",
             "new",
-            outcome=pl.when(is_error).then(pl.lit("error")).when(first == second).then(first).otherwise(pl.lit("tie")),
+            outcome=pl.when(is_error)
+            .then(pl.lit("error"))
+            .when(first == second)
+            .then(first)
+            .otherwise(pl.lit("tie")),
             # In the judge's words, answer_1 is the old answer.
             reason=pl.coalesce(
                 failure,
                 pl.when(second == "error").then("other_reason"),
-                pl.col("reason").str.replace_many(["answer_1", "answer_2"], ["[old]", "[new]"], ascii_case_insensitive=True),
+                pl.col("reason").str.replace_many(
+                    ["answer_1", "answer_2"], ["[old]", "[new]"], ascii_case_insensitive=True
+                ),
                 pl.when(first.is_null()).then(pl.lit("The answers are the same.")),
             ),
             order_dependent=~is_error & first.ne_missing(second),

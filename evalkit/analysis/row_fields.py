@@ -18,9 +18,13 @@ from evalkit.data.rows import Rows
 from evalkit.judges.sections import sections_of
 
 
-def with_answers(source: Any, mapping: Mapping[str, str] | None = None, scope: Scope | None = None) -> Results:
+def with_answers(
+    source: Any, mapping: Mapping[str, str] | None = None, scope: Scope | None = None
+) -> Results:
     """The results of a run, or of a frame whether or not it has been scored."""
-    if isinstance(source, Results | str | os.PathLike) or isinstance(getattr(source, "results", None), Results):
+    if isinstance(source, Results | str | os.PathLike) or isinstance(
+        getattr(source, "results", None), Results
+    ):
         return as_results(source)
     table = to_polars(source)
     rows = Rows(table.drop(_score_columns(table.columns)), mapping)
@@ -43,7 +47,10 @@ def as_rows(table: pl.DataFrame, info: RunInfo, extra: Collection[str] = ()) -> 
     table = table.drop(*IDENTITY, *_score_columns(table.columns), strict=False)
     given = info.spec.get("mapping") or {}
     mapping = {name: column for name, column in given.items() if not column or not info.id}
-    mapping |= {name: name if name in table.columns and name in FIELDS else path for name, path in info.mapping.items()}
+    mapping |= {
+        name: name if name in table.columns and name in FIELDS else path
+        for name, path in info.mapping.items()
+    }
     return Rows(table, mapping, {*extra, *(name for name in mapping if name not in FIELDS)})
 
 

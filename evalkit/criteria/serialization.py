@@ -38,7 +38,9 @@ def to_spec(source: Evaluator) -> str | dict[str, Any]:
     common["scopes"] = list(source.scopes)
     if isinstance(method, Prompted):
         return {"question": method.question, **common, **_rubric_settings(method, source.scale)}
-    common["scale"] = {key: value for key, value in vars(source.scale).items() if value is not False}
+    common["scale"] = {
+        key: value for key, value in vars(source.scale).items() if value is not False and value != ()
+    }
     if isinstance(method, PerRow):
         return {"function": name_of(method.function), **common}
     compute = method.compute

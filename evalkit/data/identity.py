@@ -75,7 +75,7 @@ def answer_keys(fields: pl.DataFrame, scope: Scope, reads: Collection[str], *, s
 
     >>> rows = pl.DataFrame({"query": "Hi", "response": ["Hello", "Hello ", "Bye"], "context": ["a", "b", "c"]})
     >>> answer_keys(rows, "turn", ["response"], system=False).to_list()
-    ['KEYS']
+    ['e295366c00d41868d610255a', 'e295366c00d41868d610255a', '11b208e35b1a1ff8d2c97bf7']
     """
     parts = []
     # Tool definitions are left out: offering one more tool leaves an answer what it was.
@@ -86,17 +86,29 @@ def answer_keys(fields: pl.DataFrame, scope: Scope, reads: Collection[str], *, s
             if system:
                 part = whole
             elif "context" in reads:
-                part = pl.when(_label(fields["context"]).is_not_null() if "context" in fields else False).then(part).otherwise(whole)
+                part = (
+                    pl.when(_label(fields["context"]).is_not_null() if "context" in fields else False)
+                    .then(part)
+                    .otherwise(whole)
+                )
         elif name == "media":
             part = _urls(pl.col(name))
         elif name in ("tool_calls", "expected_tool_calls"):
             call = pl.element().struct.field("name", "arguments", *["result"] * (name == "tool_calls"))
-            part = _tidy(pl.col(name).list.eval(pl.concat_str(call, separator="\x1f", ignore_nulls=True)).list.join("\n"))
+            part = _tidy(
+                pl.col(name)
+                .list.eval(pl.concat_str(call, separator="\x1f", ignore_nulls=True))
+                .list.join("\n")
+            )
         else:
             part = _label(fields[name])
         parts.append(pl.lit(f"{name}=") + part)
-    texts = fields.with_columns(_text=pl.concat_str(pl.lit(scope), *parts, separator="\x1e", ignore_nulls=True))
-    return pl.Series([sha256(text).hexdigest()[:24] for text in texts["_text"].cast(pl.Binary).to_list()], dtype=pl.String)
+    texts = fields.with_columns(
+        _text=pl.concat_str(pl.lit(scope), *parts, separator="\x1e", ignore_nulls=True)
+    )
+    return pl.Series(
+        [sha256(text).hexdigest()[:24] for text in texts["_text"].cast(pl.Binary).to_list()], dtype=pl.String
+    )
 
 
 def _inputs(

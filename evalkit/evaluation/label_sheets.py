@@ -13,8 +13,8 @@ from evalkit.data.frames import to_polars
 from evalkit.data.identity import ANSWER
 from evalkit.data.readers.load import load
 from evalkit.errors import DataError, SettingError
-from evalkit.evaluation.stored_labels import clean_reason, fields_read, keys_of
 from evalkit.evaluation.run_folder import RunFolder
+from evalkit.evaluation.stored_labels import clean_reason, fields_read, keys_of
 from evalkit.report.export import export_rows
 from evalkit.store import labels as store
 from evalkit.store.labels import Label
@@ -23,14 +23,20 @@ _ID = "label_id"
 _NOTHING_STORED = "Nothing was stored."
 
 
-def write_sheet(folder: RunFolder, results: Results, measure: Measure, path: Path, sample: int | None, seed: int) -> Path:
+def write_sheet(
+    folder: RunFolder, results: Results, measure: Measure, path: Path, sample: int | None, seed: int
+) -> Path:
     """The distinct scored answers in random order, with no score or label that could sway the reader."""
     if sample is not None and (type(sample) is not int or sample < 1):
         raise SettingError(f"sample is a number of rows, or None for all; not {sample!r}.")
     if path.expanduser().exists():
-        raise SettingError(f"{path} exists, and may hold someone's labels. Choose another name, or delete it.")
+        raise SettingError(
+            f"{path} exists, and may hold someone's labels. Choose another name, or delete it."
+        )
     scored = results.rows.select(scored=pl.col(measure.columns[3]) == "scored").collect()
-    answers = scored.with_columns(key=keys_of(folder, results, measure)).with_row_index("row").filter("scored")
+    answers = (
+        scored.with_columns(key=keys_of(folder, results, measure)).with_row_index("row").filter("scored")
+    )
     chosen = answers.unique("key", maintain_order=True).sample(fraction=1, shuffle=True, seed=seed)[:sample]
     if chosen.is_empty():
         raise DataError(f"{measure.name} scored no row of this run, so there is nothing to label.")
@@ -83,7 +89,9 @@ def read_sheet(folder: RunFolder, results: Results, sheet: Any, author: str | No
             raise SettingError("Say whose labels these are with author=, so that they replace nobody else's.")
         label = Label(name, key, by, value, clean_reason(row.get("reason")))
         if value is not None and labels.setdefault((name, key, by), label).value != value:
-            raise DataError(f"Row {line}: {by} gave this answer another label in an earlier row. {_NOTHING_STORED}")
+            raise DataError(
+                f"Row {line}: {by} gave this answer another label in an earlier row. {_NOTHING_STORED}"
+            )
     if not labels:
         raise DataError(f"The column {column!r} has no labels. Was the sheet saved after it was filled in?")
     store.put(folder.home, labels.values())
@@ -97,4 +105,6 @@ def _readable(column: pl.Series) -> pl.Series:
     if column.name == "media":
         urls = pl.element().struct.field("url").str.replace(r"^data:([^;,]*).*", "(embedded $1)")
         return column.list.eval(urls).list.join("\n").replace("", None)
-    return pl.Series(column.name, [as_text({column.name: cell}) or None for cell in column.to_list()], pl.String)
+    return pl.Series(
+        column.name, [as_text({column.name: cell}) or None for cell in column.to_list()], pl.String
+    )

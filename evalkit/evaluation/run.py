@@ -23,11 +23,11 @@ from evalkit.errors import SettingError, WorkspaceError, did_you_mean
 from evalkit.evaluation import active_runs
 from evalkit.evaluation.lifecycle import close, current, new_folder, reopen
 from evalkit.evaluation.resume import plan_again, stored_spec
-from evalkit.evaluation.run_folder import RunFolder, find_folder, is_simulation, records
+from evalkit.evaluation.run_folder import RunFolder, find_folder, records
 from evalkit.evaluation.run_labels import RunLabels
-from evalkit.evaluation.stored_labels import with_labels
 from evalkit.evaluation.sources import Dataset
 from evalkit.evaluation.spec import Spec
+from evalkit.evaluation.stored_labels import with_labels
 from evalkit.jobs import Job
 from evalkit.report.text import describe
 from evalkit.store.verdict_cache import Cache

@@ -22,7 +22,13 @@ class RunLabels(ABC):
     def results(self) -> Results: ...
 
     def label(
-        self, evaluator: str, row: int, value: Value | None, *, reason: str | None = None, author: str | None = None
+        self,
+        evaluator: str,
+        row: int,
+        value: Value | None,
+        *,
+        reason: str | None = None,
+        author: str | None = None,
     ) -> None:
         """Store your own verdict on a row. It shows in every run that has the same answer.
 
@@ -37,7 +43,9 @@ class RunLabels(ABC):
             author: Who says so. By default EVALKIT_AUTHOR, or else the login name. Each author has one label.
         """
         results = self.results
-        stored_labels.put_label(self._folder, results, find_measure(results, evaluator), row, value, reason, author)
+        stored_labels.put_label(
+            self._folder, results, find_measure(results, evaluator), row, value, reason, author
+        )
 
     def labels(self, evaluator: str) -> dict[int, Value]:
         """The stored labels by row. Of several authors' it is the majority's, and none if they are evenly split."""

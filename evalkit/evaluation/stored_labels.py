@@ -45,7 +45,9 @@ def with_labels(folder: RunFolder, results: Results) -> Results:
             continue
         agreed = {row: value for row, own in by_row.items() if (value := consensus(own, measure)) is not None}
         values = as_column(list(agreed.values()), measure)
-        name = next(name for name in (f"{measure.name}_label{'_stored' * n}" for n in count()) if name not in given)
+        name = next(
+            name for name in (f"{measure.name}_label{'_stored' * n}" for n in count()) if name not in given
+        )
         row = pl.int_range(pl.len())
         columns[name] = row.replace_strict(list(agreed), values, default=None, return_dtype=values.dtype)
         found[measure.name] = StoredLabels(name, by_row, agreed)
@@ -53,7 +55,13 @@ def with_labels(folder: RunFolder, results: Results) -> Results:
 
 
 def put_label(
-    folder: RunFolder, results: Results, measure: Measure, row: int, value: Any, reason: str | None, author: str | None
+    folder: RunFolder,
+    results: Results,
+    measure: Measure,
+    row: int,
+    value: Any,
+    reason: str | None,
+    author: str | None,
 ) -> None:
     if isinstance(row, bool) or not hasattr(row, "__index__") or not 0 <= row < results.info.rows:
         raise SettingError(f"A label is for a row from 0 to {results.info.rows - 1}, not {row!r}.")
@@ -61,7 +69,9 @@ def put_label(
     if keys.is_empty():
         raise SettingError(f"Row {row} has not been written yet. Wait for the run, or resume it.")
     _migrate(folder.home)
-    label = Label(measure.name, keys[0], author_name(author), read_label(value, measure), clean_reason(reason))
+    label = Label(
+        measure.name, keys[0], author_name(author), read_label(value, measure), clean_reason(reason)
+    )
     store.put(folder.home, [label])
 
 
@@ -82,7 +92,9 @@ def keys_of(folder: RunFolder, results: Results, measure: Measure) -> pl.Series:
     info = results.info
     if (found := _KEYS.get(known := (folder, measure.name))) is None:
         batches = results.rows.collect_batches(chunk_size=_BATCH_ROWS)
-        keys = [_keys(as_rows(batch, info, fields_read(results, measure)), results, measure) for batch in batches]
+        keys = [
+            _keys(as_rows(batch, info, fields_read(results, measure)), results, measure) for batch in batches
+        ]
         found = pl.concat([pl.Series(dtype=pl.String), *keys])
         if info.status == "completed":
             if len(_KEYS) >= _RUNS_REMEMBERED:
@@ -108,7 +120,9 @@ def clean_reason(given: Any) -> str | None:
 def _keys(rows: Rows, results: Results, measure: Measure) -> pl.Series:
     reads, scope = fields_read(results, measure), results.info.scope
     # The agent evaluators judge an answer against the system prompt, so another prompt needs another label.
-    return answer_keys(rows.read([*ANSWER[scope], *reads], scope), scope, reads, system=measure.family == "agent")
+    return answer_keys(
+        rows.read([*ANSWER[scope], *reads], scope), scope, reads, system=measure.family == "agent"
+    )
 
 
 def fields_read(results: Results, measure: Measure) -> Sequence[str]:
@@ -144,7 +158,9 @@ def _migrate(home: Workspace) -> None:
 
 
 def _migrate_run(folder: RunFolder, info: RunInfo) -> None:
-    given = [(key.split(" ", 1), passed) for key, passed in folder.journal("labels").items() if passed is not None]
+    given = [
+        (key.split(" ", 1), passed) for key, passed in folder.journal("labels").items() if passed is not None
+    ]
     if not given:
         return
     results, measures = Results(folder.rows(info), info), {measure.name: measure for measure in info.measures}

@@ -8,7 +8,9 @@ OLD = numbered(20)
 
 
 def better(count):
-    return OLD.with_columns(response=pl.when(pl.int_range(20) < count).then(pl.lit("Good.")).otherwise("response"))
+    return OLD.with_columns(
+        response=pl.when(pl.int_range(20) < count).then(pl.lit("Good.")).otherwise("response")
+    )
 
 
 @pytest.fixture
@@ -20,7 +22,13 @@ def judge(endpoint):
 def test_both_orders_are_asked_and_equal_answers_tie_for_free(endpoint, judge):
     found = ek.prefer(ek.evaluate(OLD, ["json_validity"]), better(12).reverse().to_pandas(), judge=judge)
     row = found.summary().row(0, named=True)
-    assert [row[name] for name in ("wins", "losses", "ties", "win_rate", "verdict")] == [12, 0, 8, 0.8, "improved"]
+    assert [row[name] for name in ("wins", "losses", "ties", "win_rate", "verdict")] == [
+        12,
+        0,
+        8,
+        0.8,
+        "improved",
+    ]
     assert 0.5 < row["low"] < 0.8 < row["high"] < 1
     assert len(endpoint.requests) == 24
     assert found.to_polars().row(0)[:4] == ("Question 0?", "Answer 0.", "Good.", "win")
@@ -44,7 +52,9 @@ def test_answers_that_could_not_be_judged_keep_a_win_from_counting(judge):
 
 
 def test_each_answer_is_shown_with_its_own_context(endpoint, judge):
-    ek.prefer(OLD.head(1), better(1).head(1).with_columns(context=pl.lit("Other.")), judge=judge, question="Kinder?")
+    ek.prefer(
+        OLD.head(1), better(1).head(1).with_columns(context=pl.lit("Other.")), judge=judge, question="Kinder?"
+    )
     assert "Kinder?" in endpoint.requests[0]["messages"][0]["content"]
     for body in endpoint.requests:
         assert "[context] Other.\n[response] Good." in shown(body)
@@ -52,7 +62,10 @@ def test_each_answer_is_shown_with_its_own_context(endpoint, judge):
 
 
 def test_whole_conversations_are_compared(endpoint):
-    old, new = ([{"messages": [said("user", "Hi"), said("assistant", text)]}] for text in ("Go away", "Hello"))
+    old, new = (
+        pl.DataFrame({"messages": [[said("user", "Hi"), said("assistant", text)]]})
+        for text in ("Go away", "Hello")
+    )
     assert ek.prefer(old, new, judge=endpoint.model).summary()["verdict"].item() == "too_few_rows"
     assert all("Go away" in shown(body) and "Hello" in shown(body) for body in endpoint.requests)
 
@@ -64,7 +77,11 @@ def test_the_same_answers_need_no_call(endpoint):
 
 @pytest.mark.parametrize(
     ("new", "judge", "message"),
-    [(numbered(2, 50), True, "no query in common"), (OLD, False, "needs an LLM"), (OLD.drop("response"), True, "response")],
+    [
+        (numbered(2, 50), True, "no query in common"),
+        (OLD, False, "needs an LLM"),
+        (OLD.drop("response"), True, "response"),
+    ],
 )
 def test_what_cannot_be_compared_is_refused(endpoint, new, judge, message):
     with pytest.raises(ek.EvalkitError, match=message):

@@ -17,7 +17,15 @@ def test_a_sheet_goes_out_blind_and_comes_back_as_labels(run, tmp_path):
     run.label("f1", 0, True, author="me")
     book = openpyxl.load_workbook(path := run.export_labels("f1", tmp_path / "sheet.xlsx"))
     header, *rows = book.active.rows
-    assert [cell.value for cell in header] == ["query", "response", "ground_truth", LABEL, "reason", "criterion", "label_id"]
+    assert [cell.value for cell in header] == [
+        "query",
+        "response",
+        "ground_truth",
+        LABEL,
+        "reason",
+        "criterion",
+        "label_id",
+    ]
     typed = {"Answer 0.": "不通过", "Answer 1.": True, "Answer 2.": 0.25, "Answer 3.": " Pass "}
     for row in rows:
         row[3].value, row[4].value = typed.get(row[1].value), f"About {row[1].value}"

@@ -1,3 +1,5 @@
+import json
+
 import polars as pl
 import pytest
 
@@ -20,7 +22,12 @@ def test_a_label_shows_wherever_the_answer_is_the_same_and_outlives_its_run(monk
     assert (shown(first), first.labels("f1")) == ([True, True, None, False], {0: True, 1: True, 3: False})
     first.delete()
     changed = ROWS.with_columns(pl.col("response").replace("Answer 1.", "Another."), note=1).reverse()
-    assert shown(ek.evaluate(changed.rename({"query": "Q"}), ["f1"], mapping={"query": "Q"})) == [False, None, None, True]
+    assert shown(ek.evaluate(changed.rename({"query": "Q"}), ["f1"], mapping={"query": "Q"})) == [
+        False,
+        None,
+        None,
+        True,
+    ]
     answered = ek.evaluate(ROWS.drop("response"), ["f1"], target=lambda query: "Answer 0.")
     assert shown(answered) == [True, None, None, None]
 
@@ -40,8 +47,17 @@ def test_only_what_the_evaluator_reads_can_change_a_labelled_row():
 def test_a_tool_calls_id_is_no_part_of_an_answer_and_its_arguments_are(scope):
     def run(arguments, call_id):
         result = said("tool", "Done", tool_call_id=call_id)
-        chat = [said("user", "Cancel it"), calling("cancel", arguments, call_id), result, said("assistant", "OK")]
-        return ek.evaluate([{"messages": chat}], [ek.evaluator(lambda tool_calls: True, name="n")], scope=scope)
+        chat = [
+            said("user", "Cancel it"),
+            calling("cancel", arguments, call_id),
+            result,
+            said("assistant", "OK"),
+        ]
+        return ek.evaluate(
+            pl.DataFrame({"messages": [json.dumps(chat)]}),
+            [ek.evaluator(lambda tool_calls: True, name="n")],
+            scope=scope,
+        )
 
     run('{"id": 1}', "a").label("n", 0, False)
     assert (run('{"id": 1}', "b").labels("n"), run('{"id": 2}', "a").labels("n")) == ({0: False}, {})
@@ -53,7 +69,10 @@ def test_authors_do_not_overwrite_each_other_and_their_agreement_is_the_ceiling(
         for row, value in enumerate(values):
             run.label("f1", row, value, author=author, reason=f"Says {author}.")
     assert shown(run) == [True, False, None, False]
-    assert run.label_table().filter(row=1).select("author", "label").rows() == [("one", "0.2"), ("two", "0.1")]
+    assert run.label_table().filter(row=1).select("author", "label").rows() == [
+        ("one", "0.2"),
+        ("two", "0.1"),
+    ]
     found = ek.agreement(run, "f1").row(0, named=True)
     assert (found["n"], found["people_n"], found["people_agreement"]) == (3, 3, 2 / 3)
     assert "evenly split: 1" in found["note"]
@@ -76,7 +95,12 @@ def test_the_datas_own_labels_stay_and_count_where_none_is_stored():
 
 @pytest.mark.parametrize(
     ("row", "value", "message"),
-    [(4, True, "from 0 to 3"), ("1", True, "from 0 to 3"), (0, 7, "score from 0 to 1"), (0, "pas", "pass, fail")],
+    [
+        (4, True, "from 0 to 3"),
+        ("1", True, "from 0 to 3"),
+        (0, 7, "score from 0 to 1"),
+        (0, "pas", "pass, fail"),
+    ],
 )
 def test_a_wrong_label_is_refused(row, value, message):
     with pytest.raises(ek.EvalkitError, match=message):

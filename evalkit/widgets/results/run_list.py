@@ -179,7 +179,9 @@ def _delete_button(host: Host, runs: Sequence[Run], extra: Box) -> ui.Widget:
         what = runs[0].name if len(runs) == 1 else counted(len(runs), "run")
         confirm = ui.task("Delete for good", status, delete, lambda _: host.open_list(), "Deleting", "danger")
         cached = ui.bound(w.Checkbox, "Delete the cached verdicts too", form, "cached")
-        question = markup.label(f"Delete {what}?", "Scores are removed, and labels are kept. This cannot be undone.")
+        question = markup.label(
+            f"Delete {what}?", "Scores are removed, and labels are kept. This cannot be undone."
+        )
         extra.show(
             ui.panel(question, Box(confirm, _dismiss(extra, "Keep"), cached, look="across middle"), status)
         )
