@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from request_files import add_options, chosen_judge
 from rubric_agreement import LabelledSet, Row, half_of
 
 import evalkit as ek

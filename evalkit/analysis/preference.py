@@ -142,7 +142,7 @@ def prefer(
     sides = pair(*runs, cluster, key).identities
     pairs, shown = side_by_side(runs, matched_rows(*sides), scope)
     is_asked = pairs["failure"].is_null() & (pairs["old"] != pairs["new"])
-    asked = shown.hstack(pairs.select("old", "new")).filter(is_asked)
+    asked = pl.DataFrame([*shown, pairs["old"], pairs["new"]]).filter(is_asked)
     orders = (
         asked.rename(dict(zip(order, rubric.needs, strict=True)))
         for order in (("old", "new"), ("new", "old"))
