@@ -90,6 +90,21 @@ def comparison_table(tests: Sequence[RegressionTest]) -> pl.DataFrame:
     return _frame(table)
 
 
+def without_slices(comparison: pl.DataFrame) -> pl.DataFrame:
+    """The comparison of whole runs, without the values of any slice."""
+    notes = [
+        note and slices.unnamed(note, named or ()) for note, named in comparison["note", "slices"].rows()
+    ]
+    return comparison.with_columns(
+        note=pl.Series(notes, dtype=pl.String), slices=pl.lit(None, pl.List(pl.String))
+    )
+
+
+def slice_columns(comparison: pl.DataFrame) -> list[str]:
+    """The columns that `by` added."""
+    return comparison.columns[: comparison.columns.index("evaluator")]
+
+
 def _by_slice(pairs: Sequence[Pair], paths: list[str]) -> pl.DataFrame:
     found, values = [], []
     for both in pairs:

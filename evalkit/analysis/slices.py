@@ -1,6 +1,6 @@
 """Slices: the rows that share a value of a column, of a nested path, or in a list of tags."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -107,6 +107,17 @@ def label(values: dict[str, Any]) -> str:
     'language = zh, plan = (none)'
     """
     return ", ".join(f"{name} = {'(none)' if v is None else str(v)[:60]}" for name, v in values.items())
+
+
+def unnamed(text: str, labels: Iterable[str]) -> str:
+    """The text without the values of these slices, for output that must not quote the rows.
+
+    >>> unnamed("It fell where user = Ann.", ["user = Ann"])
+    'It fell where user has one value.'
+    """
+    for name in sorted(labels, key=len, reverse=True):
+        text = text.replace(name, f"{name.partition(' = ')[0]} has one value") if " = " in name else text
+    return text
 
 
 def shared_slices(pair: Pair, paths: Sequence[str]) -> tuple[pl.DataFrame, list[pl.DataFrame]]:

@@ -40,6 +40,8 @@ def evaluate(
     budget: float | None = None,
     margin: float | None = None,
     seed: int | None = None,
+    tags: Mapping[str, Any] | None = None,
+    gate: Mapping[str, Any] | None = None,
     wait: bool = True,
     progress: bool = True,
 ) -> Run | list[Run]:
@@ -62,6 +64,8 @@ def evaluate(
         margin: Take rows in a random order, and stop when each evaluator's 95% interval reaches no further than
             this from its pass rate, such as 0.02. With a gate, stop when its verdict is settled.
         seed: Chooses that order. Runs with the same seed take the same rows.
+        tags: Facts to keep with the run, such as `{"commit": "4f2a"}`. They add to those of a spec.
+        gate: The arguments that `run.check()` takes by default, with a baseline's name or id as `baseline`.
         wait: False lets the run go on in the background.
 
     >>> import polars as pl
@@ -83,6 +87,8 @@ def as_spec(data: Any, **settings: Any) -> Spec:
         data = Spec.load(data)
     elif isinstance(data, Run):
         data = spec_to_rescore(data, given)
+    if isinstance(data, Spec) and isinstance(given.get("tags"), Mapping):
+        given["tags"] = {**data.tags, **given["tags"]}
     spec = replace(data, **given) if isinstance(data, Spec) else Spec(data, **given)
     if for_target and not spec.target:
         raise SettingError(f"{next(iter(for_target))}= is for a target. Give one with target=.")

@@ -6,6 +6,7 @@ import polars as pl
 
 from evalkit.analysis.results import CODE
 from evalkit.analysis.trend import trend_table
+from evalkit.evaluation.gate.baselines import gate_status
 from evalkit.evaluation.lifecycle import current
 from evalkit.evaluation.run import Run
 from evalkit.evaluation.run_folder import Record, RunFolder, find_folder, records
@@ -33,19 +34,27 @@ _RUNS: dict[str, Any] = {
     "judge_tokens": pl.Int64,
     "target_tokens": pl.Int64,
     "scores": _SCORES,
+    "gate": pl.String,
 }
 
 
 def runs() -> pl.DataFrame:
-    """The stored runs, newest first. `scores` holds each evaluator's summary."""
-    rows = []
+    """The stored runs, newest first.
+
+    `scores` holds each evaluator's summary, `gate` is "passed" or "failed" if the run was checked, and `tags`
+    has a field for each tag.
+    """
+    rows, home = [], workspace()
     for info, summary in _current_records():
         judge = next((judge for judge in info.judges.values() if judge != CODE), None)
         tokens = {
             f"{role}_tokens": used.input_tokens + used.output_tokens for role, used in info.usage.items()
         }
         rows.append({**vars(info), **tokens, "data": info.data_name, "judge": judge, "scores": summary})
-    return pl.DataFrame({column: [row.get(column) for row in rows] for column in _RUNS}, _RUNS)
+        rows[-1] |= {"gate": gate_status(RunFolder(home, info.id)), "tags": info.tags}
+    tags = {name: pl.String for row in rows for name in row["tags"]}
+    schema = _RUNS | {"tags": pl.Struct(tags)}
+    return pl.DataFrame({column: [row.get(column) for row in rows] for column in schema}, schema)
 
 
 def open_run(run: str | Run) -> Run:

@@ -32,13 +32,14 @@ def save_run(
     mapping: Mapping[str, str] | None = None,
     name: str | None = None,
     key: str | None = None,
+    tags: Mapping[str, Any] | None = None,
 ) -> Run:
     """Store a scored frame, of any kind or from Dask, as a run. No judge is called.
 
     Give the `evaluators`, `judge` ("embedded" for that one), `scope` and `mapping` that `score` was given.
-    `name` and `key` are those of `evaluate`.
+    `name`, `key` and `tags` are those of `evaluate`.
     """
-    spec = Spec(scored, evaluators, judge=judge, scope=scope, mapping=mapping, name=name, key=key)
+    spec = Spec(scored, evaluators, judge=judge, scope=scope, mapping=mapping, name=name, key=key, tags=tags)
     if not spec.evaluators:
         raise SettingError("save_run takes the evaluators that scored the frame.")
     if judge is None and any(isinstance(evaluator.method, Prompted) for evaluator in spec.evaluators):

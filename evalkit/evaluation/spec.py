@@ -13,6 +13,7 @@ from evalkit.criteria.evaluator import Evaluator, PerRow
 from evalkit.criteria.serialization import from_spec, to_spec
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import EvalkitError, SettingError
+from evalkit.evaluation.gate.requirements import Gate, as_gate
 from evalkit.evaluation.sources import Simulation, Source, Synthetic, as_source
 from evalkit.evaluation.spec_format import read_model, read_path, read_source, read_target, write
 from evalkit.jobs import check_budget
@@ -53,6 +54,8 @@ class Spec:
     budget: float | None
     margin: float | None
     seed: int
+    tags: Mapping[str, str]
+    gate: Gate | None
     modules: Path
 
     def __init__(
@@ -74,6 +77,8 @@ class Spec:
         budget: float | None = None,
         margin: float | None = None,
         seed: int = 0,
+        tags: Mapping[str, Any] | None = None,
+        gate: Any = None,
         modules: Path | None = None,
     ) -> None:
         vars(self).update(
@@ -93,6 +98,8 @@ class Spec:
             budget=budget,
             margin=margin,
             seed=seed,
+            tags=_as_tags(tags),
+            gate=None if gate is None else as_gate(gate),
             modules=modules or Path.cwd(),
         )
         self._check()
@@ -117,6 +124,8 @@ class Spec:
             raise SettingError(
                 "margin= samples rows that exist, and a simulation makes its own. Give it fewer scenarios."
             )
+        if self.gate and self.evaluators:
+            self.gate.check_names([evaluator.name for evaluator in self.evaluators])
         if isinstance(self.data, Synthetic | Simulation) and not self.target:
             raise SettingError(
                 f"{type(self.data).__name__} needs a target to answer. Give target= a Model, an Agent or a function."
@@ -140,6 +149,8 @@ class Spec:
             "modules": self.modules if names_code and self.modules != folder else None,
             "target": self.target[0] if len(self.target) == 1 else self.target or None,
             "mapping": dict(self.mapping) or None,
+            "tags": dict(self.tags) or None,
+            "gate": (self.gate and self.gate.to_spec()) or None,
             "evaluators": self.evaluators and list(map(to_spec, self.evaluators)),
         }
         values = {setting: write(value, folder) for setting, value in values.items()}
@@ -191,3 +202,12 @@ class Spec:
             ) from None
         except (OSError, yaml.YAMLError, EvalkitError) as error:
             raise SettingError(f"The spec {path} cannot be used. {error}") from error
+
+
+def _as_tags(tags: Any) -> dict[str, str]:
+    """Tags as text, since YAML reads a build's number or a date as something else."""
+    given = validated({} if tags is None else tags, dict[str, Any], 'tags, as in {"commit": "4f2a"},')
+    for name, value in given.items():
+        if value is None or isinstance(value, Mapping | list | tuple) or not name or "=" in name:
+            raise SettingError(f"The tag {name!r} needs a name without '=', and one value: text or a number.")
+    return {name: str(value) for name, value in given.items()}

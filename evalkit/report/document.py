@@ -1,18 +1,20 @@
 """The report as one self-contained HTML file, and its short form for notebooks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 from markupsafe import Markup
 
+from evalkit.analysis.comparison import compare, without_slices
 from evalkit.analysis.results import Results
+from evalkit.analysis.slices import By
 from evalkit.errors import SettingError
 from evalkit.report import sections
 from evalkit.report.explorer import MAX_ROWS, explorer
 from evalkit.report.export import check_report_name, replacing
-from evalkit.report.overview import overview
+from evalkit.report.overview import Overview, overview
 from evalkit.report.rendering import fragment, macros, static, stylesheet
 from evalkit.report.rows import rendered_rows, row_list
 from evalkit.report.script_elements import scripts
@@ -29,27 +31,28 @@ def write_report(
     baseline: Results | None = None,
     trend: pl.DataFrame | None = None,
     rows: bool = True,
-    by: str | None = None,
+    by: By = None,
     cluster: str | None = None,
     labels: Mapping[str, str] | None = None,
     failures: pl.DataFrame | None = None,
     max_rows: int = MAX_ROWS,
+    gate_reasons: Sequence[str] | None = None,
 ) -> Path:
     """Write the report, and return its path. `Run.to_html` explains the options."""
     path = Path(path).expanduser()
     check_report_name(path)
     if isinstance(max_rows, bool) or not isinstance(max_rows, int) or max_rows < 1:
         raise SettingError(f"max_rows is 1 or more, not {max_rows!r}. For no rows at all, pass rows=False.")
-    if not rows:
-        if by is not None:
-            raise SettingError(f"by={by!r} would print that column's values. Leave out by= or rows=False.")
-        results = _without_free_text(results)
+    if not rows and by is not None:
+        raise SettingError(f"by={by!r} would print that column's values. Leave out by= or rows=False.")
 
     view = overview(results, baseline, cluster)
+    view = view if rows else _without_free_text(view)
+    sliced = compare(baseline, results, by=by, cluster=cluster) if baseline and by else None
     embedded = explorer(results, baseline, max_rows) if rows and view.rows else None
     parts = [
         sections.distributions(results, view),
-        sections.comparison(view, embedded),
+        sections.comparison(view, sliced, embedded),
         sections.trends(trend, view),
         sections.breakdown(results, by, cluster) if rows else None,
         sections.trust(results, labels or {}, cluster),
@@ -59,7 +62,7 @@ def write_report(
     ]
     elements, policy = scripts(list(embedded.html.values()) if embedded else [])
     styles = stylesheet() + Markup(f"<style>{static('page.css')}</style>")
-    page = macros("page").page(view, [part for part in parts if part], styles, policy, rows)
+    page = macros("page").page(view, [part for part in parts if part], styles, policy, rows, gate_reasons)
     with replacing(path) as draft, draft.open("wb") as file:
         file.writelines([page.encode(), *elements, b"</body></html>\n"])
     return path
@@ -75,11 +78,15 @@ def compact_html(results: Results) -> str:
     return fragment(macros("overview").compact(view, row_list(rows) if rows else ""))
 
 
-def _without_free_text(results: Results) -> Results:
-    """Drop whatever could quote a row: a server's error, a note, a prompt, a custom rubric's wording."""
-    info = results.info
-    measures = tuple(
-        replace(each, description="") if each.family == "custom" else each for each in info.measures
-    )
-    error = info.error and "The run did not finish. The full report gives the cause."
-    return Results(results.rows, replace(info, measures=measures, error=error, notes=(), spec={}))
+def _without_free_text(view: Overview) -> Overview:
+    """Drop whatever could quote a row: a server's error, a note, a prompt, a custom rubric's wording, a slice."""
+    cards = [
+        replace(card, measure=replace(card.measure, description=""))
+        if card.measure.family == "custom"
+        else card
+        for card in view.cards
+    ]
+    error = view.info.error and "The run did not finish. The full report gives the cause."
+    info = replace(view.info, error=error, notes=(), spec={"tags": view.info.tags})
+    comparison = None if view.comparison is None else without_slices(view.comparison)
+    return replace(view, info=info, cards=cards, comparison=comparison)

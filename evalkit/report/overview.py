@@ -7,14 +7,16 @@ from typing import Any
 import polars as pl
 from markupsafe import Markup
 
-from evalkit.analysis.comparison import compare
+from evalkit.analysis.comparison import compare, slice_columns
 from evalkit.analysis.results import Results, RunInfo
 from evalkit.analysis.summaries import summary
 from evalkit.criteria.evaluator import Measure
 from evalkit.formatting import counted, dollars, duration, listed, moment
 from evalkit.jobs import Usage
+from evalkit.report.headline import count_outcomes, not_measured, outcome, scope_label
 from evalkit.report.rendering import macros
-from evalkit.report.selection import OUTCOMES, outcome_of, row_outcome
+from evalkit.report.selection import outcome_of
+from evalkit.report.text import comparison_notes, least_p_value
 
 _JUDGES = {"embedded": "Embedded judge", "code": "Code"}
 
@@ -39,6 +41,10 @@ class Overview:
     counts: dict[str, int]
     comparison: pl.DataFrame | None
     baseline: RunInfo | None
+    # The headline: what was not measured, and how the rows fared.
+    not_measured: str
+    outcome: str
+    scope: str
 
     @property
     def rows(self) -> int:
@@ -51,10 +57,11 @@ class Overview:
         usage = sum(info.usage.values(), Usage())
         facts = {
             "Data": info.data_name,
-            "Rows": counted(self.rows, info.scope),
+            "Rows": counted(self.rows, self.scope),
             "Target": info.target or "Recorded outputs",
             "Scored by": ", ".join(judges),
             "Baseline": self.baseline and _baseline_label(self.baseline, info),
+            **{f"Tag {tag}": value for tag, value in info.tags.items()},
             "Took": info.seconds and duration(info.seconds),
             "Cost": usage.requests and dollars(usage.cost),
         }
@@ -62,45 +69,27 @@ class Overview:
 
     @property
     def change(self) -> str:
-        """What the comparison found, in a sentence."""
-        if self.comparison is None:
+        """What the comparison found, and what it could not compare."""
+        if self.comparison is None or self.baseline is None:
             return ""
-        verdicts = self.comparison["verdict"]
-        moved = [
-            f"{verdict.capitalize()} since the baseline: {listed(names)}."
-            for verdict in ("degraded", "improved")
-            if (names := self.comparison["evaluator"].filter(verdicts == verdict).to_list())
-        ]
-        if moved:
-            return " ".join(moved)
-        if (verdicts == "too_few_rows").all():
+        table, present = self.comparison, {card.measure.name for card in self.cards}
+        verdict, is_tested = pl.col("verdict"), pl.col("p_value").is_not_null()
+        if (table["verdict"] == "too_few_rows").all():
             return "There are too few rows to compare with the baseline."
-        return "No evaluator shows a clear change from the baseline."
-
-    @property
-    def outcome(self) -> str:
-        """How the rows fared, in a sentence or two. Unscored rows are always part of it."""
-        counts, rows = self.counts, counted(self.rows, "row")
-        if not any(card.figures["scored"] for card in self.cards):
-            return f"None of the {rows} was scored." if self.rows else "There are no rows."
-        if not any(card.figures["pass_rate"] is not None for card in self.cards):
-            return f"{counts['scored']:,} of {rows} were scored, with no pass mark."
-        several = len(self.cards) > 1
-        rest = {
-            "failed": "failed at least one evaluator" if several else "failed",
-            "error": "could not be fully scored" if several else "could not be scored",
-            "scored": "had no pass mark",
-            "skipped": "had nothing to score",
+        less = pl.col("note").str.contains("of the candidate's rows are unscored", literal=True)
+        kinds = {
+            "Not compared with the baseline": ~is_tested,
+            "Scored fewer rows than the baseline": is_tested & less,
+            "Degraded since the baseline": verdict == "degraded",
+            "Improved as a whole, but worse in a slice": verdict == "mixed",
+            "Improved since the baseline": verdict == "improved",
         }
-        if several and counts["failed"]:
-            # A row with both a failure and an error counts as failed.
-            rest["error"] = f"more {rest['error']}"
-        parts = [f"{counts[kind]:,} {said}" for kind, said in rest.items() if counts[kind]]
-        sentence = listed([f"{counts['passed']:,} of {rows} passed", *parts]) + "."
-        first, *others = sorted(self.cards, key=lambda card: -card.counts["failed"])
-        if others and first.counts["failed"] > others[0].counts["failed"]:
-            sentence += f" Most often failed: {first.measure.name}."
-        return sentence
+        names = {said: table.filter(rule)["evaluator"].to_list() for said, rule in kinds.items()}
+        names["Not compared with the baseline"] += [
+            m.name for m in self.baseline.measures if m.name not in present
+        ]
+        sentences = [f"{said}: {listed(which)}." for said, which in names.items() if which]
+        return " ".join(sentences) or "No evaluator shows a clear change from the baseline."
 
 
 def _baseline_label(baseline: RunInfo, info: RunInfo) -> str:
@@ -109,33 +98,29 @@ def _baseline_label(baseline: RunInfo, info: RunInfo) -> str:
     return baseline.name or baseline.id
 
 
-def _counts(results: Results, outcome: pl.Expr) -> dict[str, int]:
-    found = dict(results.rows.group_by(outcome.alias("outcome")).len().collect().iter_rows())
-    return {name: found.get(at, 0) for at, name in enumerate(OUTCOMES)}
-
-
 def _unstable(results: Results, measure: Measure) -> int:
     flags = pl.selectors.by_name(f"{measure.name}_unstable", require_all=False) & pl.selectors.boolean()
     return int(results.rows.select(pl.sum_horizontal(0, flags).sum()).collect().item())
 
 
 def overview(results: Results, baseline: Results | None = None, cluster: str | None = None) -> Overview:
-    info = results.info
+    info, table = results.info, summary(results, cluster=cluster)
     comparison = compare(baseline, results, cluster=cluster) if baseline else None
     changes = {} if comparison is None else {row["evaluator"]: row for row in comparison.to_dicts()}
     cards = [
         Card(
             measure,
             figures,
-            _counts(results, outcome_of(measure)),
+            count_outcomes(results, outcome_of(measure)),
             _JUDGES.get(judge := info.judges.get(measure.name, ""), judge),
             _unstable(results, measure),
             changes.get(measure.name),
         )
-        for measure, figures in zip(info.measures, summary(results, cluster=cluster).to_dicts(), strict=True)
+        for measure, figures in zip(info.measures, table.to_dicts(), strict=True)
     ]
-    counts = _counts(results, row_outcome(info.measures))
-    return Overview(info, cards, counts, comparison, baseline.info if baseline else None)
+    counts = count_outcomes(results)
+    headline = not_measured(info, table), outcome(results, table, counts), scope_label(results)
+    return Overview(info, cards, counts, comparison, baseline.info if baseline else None, *headline)
 
 
 def _interval(row: Mapping[str, Any], measure: Measure | None) -> list[float]:
@@ -158,6 +143,8 @@ def comparison_html(comparison: pl.DataFrame, measures: tuple[Measure, ...] = ()
     reach = max((abs(value) for interval in intervals for value in interval), default=0) or 1
     for row, interval in zip(rows, intervals, strict=True):
         row["drawn"] = [round(50 + 46 * value / reach, 1) for value in interval] if known else []
-    noted = comparison.drop_nulls("note").group_by("note", maintain_order=True).agg("evaluator")
-    notes = [note if len(names) == len(rows) else f"{listed(names)}: {note}" for note, names in noted.rows()]
-    return Markup(macros("overview").comparison(rows, notes, comparison["candidate"].n_unique() > 1))
+        row["p_value"] = least_p_value(row)
+    keys = ["candidate"] * (comparison["candidate"].n_unique() > 1) + slice_columns(comparison)
+    # With slices, the same caveats would fill the page.
+    notes = [] if slice_columns(comparison) else comparison_notes(comparison)
+    return Markup(macros("overview").comparison(rows, notes, keys))

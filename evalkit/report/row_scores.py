@@ -9,7 +9,7 @@ import polars as pl
 from markupsafe import Markup
 
 from evalkit.criteria.evaluator import Measure
-from evalkit.formatting import counted, number
+from evalkit.formatting import counted, number, words
 from evalkit.report.rendering import macros
 from evalkit.report.selection import OUTCOMES, POSITION, outcome_of
 
@@ -78,7 +78,10 @@ def score_renderer(
             if not in_columns:
                 named = [pair for pair in ranked[:_NAMED] if OUTCOMES[pair[0].outcome] in ("failed", "error")]
                 rest = Counter(OUTCOMES[cell.outcome] for cell, _ in ranked[len(named) :])
-                said = (counted(n, kind) if kind == "error" else f"{n} {kind}" for kind, n in rest.items())
+                said = (
+                    counted(n, kind) if kind == "error" else f"{n} {words(kind).lower()}"
+                    for kind, n in rest.items()
+                )
                 more = ("+ " if named else "") + ", ".join(said)
             brief = Markup("".join([cell.brief for cell, _ in named]))
             yield RowScores(brief, more, [(cell.heading, reason) for cell, reason in ranked])

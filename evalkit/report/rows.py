@@ -1,7 +1,7 @@
 """A row as HTML: its inputs, conversation, media, scores and reasons. None of it needs a script."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -35,6 +35,8 @@ class _ShownMessage:
     content: str
     media: list[Media]
     calls: list[dict[str, Any]]
+    # The evaluators that found the first fault here.
+    faults: list[str]
     scored: bool = False
 
 
@@ -50,18 +52,23 @@ class _Row(NamedTuple):
     verdicts: RowScores
 
 
-def _turns(messages: Sequence[Message]) -> list[_ShownMessage]:
+def _turns(messages: Sequence[Message], faults: Mapping[str, int]) -> list[_ShownMessage]:
     """The conversation, with each tool's result moved to the call that asked for it."""
     calls: list[list[dict[str, Any]]] = [[] for _ in messages]
-    moved = set()
+    moved: dict[int | None, int] = {}
     for call, made_at, result_at in pair_calls(messages):
         # A result with an image stays a message, where the image can be shown.
         result = None if result_at is None or messages[result_at]["media"] else messages[result_at]["content"]
         calls[made_at].append({**call, "result": result})
         if result is not None:
-            moved.add(result_at)
+            moved[result_at] = made_at
+    blamed: dict[int, list[str]] = {}
+    for name, index in faults.items():
+        blamed.setdefault(moved.get(index, index), []).append(name)
     return [
-        _ShownMessage(message["role"], message["content"] or "", message["media"], calls[index])
+        _ShownMessage(
+            message["role"], message["content"] or "", message["media"], calls[index], blamed.get(index, [])
+        )
         for index, message in enumerate(messages)
         if index not in moved
     ]
@@ -92,8 +99,15 @@ def _text(value: Any) -> str:
     return counted(len(value), "byte") if isinstance(value, bytes) else str(value)
 
 
-def _row(at: int, fields: dict[str, Any], rest: dict[str, Any], verdicts: RowScores, scope: Scope) -> _Row:
-    turns = _turns(fields.get("messages") or ())
+def _row(
+    at: int,
+    fields: dict[str, Any],
+    rest: dict[str, Any],
+    faults: Mapping[str, int],
+    verdicts: RowScores,
+    scope: Scope,
+) -> _Row:
+    turns = _turns(fields.get("messages") or (), faults)
     parts = list(_parts(fields, turns))
     others = [(name, _text(value)) for name, value in rest.items() if value is not None]
     spoken = [turn for turn in turns if turn.role != "system" and turn.content]
@@ -114,9 +128,18 @@ def _row(at: int, fields: dict[str, Any], rest: dict[str, Any], verdicts: RowSco
     return _Row(at + 1, title or "No text", subtitle, turns, parts, tools, short, long, verdicts)
 
 
+def _fault_columns(batch: pl.DataFrame, info: RunInfo) -> dict[str, str]:
+    """The `NAME_at` columns, each with its evaluator."""
+    names = {f"{measure.name}_at": measure.name for measure in info.measures if info.scope == "conversation"}
+    return {
+        column: name for column, name in names.items() if column in batch and batch[column].dtype.is_integer()
+    }
+
+
 def _split(batch: pl.DataFrame, info: RunInfo) -> tuple[list[pl.Series], list[pl.Series]]:
     """The rows' fields, and the columns that say something more."""
     ours = {POSITION, *IDENTITY, *(column for each in info.measures for column in each.columns)}
+    ours |= _fault_columns(batch, info).keys()
     data = pl.DataFrame([column for column in batch if column.name not in ours])
     # A column named for a field holds what was judged, even if it was first read from another.
     mapping = {name: name if name in data else at for name, at in info.mapping.items() if name in FIELDS}
@@ -143,8 +166,14 @@ def _views(results: Results, positions: Sequence[int], changes: Changes) -> Iter
         tables = [
             pl.DataFrame(part).to_dicts() or [{}] * batch.height for part in _split(batch, results.info)
         ]
-        for at, fields, rest, scores in zip(batch[POSITION], *tables, verdicts(batch), strict=True):
-            yield at, _row(at, fields, rest, scores, results.info.scope)
+        pointers = {
+            name: batch[column].to_list() for column, name in _fault_columns(batch, results.info).items()
+        }
+        for n, (at, fields, rest, scores) in enumerate(
+            zip(batch[POSITION], *tables, verdicts(batch), strict=True)
+        ):
+            faults = {name: indices[n] for name, indices in pointers.items() if indices[n] is not None}
+            yield at, _row(at, fields, rest, faults, scores, results.info.scope)
 
 
 def rendered_rows(
@@ -173,4 +202,4 @@ def detail_html(results: Results, position: int) -> Markup:
 
 def chat_html(messages: Sequence[Message]) -> Markup:
     """Messages of the one shape as a chat, with tool calls, their results, images and sound."""
-    return Markup(macros("rows").chat(_turns(messages)))
+    return Markup(macros("rows").chat(_turns(messages, {})))

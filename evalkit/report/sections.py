@@ -12,6 +12,7 @@ from evalkit.analysis.corrected import corrected_pass_rate
 from evalkit.analysis.failure_clusters import clusters
 from evalkit.analysis.judge_agreement import agreement
 from evalkit.analysis.results import Results
+from evalkit.analysis.slices import By, as_paths
 from evalkit.analysis.summaries import performance, summary
 from evalkit.data.column_origins import is_simulation
 from evalkit.report import figures
@@ -40,11 +41,17 @@ def distributions(results: Results, view: Overview) -> Section | None:
     return _section("scores", "Scores", plots) if plots else None
 
 
-def comparison(view: Overview, rows: Explorer | None) -> Section | None:
+def comparison(view: Overview, sliced: pl.DataFrame | None, rows: Explorer | None) -> Section | None:
+    """The whole runs, and then the slices of `by`, those that degraded first."""
     if view.comparison is None:
         return None
     flips = [change for change in ("broken", "fixed") if rows and change in rows.labels]
-    return _section("comparison", "Comparison", comparison_html(view.comparison, view.info.measures), flips)
+    whole, measures = comparison_html(view.comparison, view.info.measures), view.info.measures
+    if sliced is not None:
+        sliced = sliced.sort(pl.col("verdict") != "degraded", maintain_order=True).head(_GROUPS)
+    return _section(
+        "comparison", "Comparison", whole, "" if sliced is None else comparison_html(sliced, measures), flips
+    )
 
 
 def trends(table: pl.DataFrame | None, view: Overview) -> Section | None:
@@ -61,18 +68,21 @@ def trends(table: pl.DataFrame | None, view: Overview) -> Section | None:
     return _section("trend", "Trend", plots, table["run"].n_unique(), incomplete, changed) if plots else None
 
 
-def breakdown(results: Results, by: str | None, cluster: str | None) -> Section | None:
+def breakdown(results: Results, by: By, cluster: str | None) -> Section | None:
     """Pass rates by a column, weakest group first. A simulation is broken down by scenario unasked."""
     if by is None and is_simulation(results.rows.collect_schema().names()):
         by = "scenario"
-    if by is None:
+    if not by:
         return None
     table = summary(results, by=by, cluster=cluster)
-    groups = table.group_by(pl.nth(0).alias("group"), maintain_order=True).agg(
-        rows=pl.col("rows").first(), rate=pl.col("pass_rate").mean(), cells=pl.struct(table.columns[1:])
+    paths = as_paths(by)
+    groups = table.group_by(group=pl.struct(pl.nth(*range(len(paths)))), maintain_order=True).agg(
+        rows=pl.col("rows").first(),
+        rate=pl.col("pass_rate").mean(),
+        cells=pl.struct(table.columns[len(paths) :]),
     )
     shown = groups.sort("rate", nulls_last=True, maintain_order=True).head(_GROUPS).to_dicts()
-    return _section("breakdown", "Breakdown", by, shown, groups.height) if shown else None
+    return _section("breakdown", "Breakdown", ", ".join(paths), shown, groups.height) if shown else None
 
 
 def failures(results: Results, table: pl.DataFrame | None, rows: Explorer) -> Section | None:
@@ -114,5 +124,5 @@ def trust(results: Results, labels: Mapping[str, str], cluster: str | None) -> S
 
 
 def details(results: Results, view: Overview, rows: bool) -> Section:
-    spec = results.info.spec and yaml.safe_dump(results.info.spec, sort_keys=False, allow_unicode=True)
+    spec = rows and view.info.spec and yaml.safe_dump(view.info.spec, sort_keys=False, allow_unicode=True)
     return _section("details", "Repeat", view, performance(results).to_dicts(), spec, rows)

@@ -7,13 +7,13 @@ from typing import Literal
 import polars as pl
 import polars.selectors as cs
 
-from evalkit.analysis.results import Results
+from evalkit.analysis.results import NOT_SAMPLED, Results
 from evalkit.criteria.evaluator import Measure
 from evalkit.report.column_transforms import each_column, each_value
 
 # "scored" is a score with no threshold to pass. A row as a whole takes the first of these that it has.
-Outcome = Literal["failed", "error", "passed", "scored", "skipped"]
-OUTCOMES: tuple[Outcome, ...] = ("failed", "error", "passed", "scored", "skipped")
+Outcome = Literal["failed", "error", "passed", "scored", "skipped", "not_sampled"]
+OUTCOMES: tuple[Outcome, ...] = ("failed", "error", "passed", "scored", "skipped", "not_sampled")
 Sort = Literal["failures", "order", "lowest", "highest"]
 POSITION = "_row_position"
 
@@ -24,6 +24,8 @@ def outcome_of(measure: Measure) -> pl.Expr:
     return (
         pl.when(status == "skipped")
         .then(OUTCOMES.index("skipped"))
+        .when(status == NOT_SAMPLED)
+        .then(OUTCOMES.index("not_sampled"))
         .when(status.ne_missing("scored"))
         .then(OUTCOMES.index("error"))
         .when(passed.is_null())
@@ -36,7 +38,7 @@ def outcome_of(measure: Measure) -> pl.Expr:
 
 
 def row_outcome(measures: Sequence[Measure]) -> pl.Expr:
-    return pl.min_horizontal(pl.lit(OUTCOMES.index("skipped"), pl.UInt8), *map(outcome_of, measures))
+    return pl.min_horizontal([*map(outcome_of, measures)] or pl.lit(OUTCOMES.index("skipped"), pl.UInt8))
 
 
 def _count(measures: Sequence[Measure], outcome: Outcome) -> pl.Expr:

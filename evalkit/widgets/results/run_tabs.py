@@ -57,7 +57,12 @@ def _overview(run: Run, body: Box) -> None:
     def parts() -> list[str]:
         view, show = overview(run.results), macros("overview")
         figures = [show.cards(view.cards), show.legend(view.cards), show.facts(view.facts)]
-        shown = [view.outcome, *figures, show.left_out(view.info), show.judge_notes(view.info)]
+        shown = [
+            f"{view.not_measured} {view.outcome}",
+            *figures,
+            show.left_out(view.info),
+            show.judge_notes(view.info),
+        ]
         return [part for part in shown if part.strip()]
 
     body.load(parts, lambda shown: shown, "Reading the results")

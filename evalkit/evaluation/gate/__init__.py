@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
 from evalkit.analysis.comparison import compare
 from evalkit.errors import SettingError, did_you_mean
-from evalkit.evaluation.run import Run
 from evalkit.formatting import percent
 
 
@@ -18,7 +18,7 @@ class Gate:
     pass_rate: Mapping[str | None, float] = field(default_factory=dict)
     coverage: Mapping[str | None, float] = field(default_factory=dict)
     allow_errors: bool = False
-    no_worse_than: Run | None = None
+    no_worse_than: Any | None = None
 
     def check_names(self, evaluators: list[str]) -> None:
         for name in (*self.pass_rate, *self.coverage):
@@ -28,7 +28,7 @@ class Gate:
                     f"It scores: {', '.join(evaluators)}.{did_you_mean(name, evaluators)}"
                 )
 
-    def objections(self, run: Run) -> list[str]:
+    def objections(self, run: Any) -> list[str]:
         """Each reason why the run fails the gate."""
         info, summary = run.info, run.summary()
         self.check_names(summary["evaluator"].to_list())

@@ -1,0 +1,122 @@
+"""What a gate checks in the run alone: that it finished, and that each evaluator reached its floors."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import polars as pl
+
+from evalkit.analysis.results import Results
+from evalkit.analysis.slices import label
+from evalkit.analysis.summaries import summary
+from evalkit.criteria.evaluator import Measure
+from evalkit.evaluation.gate.requirements import Gate
+from evalkit.evaluation.gate.result import RUN, Check
+from evalkit.formatting import counted, percent
+
+# A floor says little about a run unless this share of its rows was scored.
+DEFAULT_COVERAGE = 0.5
+CONTINUE = "continue with run.resume(margin=...)"
+_NAMED_SLICES = 3
+Figures = dict[str, Any]
+# From an evaluator's figures, why they miss a requirement; or nothing.
+Shortfall = Callable[[Figures], str]
+
+
+def run_checks(results: Results, table: pl.DataFrame) -> Iterator[Check]:
+    info, failure = results.info, ""
+    if info.status == "in_progress":
+        failure = "the run is still in progress"
+    elif not table["scored"].sum():
+        failure = "nothing was scored"
+    elif info.error:
+        failure = "the run stopped before its end"
+    yield Check(RUN, "finished", failure)
+    if info.target:
+        uncalled = (
+            "the target was not called, so the scores are the recording's. To gate that, give no target"
+        )
+        yield Check(RUN, "target called", uncalled if info.is_target_uncalled else "")
+
+
+def floor_checks(results: Results, table: pl.DataFrame, gate: Gate) -> Iterator[Check]:
+    """Each evaluator's errors and floors. With `by`, every slice has to reach the floors too."""
+    sliced = summary(results, by=gate.by) if gate.by else table.clear()
+    for measure, figures in zip(results.info.measures, table.to_dicts(), strict=True):
+        name, is_sample = measure.name, figures["not_sampled"] > 0
+        if not gate.allow_errors:
+            errors = f"{name} has errors in {figures['errors']:,} of {counted(figures['rows'], 'row')}"
+            yield Check(name, "no errors", errors if figures["errors"] else "")
+        for requirement, shortfall in _floors(measure, gate, is_sample):
+            if failure := shortfall(figures):
+                yield Check(name, requirement, f"{name} {failure}")
+                continue
+            # A slice that the evaluator does not apply to is a matter for the floor on coverage.
+            rows = sliced.filter(evaluator=name).filter(
+                (pl.col("scored") > 0) | requirement.startswith("coverage")
+            )
+            short = {
+                label(dict(zip(gate.by, row.values(), strict=False))): failure
+                for row in rows.to_dicts()
+                if (failure := shortfall(row))
+            }
+            said = [
+                f"where {where}, {name} {failure}" for where, failure in list(short.items())[:_NAMED_SLICES]
+            ]
+            more = [f"and so in {counted(len(short) - len(said), 'more slice')}"] * (len(short) > len(said))
+            yield Check(name, requirement, "; ".join(said + more), tuple(short))
+
+
+def _floors(measure: Measure, gate: Gate, is_sample: bool) -> Iterator[tuple[str, Shortfall]]:
+    passing, always, coverage = (
+        gate.limit(setting, measure.name) for setting in ("min_pass_rate", "min_all_passed", "min_coverage")
+    )
+    if coverage is not None or (passing, always) != (None, None):
+        least = DEFAULT_COVERAGE if coverage is None else coverage
+        yield f"coverage at least {_exactly(least)}", lambda row: _coverage(row, least)
+    if passing is not None:
+        yield f"pass rate at least {_exactly(passing)}", lambda row: _pass_rate(row, passing, is_sample)
+    if always is not None:
+        yield f"pass^k at least {_exactly(always)}", lambda row: _all_passed(row, always, is_sample)
+
+
+def _coverage(row: Figures, floor: float) -> str:
+    if row["scored"] / max(row["rows"], 1) >= floor - 1e-12:
+        return ""
+    if not row["rows"] and row["not_sampled"]:
+        return f"has no sampled row: {CONTINUE}"
+    return f"scored {row['scored']:,} of {counted(row['rows'], 'row')}, under the {_exactly(floor)} needed"
+
+
+def _pass_rate(row: Figures, floor: float, is_sample: bool) -> str:
+    if not row["scored"]:
+        return "has no pass rate, since it scored no row"
+    if row["pass_rate"] is None:
+        return "has no threshold, so it has no pass rate. Give it one, or name the evaluators that the floor is for"
+    passed = round(row["pass_rate"] * row["scored"])
+    # A provider that will not look at a row is no evidence that the row is safe.
+    judged = row["scored"] + (row["filtered"] or 0)
+    if passed / judged < floor - 1e-12:
+        kind = "scored or filtered row" if row["filtered"] else "scored row"
+        return f"passed {passed:,} of {counted(judged, kind)} ({percent(passed / judged)}), under {_exactly(floor)}"
+    return _unsettled("pass rate", row["pass_low"], floor) if is_sample else ""
+
+
+def _all_passed(row: Figures, floor: float, is_sample: bool) -> str:
+    if (row.get("attempts") or 1) < 2:
+        return "has no pass^k, since each row was tried once. Give attempts="
+    if row["all_passed"] is None:
+        return "has no pass^k, since it has no threshold or scored no case in full"
+    if row["all_passed"] < floor - 1e-12:
+        share = percent(row["all_passed"])
+        return f"passed all {row['attempts']} attempts in {share} of the cases, under {_exactly(floor)}"
+    return _unsettled("pass^k", row["all_low"], floor) if is_sample else ""
+
+
+def _unsettled(figure: str, low: float, floor: float) -> str:
+    if low >= floor:
+        return ""
+    return f"may have a {figure} as low as {percent(low)} in this sample, under {_exactly(floor)}: {CONTINUE}"
+
+
+def _exactly(share: float) -> str:
+    return f"{100 * share:g}%"

@@ -1,0 +1,198 @@
+"""A gate's verdict, and its forms for a terminal, a notebook, JSON, JUnit XML and a pull request."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+
+import msgspec
+import polars as pl
+
+from evalkit.analysis.comparison import without_slices
+from evalkit.analysis.results import RunInfo
+from evalkit.analysis.slices import unnamed
+from evalkit.formatting import counted
+from evalkit.report.text import comparison_rows, printable, summary_rows
+
+# The subject of a check that is about no one evaluator.
+RUN = "(run)"
+_SHOWN_ROWS = 10
+_EXCERPT = 160
+
+
+class Check(NamedTuple):
+    """One requirement, and why it was not met. `slices` are those that the failure names."""
+
+    subject: str
+    requirement: str
+    failure: str = ""
+    slices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class GateResult:
+    """The verdict of `Run.check`. It is true if the run passed, so it can be asserted.
+
+    Attributes:
+        checks: Each requirement that was checked, with its `subject`, `requirement` and any `failure`.
+        notes: What a pass does not cover: what was not measured, and how large a fall could still hide.
+        summary: The run's summary.
+        comparison: The table of `compare`, if there was a baseline.
+        broken: Rows that passed in the baseline and fail now, as in `flipped`: up to 100 for each evaluator.
+    """
+
+    run: RunInfo
+    baseline: RunInfo | None
+    checks: list[Check]
+    notes: list[str] = field(default_factory=list)
+    summary: pl.DataFrame = field(default_factory=pl.DataFrame)
+    comparison: pl.DataFrame | None = None
+    broken: pl.DataFrame = field(default_factory=pl.DataFrame)
+
+    @property
+    def passed(self) -> bool:
+        """Whether the run met every requirement."""
+        return not self.reasons
+
+    @property
+    def reasons(self) -> list[str]:
+        """Each reason why the run failed, as a sentence."""
+        return [f"{check.failure.rstrip('.')}." for check in self.checks if check.failure]
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def without_rows(self) -> "GateResult":
+        """A copy that quotes no row, and no value of a column."""
+        named = [name for check in self.checks for name in check.slices]
+        checks = [Check(*check[:2], unnamed(check.failure, named)) for check in self.checks]
+        comparison = None if self.comparison is None else without_slices(self.comparison)
+        return replace(self, checks=checks, comparison=comparison, broken=self.broken.clear())
+
+    def __repr__(self) -> str:
+        return self.describe()
+
+    def describe(self, *, notes: bool = True) -> str:
+        lines = [f"Gate failed: {reason}" for reason in self.reasons] or [f"Gate passed: {self._checked}"]
+        return printable("\n".join([*lines, *self._broken_lines(), *(self.notes if notes else ())]))
+
+    def to_json(self) -> str:
+        """The verdict, the checks, the run's facts, its summary, the comparison and the broken rows."""
+
+        def facts(info: RunInfo | None) -> dict[str, Any] | None:
+            names = ("id", "name", "status", "created", "rows", "target", "data_name", "data_version", "tags")
+            return {name: getattr(info, name) for name in names} if info and info.id else None
+
+        tables = {"summary": self.summary, "comparison": self.comparison, "broken": self.broken}
+        values = {
+            "passed": self.passed,
+            "reasons": self.reasons,
+            "notes": self.notes,
+            "checks": [
+                {
+                    "subject": c.subject,
+                    "requirement": c.requirement,
+                    "passed": not c.failure,
+                    "reason": c.failure or None,
+                }
+                for c in self.checks
+            ],
+            "run": facts(self.run),
+            "baseline": facts(self.baseline),
+            **{name: None if table is None else table.to_dicts() for name, table in tables.items()},
+        }
+        return msgspec.json.format(msgspec.json.encode(values)).decode() + "\n"
+
+    def to_junit(self) -> str:
+        """JUnit XML, with a test case for each check."""
+        counts = {"tests": str(len(self.checks)), "failures": str(len(self.reasons)), "errors": "0"}
+        suites, name = ElementTree.Element("testsuites", counts), printable(self.run.name)
+        suite = ElementTree.SubElement(suites, "testsuite", counts, name=name, time=f"{self.run.seconds:.3f}")
+        properties = ElementTree.SubElement(suite, "properties")
+        ids = {"run": self.run.id, "baseline": self.baseline.id if self.baseline else ""}
+        for key, value in (self.run.tags | ids).items():
+            ElementTree.SubElement(properties, "property", name=printable(key), value=printable(value))
+        for check in self.checks:
+            title = check.requirement if check.subject == RUN else f"{check.subject}: {check.requirement}"
+            case = ElementTree.SubElement(suite, "testcase", classname=f"evalkit.{name}", name=title)
+            if check.failure:
+                failure = ElementTree.SubElement(case, "failure", message=printable(check.failure))
+                failure.text = printable("\n".join([check.failure, *self._broken_lines(check.subject)]))
+        ElementTree.SubElement(suite, "system-out").text = printable("\n".join(self.notes))
+        ElementTree.indent(suites)
+        return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(suites, "unicode")}\n'
+
+    def to_markdown(self) -> str:
+        """A comment for a pull request: the verdict and its reasons, the figures, and the first broken rows."""
+        facts = [f"Run {self.run.id}"] * bool(self.run.id) + [f"{k}: {v}" for k, v in self.run.tags.items()]
+        parts = [
+            f"### Gate {'passed' if self.passed else 'failed'}: {_escaped(self.run.name)}",
+            "\n".join(f"- **{_escaped(reason)}**" for reason in self.reasons) or _escaped(self._checked),
+            _table(summary_rows(self.run, self.summary)),
+            "" if self.comparison is None else _table(comparison_rows(self.comparison)),
+            "\n".join(f"- {_escaped(note)}" for note in self.notes),
+        ]
+        if self.broken.height:
+            heading = ("evaluator", "row", "query", "before", "now", "reason")
+            rows = _table([heading, *self._broken_rows()])
+            parts.append(f"<details><summary>Rows that broke</summary>\n\n{rows}\n\n</details>")
+        parts.append(
+            _escaped(", ".join([*facts, f"baseline {self.baseline.id}"] if self.baseline else facts))
+        )
+        return "\n\n".join(filter(None, parts)) + "\n"
+
+    @property
+    def _checked(self) -> str:
+        asked = dict.fromkeys(check.requirement for check in self.checks)
+        against = f" (baseline {self.baseline.id})" if self.baseline else ""
+        unasked = (
+            ""
+            if asked.keys() - {"finished", "target called", "no errors"}
+            else " No floor or baseline was set."
+        )
+        return f"{', '.join(asked)}{against}.{unasked}"
+
+    def _broken_rows(self, subject: str = RUN) -> list[tuple[str, ...]]:
+        """The first few, those of evaluators that failed first."""
+        if self.broken.is_empty():
+            return []
+        failed = [check.subject for check in self.checks if check.failure]
+        rows = self.broken if subject == RUN else self.broken.filter(evaluator=subject)
+        rows = rows.sort(~pl.col("evaluator").is_in(failed), maintain_order=True).head(_SHOWN_ROWS)
+        texts = ("query", "baseline_response", "candidate_response", "candidate_reason")
+        return [
+            (row["evaluator"], str(row["candidate_row"] + 1), *(_excerpt(row[name]) for name in texts))
+            for row in rows.to_dicts()
+        ]
+
+    def _broken_lines(self, subject: str = RUN) -> list[str]:
+        lines = []
+        for evaluator, number, *texts in [] if self.passed else self._broken_rows(subject):
+            lines.append(f"  Row {number} broke in {evaluator}: {texts[0]}".removesuffix(": "))
+            lines += [
+                f"    {n}: {t}" for n, t in zip(("before", "now", "reason"), texts[1:], strict=True) if t
+            ]
+        total = 0 if self.comparison is None else int(self.comparison["broken"].sum())
+        more = f"  ek.flipped(baseline, run) lists all {counted(total, 'broken score')}."
+        return lines + [more] * (bool(lines) and total > _SHOWN_ROWS)
+
+
+def _excerpt(text: str | None) -> str:
+    line = " ".join((text or "")[: 2 * _EXCERPT].split())
+    return line if len(line) <= _EXCERPT else f"{line[:_EXCERPT]}..."
+
+
+def _escaped(text: str) -> str:
+    r"""Text that Markdown shows as it is, with no link, HTML, formula or mention.
+
+    >>> print(_escaped("a|b <i> [x](http://y)"))
+    a\|b \<i\> \[x\](http\://y)
+    """
+    special = r"[\\`*\[\]<>|&~#$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\."
+    return re.sub(special, r"\\\g<0>", " ".join(printable(text).split())).replace("@", "@\N{WORD JOINER}")
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    heading, *body = (f"| {' | '.join(map(_escaped, row))} |" for row in rows)
+    return "\n".join([heading, "|" + "---|" * len(rows[0]), *body]) if body else ""

@@ -1,0 +1,103 @@
+"""A run in a few sentences. What was not measured comes first."""
+
+import polars as pl
+
+from evalkit.analysis.failure_causes import RETRIEVAL, failure_cause
+from evalkit.analysis.results import Results, RunInfo
+from evalkit.data.rows import Rows
+from evalkit.formatting import counted, listed, percent
+from evalkit.report.selection import OUTCOMES, row_outcome
+
+
+def count_outcomes(results: Results, outcome: pl.Expr | None = None) -> dict[str, int]:
+    """How many rows have each outcome: by default, that of the row as a whole."""
+    outcome = row_outcome(results.info.measures) if outcome is None else outcome
+    found = dict(results.rows.group_by(outcome.alias("outcome")).len().collect().iter_rows())
+    return {name: found.get(at, 0) for at, name in enumerate(OUTCOMES)}
+
+
+def scope_label(results: Results) -> str:
+    """What one row is: a "turn", a "conversation", or the "last turn" of a longer conversation."""
+    info = results.info
+    is_split = "turn" in results.rows.collect_schema() or info.is_from("simulation")
+    if info.scope != "turn" or is_split or "messages" not in info.mapping:
+        return info.scope
+    first = results.rows.head(200).collect()
+    source = "messages" if "messages" in first else info.mapping["messages"]
+    history = Rows(first, {"messages": source}).read(["history"])
+    earlier = pl.col("history").list.eval(pl.element().struct.field("role") == "assistant").list.any().any()
+    return "last turn" if history.width and history.select(earlier).item() else "turn"
+
+
+def not_measured(info: RunInfo, summary: pl.DataFrame) -> str:
+    """The target, the evaluators and the rows that the figures say nothing about, if there are any."""
+    by_gap: dict[str, list[str]] = {}
+    for row in summary.sort(pl.col("scored") / pl.col("rows"), maintain_order=True).iter_rows(named=True):
+        if gap := row["rows"] - row["scored"]:
+            where = f"on {gap:,} of {counted(row['rows'], 'row')}" if row["scored"] else "on any row"
+            by_gap.setdefault(where, []).append(row["evaluator"])
+    gaps = ["the target, which was not called"] * info.is_target_uncalled
+    gaps += [f"{listed(names)} {where}" for where, names in by_gap.items()]
+    if untaken := summary["not_sampled"].max():
+        gaps.append(f"{counted(int(str(untaken)), 'row')} that the sample did not need")
+    if info.left_out:
+        names = list(info.left_out)
+        gaps.append(
+            f"{listed(names) if len(names) < 4 else counted(len(names), 'evaluator')}, which did not run"
+        )
+    return f"Not measured: {'; '.join(gaps)}." if gaps else ""
+
+
+def outcome(results: Results, summary: pl.DataFrame, counts: dict[str, int]) -> str:
+    """How the rows fared, given the `counts` of their outcomes."""
+    total = sum(counts.values()) - counts["not_sampled"]
+    rows = counted(total, "sampled row" if counts["not_sampled"] else "row")
+    if not summary["scored"].sum():
+        return f"None of the {rows} was scored." if total else "There are no rows."
+    if not summary["pass_rate"].count():
+        return f"{counts['scored']:,} of {rows} were scored, with no pass mark."
+    several = summary.height > 1
+    rest = {
+        "failed": "failed at least one evaluator" if several else "failed",
+        "error": "could not be fully scored" if several else "could not be scored",
+        "scored": "had no pass mark",
+        "skipped": "had nothing to score",
+    }
+    if several and counts["failed"]:
+        # A row with both a failure and an error counts as failed.
+        rest["error"] = f"more {rest['error']}"
+    is_partial = several and (summary["skipped"] > counts["skipped"]).any()
+    passed = f"{counts['passed']:,} of {rows} passed{' what was measured' * is_partial}"
+    sentences = [
+        listed([passed, *(f"{counts[kind]:,} {said}" for kind, said in rest.items() if counts[kind])]) + "."
+    ]
+    failed = summary.select(
+        "evaluator", n=((1 - pl.col("pass_rate")) * pl.col("scored")).round().fill_null(0)
+    )
+    (first, most), *others = failed.sort("n", descending=True).rows()
+    if others and most > others[0][1]:
+        sentences.append(f"Most often failed: {first}.")
+    return " ".join(filter(None, [*sentences, _reliability(summary), _causes(results)]))
+
+
+def _reliability(summary: pl.DataFrame) -> str:
+    repeated = (
+        summary.filter(pl.col("attempts") > 1).drop_nulls("all_passed") if "attempts" in summary else None
+    )
+    if repeated is None or repeated.is_empty():
+        return ""
+    row = repeated.sort("all_passed", maintain_order=True).row(0, named=True)
+    return f"{percent(row['all_passed'])} of the cases passed {row['evaluator']} in all {row['attempts']} attempts."
+
+
+def _causes(results: Results) -> str:
+    if not any(measure.name in RETRIEVAL for measure in results.info.measures):
+        return ""
+    causes = results.rows.select(failure_cause(results)).collect().to_series().drop_nulls()
+    if causes.is_empty():
+        return ""
+    poor = int((causes == "retrieval").sum())
+    return (
+        f"Of {counted(len(causes), 'failing answer')}, {poor:,} had poor retrieval, "
+        f"and {len(causes) - poor:,} failed in generation despite good retrieval."
+    )
