@@ -1,12 +1,14 @@
 """What all the steps of one piece of work share: progress, usage, a budget and a stop switch."""
 
 import math
+import signal
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from numbers import Real
+from signal import SIGTERM
 from typing import Literal
 
 from evalkit.errors import SettingError, StopError
@@ -65,6 +67,7 @@ class Job:
 
     def begin(self, stage: str, total: int) -> None:
         self.stage, self.done, self.total, self.stage_started = stage, 0, total, time.monotonic()
+        self.slowest_call = 0.0
 
     def advance(self, steps: int = 1) -> None:
         self.done += steps
@@ -96,17 +99,44 @@ class Job:
 
 @contextmanager
 def showing(job: Job, progress: bool = True) -> Iterator[Job]:
-    """Show the job's progress, as a widget in a notebook and as a bar in a terminal."""
+    """Run a job in the foreground: show its progress, and stop it on SIGTERM as on Ctrl-C."""
     finished = threading.Event()
     follower = threading.Thread(target=_follow, args=(job, finished), name="evalkit-progress", daemon=True)
     if not progress:
         finished.set()
     follower.start()
     try:
-        yield job
+        with _interrupted_by_sigterm():
+            yield job
     finally:
         finished.set()
         follower.join()
+
+
+class _Terminated(KeyboardInterrupt):
+    pass
+
+
+@contextmanager
+def _interrupted_by_sigterm() -> Iterator[None]:
+    """CI systems and containers end a process with SIGTERM. A handler of the program's own is left alone."""
+    if (
+        threading.current_thread() is not threading.main_thread()
+        or signal.getsignal(SIGTERM) != signal.SIG_DFL
+    ):
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise _Terminated
+
+    signal.signal(SIGTERM, interrupt)
+    try:
+        yield
+    except _Terminated:
+        raise SystemExit(128 + SIGTERM) from None
+    finally:
+        signal.signal(SIGTERM, signal.SIG_DFL)
 
 
 def _follow(job: Job, finished: threading.Event) -> None:

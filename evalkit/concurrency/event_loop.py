@@ -3,6 +3,7 @@
 import asyncio
 import atexit
 import os
+import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
@@ -17,10 +18,12 @@ from evalkit.secrets import described
 
 T = TypeVar("T")
 
-# Calls in flight are paid for, so they get this long to finish after a stop.
-GRACE_SECONDS = 4.0
+# Calls in flight are paid for, so a stop waits for them. It takes them for hung when none has ended for this
+# long, or for three times the slowest call so far; or, before any call has ended, for twelve times as long.
+GRACE_SECONDS = 5.0
 # More than the widest window, so that a free slot always finds a request ready.
 _LOOK_AHEAD = 1280
+_WAITING = "waiting for the calls in flight, which are paid for"
 _THREAD = "evalkit-engine"
 _starting = threading.Lock()
 
@@ -40,15 +43,21 @@ def run_each(
     """Do `work` for each item, at most `limit` at a time, and wait. Items are pulled on the engine's thread.
 
     A StopError from the work, or `job.stop()`, ends it early and returns normally, with `job.stopped` set.
-    An interrupt ends it in the same way and is raised again, as is any other exception from the work.
+    An interrupt ends it in the same way and is raised again, as is any other exception from the work. Calls in
+    flight may finish first, unless a second interrupt comes.
     """
     failures: list[BaseException] = []
-    future = _submit(_each(job, items, work, limit, failures))
+    given_up = threading.Event()
+    future = _submit(_each(job, items, work, limit, failures, given_up))
     try:
         _result(future)
     except KeyboardInterrupt:
         job.stop(StopError("The run was interrupted."))
-        # A second interrupt gives up on the calls in flight.
+        with suppress(KeyboardInterrupt):
+            if not wait([future], timeout=0.3).done:
+                print(f"Stopping: {_WAITING}. Interrupt again to stop at once.", file=sys.stderr, flush=True)
+            _result(future)
+        given_up.set()
         _result(future)
         raise
     finally:
@@ -73,9 +82,10 @@ async def _each(
     work: Callable[[T], Awaitable[None]],
     limit: int,
     failures: list[BaseException],
+    given_up: threading.Event,
 ) -> None:
     tasks: set[asyncio.Task[None]] = set()
-    changed = asyncio.Event()
+    changed, last_ended = asyncio.Event(), 0.0
 
     @contextmanager
     def stopping_the_job() -> Iterator[None]:
@@ -92,6 +102,8 @@ async def _each(
             await work(item)
 
     def finished(task: asyncio.Task[None]) -> None:
+        nonlocal last_ended
+        last_ended = time.monotonic()
         tasks.discard(task)
         changed.set()
 
@@ -115,14 +127,18 @@ async def _each(
                 if job.stopped:
                     break
         await until(lambda: not tasks or job.stopped)
-        deadline = time.monotonic() + GRACE_SECONDS
-        await until(lambda: not tasks or time.monotonic() > deadline)
+        job.note, last_ended = f"stopping: {_WAITING}", time.monotonic()
+        await until(lambda: not tasks or given_up.is_set() or time.monotonic() > last_ended + _patience(job))
     finally:
         for task in tasks:
             task.cancel()
         if tasks:
             await asyncio.wait(tasks, timeout=1)
         job.note = ""
+
+
+def _patience(job: Job) -> float:
+    return max(GRACE_SECONDS, 3 * job.slowest_call) if job.slowest_call else 12 * GRACE_SECONDS
 
 
 def _result(future: Future[T]) -> T:

@@ -12,7 +12,7 @@ from evalkit.evaluation.run_folder import Record, RunFolder, is_recording
 from evalkit.evaluation.run_plan import RunPlan, peek, plan_runs
 from evalkit.evaluation.sources import Simulation, Source, Synthetic, read_part
 from evalkit.evaluation.spec import Spec
-from evalkit.evaluation.spec_format import read_model, same_results
+from evalkit.evaluation.spec_format import same_results
 from evalkit.judges.choice import make_judge, named_judge
 from evalkit.models.model import Model
 from evalkit.scoring.plan import resolve_all
@@ -73,12 +73,15 @@ def plan_again(
         spec = replace(spec, data=generated_by(spec.data, generator))
     if repeat_calls:
         spec = replace(spec, target=tuple(replace(target, idempotent=True) for target in spec.target))
-    before, now = named_judge(read_model(info.spec["judge"])), named_judge(spec.judge)
+    before, now = info.spec["judge"], named_judge(spec.judge)
     goes_live = bool(info.spec.get("batch")) and not spec.batch
-    if goes_live and isinstance(before, Model) and isinstance(now, Model):
+    if goes_live and isinstance(before, dict) and isinstance(now, Model):
         # On Azure, the same model is one deployment for batches and another for live calls.
-        now = replace(now, name=before.name)
-    same_judge = getattr(before, "identity", before) == getattr(now, "identity", now)
+        now = replace(now, name=before["name"])
+    same_judge = same_results(before, now.to_spec()) if isinstance(now, Model) else before == now
+    if live and isinstance(live.judge, Model) and isinstance(now, Model) and not goes_live:
+        # A stored spec hides the headers and queries that may be secret, though they may choose the model.
+        same_judge = live.judge.identity == now.identity
     _check_same(spec, folder, record, same_judge=same_judge)
     rows = (
         read_part(datasets.parts(folder.home, info.data_version)[0]) if info.data_version else peek(spec)[0]

@@ -17,7 +17,8 @@ from evalkit.jobs import Job, Usage
 from evalkit.judges.judge import Assignment, Question
 from evalkit.judges.llm import LlmJudge
 from evalkit.judges.parsing import read_verdicts
-from evalkit.judges.prompt import Prompts, sections_of
+from evalkit.judges.prompt import Prompts
+from evalkit.judges.sections import sections_of
 from evalkit.models import batch_api
 from evalkit.models.answers import require_answer
 from evalkit.models.api_errors import Rejected
@@ -250,9 +251,7 @@ class _Batches:
             self._job.pledged.pop(item, None)
             try:
                 reply = self._api.reply(item, line, self._request(item), self._spend)
-                self._answer(
-                    item, read_verdicts(self._uncut(reply), question.evaluators, self._assignment.scope)
-                )
+                self._answer(item, read_verdicts(self._uncut(reply), question, self._assignment.scope))
             except QueueFull as error:
                 too_many[item] = error
             except RowError as error:

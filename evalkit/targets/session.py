@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import time
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeVar
 
@@ -106,8 +107,10 @@ class Session:
             if self.job.stopped:
                 raise self.job.stopped
             self.journal.put(key, {"unknown": "The call was under way when the run stopped."})
+            started = time.monotonic()
             try:
                 value = await work()
+                self.job.slowest_call = max(self.job.slowest_call, time.monotonic() - started)
             except UnknownOutcome as error:
                 self.journal.put(key, {"unknown": str(error)})
                 raise error if self.idempotent else UnknownOutcome(f"{error} {_NOT_REPEATED}") from None

@@ -25,7 +25,7 @@ def test_a_stop_lets_calls_in_flight_land_and_starts_no_more(endpoint):
     def reply(body):
         if len(endpoint.requests) == 4:
             job.stop()
-        return Answer("Fine.", delay=0.3)
+        return Answer("Fine.", delay=1)
 
     endpoint.reply = reply
     assert (
@@ -33,7 +33,8 @@ def test_a_stop_lets_calls_in_flight_land_and_starts_no_more(endpoint):
     )
 
 
-def test_a_stop_does_not_wait_for_a_call_that_hangs_and_frees_its_slot(endpoint):
+def test_a_stop_does_not_wait_for_a_call_that_hangs_and_frees_its_slot(endpoint, monkeypatch):
+    monkeypatch.setattr("evalkit.concurrency.event_loop.GRACE_SECONDS", 0.05)
     model, job = endpoint.make_model(max_concurrency=1), Job()
     endpoint.refuse("hang", times=1, when=lambda body: not job.stop())
     assert ask_many(model, 5, job) == {}
