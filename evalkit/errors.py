@@ -12,6 +12,10 @@ class DataError(EvalkitError):
     """A file, frame or trace cannot be read."""
 
 
+class NoTrafficError(DataError):
+    """A source has traces, but none in the window of time that was asked for."""
+
+
 class MappingError(EvalkitError):
     """A field has no column, or more than one."""
 

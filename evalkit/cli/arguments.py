@@ -4,6 +4,8 @@ import argparse
 import re
 from collections.abc import Callable, Sequence
 
+_BASELINE = "a run's id, or a name or TAG=VALUE for the newest such run that completed and failed no gate"
+
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="evalkit", description="Evaluate language models and agents.")
@@ -17,6 +19,7 @@ def build_parser() -> argparse.ArgumentParser:
     command("run", "score a file or repeat a spec, and store the run", _what_to_evaluate, _outputs, _gate)
     command("estimate", "show what a run would cost, without a call", _what_to_evaluate)
     command("resume", "finish a run that stopped", _which_run, _how_to_resume, _outputs, _gate)
+    command("check", "apply a gate to a stored run", _which_run, _outputs, _gate)
     command("runs", "list the stored runs")
     command("report", "show a stored run, and write its report", _which_run, _outputs)
     command("compare", "compare stored runs with a baseline", _what_to_compare)
@@ -38,18 +41,26 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 def _how_to_resume(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--budget", type=float, metavar="USD", help="a new budget for the whole run")
+    add(
+        "--margin", type=float, metavar="SHARE", help="continue a sample to this precision; 0 takes every row"
+    )
     add("--repeat-calls", action="store_true", help="repeat target calls whose outcome is unknown")
     add("--live", dest="batch", action="store_const", const=False, help="finish batches live")
 
 
 def _what_to_compare(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("baseline", help="a run's id, or a name for its newest run")
+    parser.add_argument("baseline", help=_BASELINE)
     parser.add_argument("candidates", nargs="+", metavar="candidate", help="the runs to compare with it")
+    _by(parser)
 
 
 def _what_to_evaluate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", metavar="DATA_OR_SPEC", help="a data file, a spec (.yaml), or sample:NAME for bundled data")
+    add(
+        "data",
+        metavar="DATA_OR_SPEC",
+        help="a data file, a spec (.yaml), sample:NAME for bundled data, or run:RUN to score a run again",
+    )
     add("-e", "--evaluator", action="append", metavar="NAME", help="a name or module:function")
     add("--judge", metavar="MODEL", help="default: EVALKIT_JUDGE, else the embedded judge")
     add("--base-url", metavar="URL", help="the endpoint of --judge and --target; default: OPENAI_BASE_URL")
@@ -73,8 +84,17 @@ def _what_to_evaluate(parser: argparse.ArgumentParser) -> None:
         help="the column that holds a field; FIELD= leaves it unassigned",
     )
     add("--name", help="the evaluation's name; default: the file's")
+    add("--tag", action="append", type=_pair, metavar="TAG=VALUE", help="such as commit=4f2a")
     add("--key", metavar="COLUMN", help="the column that pairs rows between runs")
     add("--repeats", type=int, metavar="N", help="ask the judge N times, to measure its noise")
+    add("--attempts", type=int, metavar="N", help="have the target answer each row N times")
+    add(
+        "--margin",
+        type=float,
+        metavar="SHARE",
+        help="score only the rows that this precision needs, such as 0.02",
+    )
+    add("--seed", type=int, metavar="N", help="chooses the rows that --margin takes")
     add("--separate", action="store_const", const=True, help="one request for each evaluator")
     add("--batch", action="store_const", const=True, help="use the provider's Batch API: half price, slower")
     add("--no-cache", dest="cache", action="store_const", const=False, help="do not use the cache")
@@ -88,23 +108,44 @@ def _which_run(parser: argparse.ArgumentParser) -> None:
 def _outputs(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--report", metavar="FILE", help="write the HTML report")
-    add("--no-rows", action="store_true", help="keep all row text out of the report")
+    add("--no-rows", action="store_true", help="keep all row text out of the report and the gate's output")
     add("--export", metavar="FILE", help="write the rows as .csv, .jsonl, .parquet or .xlsx")
-    add("--baseline", metavar="RUN", help="a run to compare with: its id, or a name for its newest run")
+    add("--baseline", metavar="RUN", help=f"the run to compare with: {_BASELINE}")
+    _by(parser)
+
+
+def _by(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--by", action="append", metavar="COLUMN", help="a column or nested path to slice by")
 
 
 def _gate(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("gate", "The exit code is 1 if the run fails any of these.").add_argument
-    add("--min-pass-rate", action="append", type=_floor, metavar="[NAME=]SHARE", help="such as 0.9 or f1=0.8")
-    add("--min-coverage", action="append", type=_floor, metavar="[NAME=]SHARE", help="share of rows scored")
-    add("--allow-errors", action="store_true", help="errors fail the gate unless this is given")
-    add("--fail-on-regression", action="store_true", help="fail if significantly worse than --baseline")
+    about = "The exit code is 1 if the run fails. These add to, or override, a spec's gate."
+    add = parser.add_argument_group("gate", about).add_argument
+    for option, kind, meaning in (
+        ("--min-pass-rate", "SHARE", "the share of scored rows that must pass, such as 0.9 or f1=80%%"),
+        ("--min-all-passed", "SHARE", "the share of cases that must pass in every attempt"),
+        ("--min-coverage", "SHARE", "the share of rows that must be scored; with a floor, half by default"),
+        ("--max-broken", "N", "how many rows that passed in the baseline may now fail"),
+        ("--max-fall", "SHARE", "the largest fall from the baseline's pass rate that may be left open"),
+    ):
+        add(option, action="append", type=_limit, metavar=f"[NAME=]{kind}", help=meaning)
+    add("--fail-on-regression", action="store_true", help="fail if worse than --baseline")
+    add("--no-baseline", action="store_true", help="compare with nothing, so that this run starts a baseline")
+    add("--allow-errors", action="store_const", const=True, help="errors fail the gate unless this is given")
+    add(
+        "--allow-empty",
+        action="store_true",
+        help="a window of traces with no traffic fails unless this is given",
+    )
+    add("--junit", metavar="FILE", help="write the verdict as JUnit XML")
+    add("--json", metavar="FILE", help="write the verdict and the figures as JSON")
+    add("--markdown", metavar="FILE", help="write them as Markdown, for a pull request")
 
 
 def _pair(text: str) -> tuple[str, str]:
     field, equals, column = text.partition("=")
     if not equals:
-        raise argparse.ArgumentTypeError(f"{text!r} is not FIELD=COLUMN, as in query=Question")
+        raise argparse.ArgumentTypeError(f"{text!r} needs a name, '=' and a value, as in query=Question")
     return field.strip(), column
 
 
@@ -115,12 +156,6 @@ def _header(text: str) -> tuple[str, str]:
     return found[1], found[2]
 
 
-def _floor(text: str) -> tuple[str | None, float]:
-    name, _, number = text.rpartition("=")
-    try:
-        share = float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
-    except ValueError:
-        share = -1
-    if not 0 <= share <= 1:
-        raise argparse.ArgumentTypeError(f"{number!r} is not a share from 0 to 1, such as 0.9 or 90%")
-    return name or None, share
+def _limit(text: str) -> tuple[str, str]:
+    name, _, limit = text.rpartition("=")
+    return name.strip(), limit.strip()

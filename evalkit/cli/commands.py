@@ -4,27 +4,52 @@ import argparse
 import os
 import sys
 from collections.abc import Callable
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
+import polars as pl
+
 import evalkit as ek
+from evalkit.cli.gate_and_outputs import (
+    baseline_before,
+    check_outputs,
+    conclude,
+    conclude_no_traffic,
+    gate_arguments,
+    show,
+    shown_baseline,
+)
 from evalkit.criteria.function_names import find_function
 from evalkit.criteria.serialization import from_spec
 from evalkit.data.samples import sample_path
-from evalkit.errors import EvalkitError, SettingError
+from evalkit.errors import EvalkitError, NoTrafficError, SettingError
 from evalkit.evaluation.evaluate import as_spec
-from evalkit.evaluation.gate import Gate
-from evalkit.report.export import check_report_name, writer_for
+from evalkit.evaluation.gate.baselines import stored_gate
+from evalkit.evaluation.gate.requirements import Gate
+from evalkit.evaluation.sources import name_of
+from evalkit.evaluation.spec_format import read_model
 from evalkit.report.text import describe_comparison, printable, table
+from evalkit.settings import as_list
 
 PASSED, GATE_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+# The options that are settings of a spec, under the same names.
+_SETTINGS = (
+    "scope",
+    "name",
+    "key",
+    "repeats",
+    "attempts",
+    "margin",
+    "seed",
+    "separate",
+    "batch",
+    "cache",
+    "budget",
+)
 
 
 def dispatch(options: argparse.Namespace) -> int:
     try:
-        if getattr(options, "baseline", None):
-            # Opened before the new run exists, which would otherwise be the newest of its name.
-            options.baseline = ek.open_run(options.baseline)
         return _COMMANDS[options.command](options) or PASSED
     except EvalkitError as error:
         print(printable(f"evalkit: {error}"), file=sys.stderr)
@@ -55,104 +80,86 @@ def _spec(options: argparse.Namespace) -> ek.Spec:
         )
     if options.api_key_env and options.api_key_env not in os.environ:
         raise SettingError("The variable that --api-key-env names is not set. Give its name, not the key.")
-    kind, _, sample = options.data.partition(":")
-    spec = as_spec(sample_path(sample) if kind == "sample" else options.data)
-    asked = next((getattr(target.responder, "model", None) for target in spec.target), None) or spec.judge
+    kind, _, which = options.data.partition(":")
+    data: ek.Run | ek.Spec
+    if kind == "run":
+        data = ek.open_run(which)
+        asked = judge = read_model(data.info.spec.get("judge"))
+    else:
+        data = as_spec(sample_path(which) if kind == "sample" else options.data)
+        judge = data.judge
+        asked = next((getattr(target.responder, "model", None) for target in data.target), None) or judge
     names = [name.strip() for given in options.evaluator or () for name in given.split(",")]
     targets = [
         *(model(name, asked) for name in options.target or ()),
         *map(find_function, options.target_function or ()),
     ]
     return as_spec(
-        spec,
+        data,
         evaluators=[from_spec(name) for name in names] or None,
-        judge=options.judge if options.judge in (None, "embedded") else model(options.judge, spec.judge),
+        judge=options.judge if options.judge in (None, "embedded") else model(options.judge, judge),
         target=targets or None,
+        tags=options.tag and dict(options.tag),
         mapping=options.map and {field: column or None for field, column in options.map},
-        **{
-            key: getattr(options, key)
-            for key in ("scope", "name", "key", "repeats", "separate", "batch", "cache", "budget")
-        },
-    )
-
-
-def _gate(options: argparse.Namespace) -> Gate:
-    if options.fail_on_regression and not options.baseline:
-        raise SettingError("--fail-on-regression needs --baseline, the run to compare with.")
-    return Gate(
-        pass_rate=dict(options.min_pass_rate or ()),
-        coverage=dict(options.min_coverage or ()),
-        allow_errors=options.allow_errors,
-        no_worse_than=options.baseline if options.fail_on_regression else None,
+        **{key: getattr(options, key) for key in _SETTINGS},
     )
 
 
 def _run(options: argparse.Namespace) -> int:
-    spec, gate, baseline = _spec(options), _gate(options), options.baseline
-    _check_outputs(options, spec.data)
-    if names := [evaluator.name for evaluator in spec.evaluators or ()]:
-        gate.check_names(names)
-        if baseline and not any(measure.name in names for measure in baseline.info.measures):
-            raise SettingError(
-                f"The baseline {baseline.id} has none of these evaluators, so nothing could be compared."
-            )
-    made: ek.Run | list[ek.Run] = ek.evaluate(spec)
-    runs = made if isinstance(made, list) else [made]
-    return max([_conclude(run, options, gate, n if len(runs) > 1 else 0) for n, run in enumerate(runs, 1)])
-
-
-def _check_outputs(options: argparse.Namespace, data: object = None) -> None:
-    """Refuse now what would be refused once the run has been paid for."""
-    if options.report:
-        check_report_name(Path(options.report))
-    if options.export:
-        writer_for(Path(options.export))
-        if isinstance(data, Path) and Path(options.export).resolve() == data.resolve():
-            raise SettingError(f"--export would overwrite the data, {options.export}. Choose another name.")
+    spec = _spec(options)
+    stored = spec.gate or Gate()
+    gate = stored.overridden(**gate_arguments(options, stored))
+    # The run keeps its gate, which `resume` and `check` then apply too.
+    spec = replace(spec, gate=gate)
+    check_outputs(options, spec.data, options.data)
+    baseline = baseline_before(spec, gate, options)
+    try:
+        runs = as_list(ek.evaluate(spec))
+    except NoTrafficError as error:
+        return _code(conclude_no_traffic(error, spec.name or name_of(spec.data), options))
+    return _code(
+        *(conclude(run, options, baseline, n if len(runs) > 1 else 0) for n, run in enumerate(runs, 1))
+    )
 
 
 def _resume(options: argparse.Namespace) -> int:
-    gate = _gate(options)
-    _check_outputs(options)
-    run = ek.open_run(options.run).resume(
-        budget=options.budget, batch=options.batch, repeat_calls=options.repeat_calls
+    run = ek.open_run(options.run)
+    gate_arguments(options, stored_gate(run.info))
+    check_outputs(options)
+    baseline = shown_baseline(run, options)
+    run.resume(
+        margin=options.margin, budget=options.budget, batch=options.batch, repeat_calls=options.repeat_calls
     )
-    return _conclude(run, options, gate)
+    return _code(conclude(run, options, baseline))
+
+
+def _check(options: argparse.Namespace) -> int:
+    run = ek.open_run(options.run)
+    check_outputs(options)
+    return _code(conclude(run, options, shown_baseline(run, options)))
+
+
+def _code(*passed: bool) -> int:
+    return PASSED if all(passed) else GATE_FAILED
 
 
 def _report(options: argparse.Namespace) -> None:
     options.report = options.report or (None if options.export else "report.html")
-    _show(ek.open_run(options.run), options)
-
-
-def _conclude(run: ek.Run, options: argparse.Namespace, gate: Gate, number: int = 0) -> int:
-    _show(run, options, number)
-    objections = gate.objections(run)
-    for objection in objections:
-        print(f"Gate failed: {objection}.", file=sys.stderr)
-    return GATE_FAILED if objections else PASSED
-
-
-def _show(run: ek.Run, options: argparse.Namespace, number: int = 0) -> None:
-    def named(file: str) -> Path:
-        return Path(file).with_stem(f"{Path(file).stem}-{number}") if number else Path(file)
-
-    print(run)
-    if baseline := options.baseline:
-        print(f"\nAgainst {baseline.id}:\n{describe_comparison(ek.compare(baseline, run))}")
-    if options.report:
-        print(f"Report: {run.to_html(named(options.report), baseline=baseline, rows=not options.no_rows)}")
-    if options.export:
-        print(f"Rows: {run.export(named(options.export))}")
+    run = ek.open_run(options.run)
+    check_outputs(options)
+    show(run, options, shown_baseline(run, options))
 
 
 def _compare(options: argparse.Namespace) -> None:
-    print(describe_comparison(ek.compare(*map(ek.open_run, [options.baseline, *options.candidates]))))
+    candidates = list(map(ek.open_run, options.candidates))
+    print(describe_comparison(ek.compare(shown_baseline(candidates[0], options), *candidates, by=options.by)))
 
 
 def _runs(_: argparse.Namespace) -> None:
-    runs = ek.runs().select("id", "name", "status", "rows", "data", "target", "judge")
-    _print_table(runs, "No runs are stored here.")
+    runs = ek.runs()
+    tags = [" ".join(f"{k}={v}" for k, v in (given or {}).items() if v is not None) for given in runs["tags"]]
+    shown = runs.select("id", "name", "status", "gate", "rows", "data", "target", "judge")
+    _print_table(shown.with_columns(tags=pl.Series(tags, dtype=pl.String)), "No runs are stored here.")
 
 
 def _print_table(frame: Any, empty: str) -> None:
@@ -170,6 +177,7 @@ _COMMANDS: dict[str, Callable[[argparse.Namespace], int | None]] = {
     "run": _run,
     "estimate": lambda options: print(ek.estimate(_spec(options))),
     "resume": _resume,
+    "check": _check,
     "runs": _runs,
     "report": _report,
     "compare": _compare,

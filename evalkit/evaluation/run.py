@@ -2,18 +2,19 @@
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import polars as pl
 
 from evalkit.analysis.attempts import by_scenario
 from evalkit.analysis.inputs import as_results
 from evalkit.analysis.results import Results, RunInfo, RunStatus
+from evalkit.analysis.slices import By
 from evalkit.analysis.summaries import performance, summary
 from evalkit.analysis.trend import trend_table
 from evalkit.criteria.evaluator import Measure
@@ -21,9 +22,12 @@ from evalkit.data.frames import like
 from evalkit.data.identity import IDENTITY
 from evalkit.errors import SettingError, WorkspaceError, did_you_mean
 from evalkit.evaluation import active_runs
+from evalkit.evaluation.gate.baselines import check_run, find_to_compare
+from evalkit.evaluation.gate.requirements import Limit
+from evalkit.evaluation.gate.result import GateResult
 from evalkit.evaluation.lifecycle import close, current, new_folder, reopen
 from evalkit.evaluation.resume import plan_again, stored_spec
-from evalkit.evaluation.run_folder import RunFolder, find_folder, records
+from evalkit.evaluation.run_folder import RunFolder, records
 from evalkit.evaluation.run_labels import RunLabels
 from evalkit.evaluation.sources import Dataset
 from evalkit.evaluation.spec import Spec
@@ -54,6 +58,11 @@ class Run(RunLabels):
     @property
     def name(self) -> str:
         return self.info.name
+
+    @property
+    def tags(self) -> dict[str, str]:
+        """The tags that `evaluate` was given."""
+        return self.info.tags
 
     @property
     def status(self) -> RunStatus:
@@ -108,7 +117,7 @@ class Run(RunLabels):
         measures = [self._measure(evaluator)] if evaluator else self.info.measures
         return self.scan().filter(pl.any_horizontal(~pl.col(f"{m.name}_passed") for m in measures)).collect()
 
-    def summary(self, by: str | Sequence[str] | None = None, cluster: str | None = None) -> pl.DataFrame:
+    def summary(self, by: By = None, cluster: str | None = None) -> pl.DataFrame:
         """For each evaluator: the mean and pass rate with 95% intervals, and how many rows were scored."""
         return summary(self, by=by, cluster=cluster)
 
@@ -120,17 +129,49 @@ class Run(RunLabels):
         """For each scenario of a simulation: whether all its repeats passed, and whether any did."""
         return by_scenario(self)
 
+    def check(
+        self,
+        *,
+        min_pass_rate: Limit = None,
+        min_all_passed: Limit = None,
+        min_coverage: Limit = None,
+        baseline: "Run | str | Literal[False] | None" = None,
+        by: By = None,
+        max_broken: Limit = None,
+        max_fall: Limit = None,
+        allow_errors: bool | None = None,
+    ) -> GateResult:
+        """Whether the run is good enough to ship. The arguments add to, or override, the spec's `gate`.
+
+        A limit is one number, or a mapping by evaluator in which "*" covers the rest. The verdict is stored,
+        and a run that fails is never what a baseline's name means.
+
+        Args:
+            min_pass_rate: The share of scored rows that must pass.
+            min_all_passed: The share of cases that must pass in every attempt (pass^k).
+            min_coverage: The share of rows that must be scored. With a floor, half by default.
+            baseline: A run that this one must not be worse than: a `Run`, an id, or a name or `tag=value` for
+                the newest such run that completed and did not fail a gate. False ignores the spec's.
+            by: Slices, as in `summary`. Each must reach the floors, and is tested against the baseline.
+            max_broken: How many rows that passed in the baseline may now fail or go unscored.
+            max_fall: The largest fall in a pass rate that its 95% interval may leave open, such as 0.05.
+            allow_errors: True lets a run pass though some scores are errors.
+        """
+        settings = {name: value for name, value in locals().items() if name != "self"}
+        return check_run(self._folder, self.results, settings)
+
     def to_html(
         self,
         path: str | os.PathLike[str] = "report.html",
         *,
         baseline: Any = None,
         rows: bool = True,
-        by: str | None = None,
+        by: By = None,
         cluster: str | None = None,
         labels: Mapping[str, str] | None = None,
         failures: pl.DataFrame | None = None,
         max_rows: int = 10_000,
+        verdict: GateResult | None = None,
     ) -> Path:
         """Write the report as one HTML file, and return its path.
 
@@ -138,22 +179,21 @@ class Run(RunLabels):
             path: The file to write.
             baseline: A run to compare with, or its id or name.
             rows: False keeps all text of rows, reasons and prompts out of the file.
-            by: A column to break the pass rates down by.
+            by: Slices, as in `summary`, to break the pass rates and the comparison down by.
             cluster: A column whose equal values count as one unit in intervals and tests.
             labels: For each evaluator, a column of labels to check it against.
             failures: A table from `clusters`, to show in place of the report's own.
             max_rows: How many rows to embed, failures first. The figures cover every row.
+            verdict: What `check` returned, to show at the top.
         """
         from evalkit.report.document import write_report
 
-        info = self.info
+        info, home = self.info, self._folder.home
         history = [
-            record
-            for record in records(self._folder.home)
-            if record.info.name == info.name and str(record.info.created) <= str(info.created)
+            r for r in records(home) if r.info.name == info.name and str(r.info.created) <= str(info.created)
         ]
         if isinstance(baseline, str):
-            baseline = Run(find_folder(self._folder.home, baseline))
+            baseline = Run(find_to_compare(home, baseline, info))
         return write_report(
             self.results,
             Path(path),
@@ -165,6 +205,7 @@ class Run(RunLabels):
             labels=labels,
             failures=failures,
             max_rows=max_rows,
+            gate_reasons=None if verdict is None else (verdict if rows else verdict.without_rows()).reasons,
         )
 
     def export(self, path: str | os.PathLike[str]) -> Path:

@@ -43,10 +43,21 @@ def check_report_name(path: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft to write to, which takes the place of `path` once the block has succeeded."""
+    with _writing(path), workspace.replacing(path) as draft:
+        yield draft
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write in place, since a build system may have given a device, or a file that it holds open."""
+    with _writing(path := path.expanduser()):
+        path.write_text(text, encoding="utf-8")
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with workspace.replacing(path) as draft:
-            yield draft
+        yield
     except OSError as error:
         raise SettingError(
             f"Cannot write {path}: {error.strerror or error}. Close it if it is open, or choose another path."

@@ -21,7 +21,7 @@ from evalkit.data.traces.times import When, resolve_range, shown, to_datetime
 from evalkit.data.traces.turns.assembly import TraceExport, assemble
 from evalkit.data.traces.turns.conversation_rows import conversation_frame, group_turns, turn_frame
 from evalkit.data.traces.turns.traced_turn import TracedTurn
-from evalkit.errors import DataError, SettingError, did_you_mean
+from evalkit.errors import DataError, NoTrafficError, SettingError, did_you_mean
 
 _SWITCH_ON = """To record message content, set this where the agent runs, then run it again:
   OpenTelemetry: OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY
@@ -80,7 +80,7 @@ def _rows(source: Any, scope: Scope, wanted: "_Filter", sample: int | None, seed
     if isinstance(source, AppInsights) and wanted.since:
         export = assemble(read_source(source.rows(wanted.since, wanted.until)))
         if not export.turns and (extent := source.extent()):
-            raise DataError(f"No traces match {wanted}. {name} {_contents(*extent)}")
+            raise NoTrafficError(f"No traces match {wanted}. {name} {_contents(*extent)}")
     else:
         export = assemble(read_source(source))
     turns = _turns(export, wanted.agent, name)
@@ -145,7 +145,9 @@ def _chosen(turns: list[TracedTurn], wanted: _Filter, export: TraceExport, name:
         agents = export.agents()
         first, last = to_datetime(export.turns[0].start), to_datetime(export.turns[-1].start)
         hint = did_you_mean(wanted.agent, agents) if wanted.agent and wanted.agent not in agents else ""
-        raise DataError(f"No traces match {wanted}. {name} {_contents(first, last, agents)}{hint}")
+        is_quiet = wanted.ids is None and (wanted.agent is None or wanted.agent in agents)
+        error = NoTrafficError if is_quiet else DataError
+        raise error(f"No traces match {wanted}. {name} {_contents(first, last, agents)}{hint}")
     chosen = [turn for turn in matching if turn.is_recorded]
     if not chosen:
         raise DataError(

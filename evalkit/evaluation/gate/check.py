@@ -1,9 +1,12 @@
 """The gate itself: a run's results, its requirements and its baseline in, and a verdict out."""
 
+from collections.abc import Callable
+from functools import partial
+
 import polars as pl
 
 from evalkit.analysis.flips import flip_table
-from evalkit.analysis.pairing import pair
+from evalkit.analysis.pairing import Pair, pair
 from evalkit.analysis.results import Results
 from evalkit.analysis.summaries import summary
 from evalkit.evaluation.gate.baseline_checks import BaselineChecks, drift_check, missing_evaluators
@@ -24,7 +27,8 @@ def check(
     gate.check_names([measure.name for measure in results.info.measures])
     table = summary(results)
     checks = list(run_checks(results, table))
-    notes, comparison, broken = [not_measured(results.info, table)], None, pl.DataFrame()
+    notes, comparison = [not_measured(results.info, table)], None
+    broken: Callable[[], pl.DataFrame] = pl.DataFrame
     if table["scored"].sum():
         checks += floor_checks(results, table, gate)
     if table["scored"].sum() and baseline is not None:
@@ -33,8 +37,7 @@ def check(
             against = BaselineChecks(pair(baseline, results), gate)
             checks += against.checks()
             comparison = against.comparison
-            if comparison["broken"].sum():
-                broken = flip_table(against.pair, _BROKEN_ROWS).filter(change="broken").drop("change")
+            broken = partial(_broken_rows, against.pair)
             failed = {each.subject for each in checks if each.failure}
             notes += comparison_notes(comparison.filter(~pl.col("evaluator").is_in(list(failed))))
         if origin is not None and _share_evaluators(origin, results):
@@ -48,6 +51,10 @@ def check(
         comparison,
         broken,
     )
+
+
+def _broken_rows(both: Pair) -> pl.DataFrame:
+    return flip_table(both, _BROKEN_ROWS).filter(change="broken").drop("change")
 
 
 def _share_evaluators(one: Results, other: Results) -> bool:

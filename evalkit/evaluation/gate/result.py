@@ -1,8 +1,9 @@
 """A gate's verdict, and its forms for a terminal, a notebook, JSON, JUnit XML and a pull request."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
@@ -39,7 +40,6 @@ class GateResult:
         notes: What a pass does not cover: what was not measured, and how large a fall could still hide.
         summary: The run's summary.
         comparison: The table of `compare`, if there was a baseline.
-        broken: Rows that passed in the baseline and fail now, as in `flipped`: up to 100 for each evaluator.
     """
 
     run: RunInfo
@@ -48,7 +48,12 @@ class GateResult:
     notes: list[str] = field(default_factory=list)
     summary: pl.DataFrame = field(default_factory=pl.DataFrame)
     comparison: pl.DataFrame | None = None
-    broken: pl.DataFrame = field(default_factory=pl.DataFrame)
+    _find_broken: Callable[[], pl.DataFrame] = pl.DataFrame
+
+    @cached_property
+    def broken(self) -> pl.DataFrame:
+        """Rows that passed in the baseline and fail now, as in `flipped`: up to 100 for each evaluator."""
+        return self._find_broken()
 
     @property
     def passed(self) -> bool:
@@ -68,7 +73,7 @@ class GateResult:
         named = [name for check in self.checks for name in check.slices]
         checks = [Check(*check[:2], unnamed(check.failure, named)) for check in self.checks]
         comparison = None if self.comparison is None else without_slices(self.comparison)
-        return replace(self, checks=checks, comparison=comparison, broken=self.broken.clear())
+        return replace(self, checks=checks, comparison=comparison, _find_broken=pl.DataFrame)
 
     def __repr__(self) -> str:
         return self.describe()
