@@ -9,6 +9,11 @@ import pytest
 from hypothesis import settings
 
 pytest_plugins = ["tests.support.browser", "tests.support.ollama"]
+# These import a framework, which takes seconds. They have no examples, and tests/targets/frameworks covers them.
+collect_ignore = [
+    f"evalkit/targets/frameworks/{name}.py"
+    for name in ("agent_framework", "langgraph", "openai_agents", "pydantic_ai")
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -44,6 +44,7 @@ from .targets.agent import Agent as Agent
 from .targets.hosted import FoundryAgent as FoundryAgent
 from .targets.hosted import HostedAgent as HostedAgent
 from .targets.respond import respond as respond
+from .targets.state import current_state as current_state
 from .targets.target import Target as Target
 from .widgets.app import playground as playground
 from .widgets.app import wizard as wizard

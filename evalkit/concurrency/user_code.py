@@ -10,9 +10,10 @@ import os
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 # The default for async functions, which usually call a service whose limits evalkit cannot see.
@@ -20,6 +21,9 @@ ASYNC_CONCURRENCY = 16
 
 # How many users' functions further up the stack are waiting for evalkit.
 _depth = contextvars.ContextVar("evalkit_depth", default=0)
+_LIBRARIES = (f"{Path(os.__file__).parent}{os.sep}", f"{Path(__file__).parents[1]}{os.sep}", "<frozen")
+
+Variables = Mapping[contextvars.ContextVar[Any], Any]
 
 
 class Outcome(NamedTuple):
@@ -42,6 +46,11 @@ def is_async(function: Callable[..., Any]) -> bool:
     )
 
 
+def is_users_file(path: str) -> bool:
+    """Whether code is the user's own, and not that of Python, an installed package or evalkit."""
+    return not (path.startswith(_LIBRARIES) or "site-packages" in path or "dist-packages" in path)
+
+
 class CodeRunner:
     """Runs plain functions on up to `threads` threads, and async functions on a loop that is kept for them.
 
@@ -56,43 +65,56 @@ class CodeRunner:
         self._depth = _depth.get()
         self._context.run(_depth.set, self._depth + 1)
 
-    async def run(self, call: Callable[[], Any], *, plain: bool) -> Outcome:
-        """Make the call without blocking the running loop."""
+    def sibling(self) -> "CodeRunner":
+        """A runner with the same context and a thread of its own. Any thread may create it."""
+        runner = CodeRunner()
+        runner._context, runner._depth = self._context, self._depth
+        return runner
+
+    async def run(
+        self, call: Callable[[], Any], *, plain: bool, variables: Variables | None = None
+    ) -> Outcome:
+        """Make the call without blocking the running loop. It sees the context `variables`."""
+        context = self._context.copy()
+        for variable, value in (variables or {}).items():
+            context.run(variable.set, value)
         if not plain:
-            return await asyncio.wrap_future(self._on_loop(call))
-        outcome = await asyncio.wrap_future(self._on_thread(call))
+            return await asyncio.wrap_future(self._on_loop(context, call))
+        outcome = await asyncio.wrap_future(self._on_thread(context, call))
         if outcome.is_pending:
-            return await asyncio.wrap_future(self._on_loop(lambda: outcome.value, outcome.seconds))
+            return await asyncio.wrap_future(self._on_loop(context, lambda: outcome.value, outcome.seconds))
         return outcome
 
     def run_here(self, call: Callable[[], Any]) -> Outcome:
         """Call a plain function on this thread, which is quicker and lets it use the caller's connections."""
         outcome = _call(call)
-        return self._on_loop(lambda: outcome.value).result() if outcome.is_pending else outcome
+        return self._on_loop(self._context, lambda: outcome.value).result() if outcome.is_pending else outcome
 
     def close(self) -> None:
         """Let the threads end once their calls have returned."""
         for _ in range(self._threads):
             self._calls.put(None)
 
-    def _on_loop(self, call: Callable[[], Any], seconds: float = 0.0) -> Future[Outcome]:
+    def _on_loop(
+        self, context: contextvars.Context, call: Callable[[], Any], seconds: float = 0.0
+    ) -> Future[Outcome]:
         coroutine = _call_async(call, time.monotonic() - seconds)
-        return self._context.run(asyncio.run_coroutine_threadsafe, coroutine, _loop(self._depth, os.getpid()))
+        return context.run(asyncio.run_coroutine_threadsafe, coroutine, _loop(self._depth, os.getpid()))
 
-    def _on_thread(self, call: Callable[[], Any]) -> Future[Outcome]:
+    def _on_thread(self, context: contextvars.Context, call: Callable[[], Any]) -> Future[Outcome]:
         if self._threads < self._max_threads:
             self._threads += 1
             # Unlike an executor's threads, a daemon whose function hangs cannot keep the process from ending.
             threading.Thread(target=self._serve, name="evalkit-user-code", daemon=True).start()
         future: Future[Outcome] = Future()
-        self._calls.put((call, future))
+        self._calls.put((partial(context.run, _call, call), future))
         return future
 
     def _serve(self) -> None:
         while work := self._calls.get():
             call, future = work
             if future.set_running_or_notify_cancel():
-                future.set_result(self._context.copy().run(_call, call))
+                future.set_result(call())
 
 
 def _call(call: Callable[[], Any]) -> Outcome:

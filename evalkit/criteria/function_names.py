@@ -6,9 +6,21 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+from evalkit.concurrency.user_code import is_users_file
 from evalkit.criteria.evaluator import Evaluator
 from evalkit.errors import SettingError, did_you_mean
 from evalkit.secrets import described
+
+
+def variable_of(value: Any) -> str:
+    """The "module:variable" that holds an object in the user's own code, or else a name that is never found."""
+    for name, module in list(sys.modules.items()):
+        variables = getattr(module, "__dict__", {})
+        if name == "__main__" or ((path := variables.get("__file__")) and is_users_file(path)):
+            for variable, held in list(variables.items()):
+                if held is value and not variable.startswith("_"):
+                    return f"{name}:{variable}"
+    return f"__main__:<{type(value).__name__}>"
 
 
 def find_function(text: str, folder: Path | None = None) -> Any:
@@ -16,6 +28,14 @@ def find_function(text: str, folder: Path | None = None) -> Any:
 
     The module is looked for in `folder` (the working folder by default), then among those installed.
     """
+    found = find_object(text, folder)
+    if not (callable(found) or isinstance(found, Evaluator)):
+        raise SettingError(f"{text} is a {type(found).__name__}. Name a function or an evaluator.")
+    return found
+
+
+def find_object(text: str, folder: Path | None = None) -> Any:
+    """Whatever "module:name" names."""
     module_name, _, name = text.partition(":")
     module_name = module_name.removesuffix(".py")
     if "<" in name:
@@ -27,7 +47,7 @@ def find_function(text: str, folder: Path | None = None) -> Any:
         raise SettingError(f"{text!r} does not name a function. Write module:function, such as checks:cites.")
     module = _import(module_name, (folder or Path()).resolve())
     try:
-        found = _attribute(module, name)
+        return _attribute(module, name)
     except AttributeError:
         if module_name == "__main__":
             raise SettingError(
@@ -37,9 +57,6 @@ def find_function(text: str, folder: Path | None = None) -> Any:
         raise SettingError(
             f"{module_name} has no function {name!r}.{did_you_mean(name, dir(module))}"
         ) from None
-    if not (callable(found) or isinstance(found, Evaluator)):
-        raise SettingError(f"{text} is a {type(found).__name__}. Name a function or an evaluator.")
-    return found
 
 
 def _attribute(module: object, dotted: str) -> Any:

@@ -13,6 +13,8 @@ RETURNED = "target_columns"
 ATTEMPT = "attempt"
 # The `target_error` of a row that a run with a margin did not take.
 NOT_SAMPLED = "Not sampled: the run reached its margin without this row."
+# What a target's tear-down returned, and what the dataset says that it should be.
+FINAL_STATE, EXPECTED_STATE = "final_state", "expected_state"
 # Of a simulated conversation: what the target retrieved in each turn, where `context` has all of it.
 CONTEXT_BY_TURN = "context_by_turn"
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from evalkit.criteria.function_names import find_function
+from evalkit.criteria.function_names import find_function, find_object
 from evalkit.data.traces import AppInsights
 from evalkit.errors import SettingError
 from evalkit.evaluation.sources import Dataset, InMemory, Simulation, Synthetic, Traces, save_dataset
@@ -36,6 +36,8 @@ _SOURCE_NAMES = {made_by: kind for kind, made_by in _SOURCES.items()}
 # Settings of a model or a target that decide how it is called, and not what it answers.
 _OPERATIONAL = {"api_key_env", "headers", "price", "timeout", "idempotent", "concurrency", "max_concurrency"}
 _OPERATIONAL |= {"requests_per_minute", "tokens_per_minute", "quota_share", "max_input_tokens"}
+# The variable that holds a framework's agent. Its fingerprint tells whether the agent has changed.
+_OPERATIONAL |= {"framework"}
 
 
 def write(value: Any, folder: Path) -> Any:
@@ -84,13 +86,17 @@ def read_target(written: Any, folder: Path | None = None) -> Any:
     if not isinstance(written, Mapping | str):
         return written
 
+    def function(name: Any) -> Any:
+        return find_function(str(name), folder)
+
     def functions(names: Any) -> list[Any]:
-        return [find_function(str(name), folder) for name in as_list(names)]
+        return list(map(function, as_list(names)))
 
     readers: dict[str, Callable[[Any], Any]] = {
         "model": (model := partial(read_model, folder=folder)),
         "agent": partial(from_settings, Agent, owner="An agent", model=model, tools=functions),
-        "function": lambda name: find_function(str(name), folder),
+        "function": function,
+        "framework": lambda name: find_object(str(name), folder),
         "hosted": partial(from_settings, HostedAgent, owner="A hosted agent"),
         "foundry": partial(from_settings, FoundryAgent, owner="A Foundry agent"),
     }
@@ -99,7 +105,7 @@ def read_target(written: Any, folder: Path | None = None) -> Any:
     if len(kinds) != 1:
         raise SettingError(f"A target needs exactly one of: {', '.join(readers)}.")
     target = readers[kind := kinds.pop()](settings.pop(kind))
-    return from_settings(partial(Target, target), settings, "A target")
+    return from_settings(partial(Target, target), settings, "A target", setup=function, teardown=function)
 
 
 def read_source(written: Any, folder: Path) -> Any:
@@ -136,7 +142,9 @@ def _deciding(written: Any) -> Any:
         written = stored_identity(written)
     kept = {name: value for name, value in written.items() if name not in _OPERATIONAL}
     kept |= {name: _deciding(kept[name]) for name in kept.keys() & {"model", "agent", "hosted", "foundry"}}
-    return kept | {"function": kept["function"].rpartition(":")[2]} if "function" in kept else kept
+    return kept | {
+        name: kept[name].rpartition(":")[2] for name in kept.keys() & {"function", "setup", "teardown"}
+    }
 
 
 def _read_trace_source(source: Any, folder: Path) -> Any:

@@ -11,6 +11,8 @@ from evalkit.concurrency.event_loop import run_each
 from evalkit.concurrency.user_code import ASYNC_CONCURRENCY, CodeRunner, Outcome, is_async
 from evalkit.criteria.evaluator import Evaluator, PerColumn, PerRow, Verdict
 from evalkit.criteria.function import typed_call, verdict_of
+from evalkit.data.column_origins import EXPECTED_STATE, FINAL_STATE
+from evalkit.data.json_values import structure
 from evalkit.data.messages.schema import TOOL_CALLS
 from evalkit.errors import RowError
 from evalkit.jobs import Job
@@ -56,6 +58,9 @@ def call_function(
 ) -> None:
     """Call a user's function on each row. Its exception is that row's error."""
     rows = enumerate(inputs.iter_rows(named=True) if inputs.width else [{}] * inputs.height)
+    if states := {FINAL_STATE, EXPECTED_STATE} & set(inputs.columns):
+        # A state is stored as JSON text when its keys differ from row to row.
+        rows = enumerate(row | {name: structure(row[name]) for name in states} for _, row in rows)
     call = typed_call(method.function)
     runner = CodeRunner()
 

@@ -9,9 +9,9 @@ from evalkit.errors import RowError
 from evalkit.models.model import Model
 from evalkit.synthetic.scenarios import Scenario
 from evalkit.synthetic.simulated_user import SimulatedUser, UserReply
-from evalkit.targets.responder import Answer
+from evalkit.targets.conversation import Conversation, Conversations
+from evalkit.targets.responder import Answer, recorded
 from evalkit.targets.session import Session
-from evalkit.targets.target import Target
 
 
 @dataclass
@@ -35,14 +35,26 @@ class SimulatedConversation:
             self.turns, self.stop_reason = kept["turns"], kept["stop_reason"]
         return bool(kept)
 
-    async def hold(self, target: Target, model: Model, session: Session) -> None:
-        user = SimulatedUser(model, self.scenario, self.repeat, self.max_turns)
-        self.stop_reason = await self._turns(target, user, session)
+    async def hold(
+        self, conversation: Conversation, model: Model, runner: Conversations, session: Session
+    ) -> None:
+        user, stop_reason = SimulatedUser(model, self.scenario, self.repeat, self.max_turns), "target_error"
+
+        async def talk(own: Session) -> Answer:
+            nonlocal stop_reason
+            stop_reason = await self._turns(conversation, user, own)
+            return self.total
+
+        self.total = await runner.run(conversation, talk)
+        self.stop_reason = (
+            "target_error" if self.total.error and stop_reason != "simulator_error" else stop_reason
+        )
         if not self.total.error:
             kept = {"total": vars(self.total), "turns": self.turns, "stop_reason": self.stop_reason}
             session.keep(f"simulate:{self.id}", kept)
 
-    async def _turns(self, target: Target, user: SimulatedUser, session: Session) -> str:
+    async def _turns(self, conversation: Conversation, user: SimulatedUser, session: Session) -> str:
+        target = conversation.target
         history: list[Message] = []
         for turn in range(self.max_turns):
             key = f"simulate:{self.id}:{turn}"
@@ -55,8 +67,10 @@ class SimulatedConversation:
                 question = target.row_prompt.question(
                     self.item | {"query": move.message, "history": history}, self.id, ongoing=True
                 )
-                self.total.messages += question.record[-1:] if history else question.record
-                answer = await target.answer(question, session, key)
+                answer = await conversation.ask(question, session, key)
+                self.total.messages += (
+                    [question.record[-1], *answer.messages] if history else recorded(question, answer)
+                )
                 self._add_turn(answer)
                 if answer.error:
                     return "target_error"
@@ -71,14 +85,18 @@ class SimulatedConversation:
     def _add_turn(self, answer: Answer) -> None:
         total = self.total
         self.turns += 1
-        total.messages += answer.messages
         total.add(answer.seconds, answer.input_tokens, answer.output_tokens)
         total.error = answer.error
         if answer.tool_definitions is not None:
-            total.tool_definitions = answer.tool_definitions
+            # After a handoff, the earlier agent's tools are still needed to judge its calls.
+            offered = [*(total.tool_definitions or []), *answer.tool_definitions]
+            total.tool_definitions = list({tool["name"]: tool for tool in offered}.values())
+        handoffs = total.columns.get("handoffs")
         earlier, new = total.columns.get("context") or "", answer.columns.get("context") or ""
         by_turn = total.columns.get(CONTEXT_BY_TURN) or [""] * (self.turns - 1)
         total.columns |= answer.columns
+        if isinstance(handoffs, list) and isinstance(answer.columns.get("handoffs"), list):
+            total.columns["handoffs"] = handoffs + answer.columns["handoffs"]
         if "context" in total.columns:
             total.columns[CONTEXT_BY_TURN] = [*by_turn, new]
         if earlier:

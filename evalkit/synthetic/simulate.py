@@ -19,10 +19,11 @@ from evalkit.store.journal import Journal
 from evalkit.synthetic.dialogue import SimulatedConversation
 from evalkit.synthetic.scenarios import Scenario, private_columns, read_scenarios
 from evalkit.targets.answer_columns import measures, not_finished, report_failures, returned_columns
+from evalkit.targets.conversation import Conversation, Conversations
 from evalkit.targets.target import Answering, Target, as_target
 from evalkit.targets.templates import Template
 
-MAX_REPEATS = 5
+MAX_REPEATS = 1000
 MAX_TURNS = 50
 
 
@@ -50,7 +51,7 @@ def simulate(
         scenarios: A frame with a `scenario` column and an optional `persona`, or a list of texts.
         target: The model, agent or function to talk to.
         user: The model that plays the user.
-        repeats: How many conversations to hold for each scenario, from 1 to 5.
+        repeats: How many conversations to hold for each scenario, from 1 to 1,000.
         max_turns: The most messages that the user sends in one conversation, from 1 to 50.
         progress: Whether to show a progress bar.
 
@@ -106,6 +107,7 @@ def check_simulation(
             "A conversation cannot go on after calls that nobody runs. Use an ek.Agent with tools."
         )
     target.check_credentials()
+    target.check_state(scenarios.columns)
     target.row_prompt.check_conversation(scenarios.columns, private_columns(scenarios))
     return read_scenarios(scenarios)
 
@@ -136,11 +138,16 @@ def simulate_rows(
             )
     job.begin("Simulating conversations", len(conversations))
 
-    async def work(conversation: SimulatedConversation) -> None:
-        await conversation.hold(target, user, session)
+    runner, setup_rows = Conversations(target, session), target.setup_rows(scenarios)
+
+    async def work(place: int) -> None:
+        simulated = conversations[place]
+        await simulated.hold(
+            Conversation(target, simulated.id, setup_rows[place // repeats]), user, runner, session
+        )
         job.advance()
 
-    waiting = [each for each in conversations if not each.replay(session)]
+    waiting = [place for place, each in enumerate(conversations) if not each.replay(session)]
     job.advance(len(conversations) - len(waiting))
     session.run_each(waiting, work)
     return _rows(scenarios[[place // repeats for place in range(len(conversations))]], conversations, job)

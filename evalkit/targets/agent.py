@@ -3,11 +3,12 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 from typing import Any
 
 from evalkit.data.messages.normalize import message, read_messages
 from evalkit.data.messages.schema import Call, Message, ToolDefinition
-from evalkit.data.messages.turns import pair_calls
+from evalkit.data.messages.turns import without_unpaired_calls
 from evalkit.errors import RowError, SettingError
 from evalkit.models.client import complete
 from evalkit.models.model import Model, as_model
@@ -27,7 +28,8 @@ class Agent:
         model: The model, or its name.
         instructions: The system prompt.
         tools: Plain or async functions. The model is told their names, annotations and docstrings, but
-            not the keywords that `functools.partial` has bound. A tool's exception is its result.
+            not the keywords that `functools.partial` has bound. A parameter named `state` gets what the
+            target's `setup` returned. A tool's exception is its result.
         name: What runs and reports call the agent. By default, the model's name.
         max_steps: How many model replies it may take to answer one message. After that the row has failed.
     """
@@ -42,7 +44,7 @@ class Agent:
 
     def __post_init__(self) -> None:
         functions = (self.tools,) if callable(self.tools) else tuple(self.tools or ())
-        tools = {tool.name: tool for tool in map(Tool, functions)}
+        tools = {tool.name: tool for tool in (Tool(function, stateful=True) for function in functions)}
         if len(tools) < len(functions):
             raise SettingError("Two of the agent's tools have the same name. Rename one.")
         if not isinstance(self.instructions, str | None):
@@ -60,13 +62,27 @@ class Agent:
     def reads(self) -> set[str]:
         return {"item.messages", "instructions"}
 
+    @cached_property
+    def stateless_tools(self) -> dict[str, Tool]:
+        """The tools of a target that has no set-up. A parameter named state is then one like any other."""
+        pairs = zip(self._tools.items(), self.tools, strict=True)
+        return {
+            name: Tool(function, stateful=False) if tool.takes_state else tool
+            for (name, tool), function in pairs
+        }
+
+    def _tools_in(self, session: Session) -> dict[str, Tool]:
+        return self._tools if session.is_stateful else self.stateless_tools
+
     def how_to_send(self, name: str) -> str:
         return ""
 
     async def answer(self, question: TargetInput, session: Session, key: str) -> Answer:
         if kept := session.kept(key):
             return Answer(**kept)
-        answer = Answer(tool_definitions=[tool.definition for tool in self._tools.values()] or question.tools)
+        answer = Answer(
+            tool_definitions=[tool.definition for tool in self._tools_in(session).values()] or question.tools
+        )
         try:
             await self._loop(question, answer, session, key)
         except RowError as error:
@@ -77,7 +93,10 @@ class Agent:
 
     async def _loop(self, question: TargetInput, answer: Answer, session: Session, key: str) -> None:
         offered = [_as_chat_tool(definition) for definition in answer.tool_definitions or []]
-        chat = [_with_original(each, question, session) for each in await as_chat(_paired(question.messages))]
+        chat = [
+            _with_original(each, question, session)
+            for each in await as_chat(without_unpaired_calls(question.messages))
+        ]
         for step in range(self.max_steps):
             reply = session.kept(f"{key}:{step}") or await self._reply(chat, offered, session)
             answer.add(reply["seconds"], reply["input_tokens"], reply["output_tokens"])
@@ -98,6 +117,7 @@ class Agent:
                 said, *results = await as_chat(added)
                 chat = [*chat, said | {ORIGINAL: reply.get("original", {})}, *results]
                 if not reply["messages"]:
+                    question.memory[_original_key(said, question)] = reply.get("original")
                     session.keep(_original_key(said, question), reply.get("original"))
         answer.error = f"The agent was still calling tools after {self.max_steps} replies (its max_steps)."
 
@@ -117,7 +137,7 @@ class Agent:
         }
 
     async def _result(self, call: Call, answer: Answer, session: Session, key: str) -> Message:
-        if tool := self._tools.get(call["name"]):
+        if tool := self._tools_in(session).get(call["name"]):
             result, seconds = await tool.run(call, session, key)
             answer.add(seconds)
         else:
@@ -137,7 +157,9 @@ class Agent:
 
 def _with_original(said: Json, question: TargetInput, session: Session) -> Json:
     """An earlier turn's tool calls go back as the provider wrote them, with the reasoning that it wants back."""
-    original = said.get("tool_calls") and session.kept(_original_key(said, question))
+    key = _original_key(said, question) if said.get("tool_calls") else None
+    # The conversation's memory has them, unless it has been resumed.
+    original = key and (question.memory.get(key) or session.kept(key))
     return said | {ORIGINAL: original} if original else said
 
 
@@ -147,20 +169,6 @@ def _original_key(said: Json, question: TargetInput) -> str:
         for call in said["tool_calls"]
     )
     return f"original:{question.conversation_id}:{cache_key(' '.join(calls).encode(errors='replace')).hex()}"
-
-
-def _paired(messages: list[Message]) -> list[Message]:
-    """The history without calls that lack a result, or results that lack a call: APIs refuse both."""
-    if not any(each["tool_calls"] or each["role"] == "tool" for each in messages):
-        return messages
-    pairs = [pair for pair in pair_calls(messages) if pair.result_at is not None]
-    results = {pair.result_at for pair in pairs}
-    kept: list[Message] = []
-    for index, each in enumerate(messages):
-        calls = [pair.call for pair in pairs if pair.made_at == index]
-        if index in results if each["role"] == "tool" else calls or each["content"] or each["media"]:
-            kept.append({**each, "tool_calls": calls})
-    return kept
 
 
 def _as_chat_tool(definition: ToolDefinition) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from evalkit.data.messages.schema import MESSAGES, TOOL_CALLS, TOOL_DEFINITIONS
 from evalkit.data.messages.turns import calls_in
 from evalkit.data.rows import Rows
 from evalkit.jobs import Job
-from evalkit.targets.responder import Answer, TargetInput
+from evalkit.targets.responder import Answer, TargetInput, recorded
 from evalkit.targets.target import Target
 
 # A target may not set these: the first belong to the dataset, and the rest to evalkit.
@@ -38,8 +38,7 @@ def answer_columns(
 ) -> list[pl.Series]:
     """The response, the conversation and the tool calls, and the query where the rows had no column for it."""
     conversations = [
-        asked.record + answer.messages if asked else None
-        for asked, answer in zip(questions, answers, strict=True)
+        recorded(asked, answer) if asked else None for asked, answer in zip(questions, answers, strict=True)
     ]
     columns = [
         pl.Series("response", [None if answer.error else answer.text for answer in answers], pl.String),

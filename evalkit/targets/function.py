@@ -4,18 +4,20 @@ import inspect
 import traceback
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from evalkit.concurrency.user_code import is_async
-from evalkit.errors import RowError, SettingError
+from evalkit.concurrency.user_code import is_async, is_users_file
+from evalkit.errors import DataError, RowError, SettingError
 from evalkit.secrets import described
 from evalkit.settings import name_of
 from evalkit.targets.responder import Answer, TargetInput, as_chat
 from evalkit.targets.return_values import read_answer
 from evalkit.targets.session import Session
+from evalkit.targets.span_capture import SPANS, with_activity
 
-_OPTIONAL = ("instructions", "conversation_id")
+_OPTIONAL = ("instructions", "conversation_id", "state")
 
 
 class FunctionTarget:
@@ -40,10 +42,16 @@ class FunctionTarget:
         if unknown := [each.name for each in needed if each.name not in _OPTIONAL]:
             raise SettingError(
                 f"{self.label} needs {', '.join(unknown)}, but a target is given only the query or messages, "
-                "instructions and conversation_id. Give it a default, or put the column in the prompt: "
+                "instructions, conversation_id and state. Give it a default, or put the column in the prompt: "
                 f'ek.Target({self.label}, prompt="{{{{item.{unknown[0]}}}}} {{{{item.query}}}}").'
             )
         self.reads = {"item.messages" if self._first.name == "messages" else "item.query", *self._optional}
+
+    def check_without_state(self) -> None:
+        if "state" in self._optional and self._optional["state"].default is inspect.Parameter.empty:
+            raise SettingError(
+                f"{self.label} needs a state. Give it one with ek.Target({self.label}, setup=...)."
+            )
 
     def how_to_send(self, name: str) -> str:
         if name == "instructions":
@@ -52,36 +60,51 @@ class FunctionTarget:
 
     async def answer(self, question: TargetInput, session: Session, key: str) -> Answer:
         sent = await as_chat(question.messages) if "item.messages" in self.reads else question.text
+        given = {
+            "instructions": question.instructions,
+            "conversation_id": question.conversation_id,
+            "state": session.state,
+        }
         named = {
-            name: getattr(question, name)
+            name: given[name]
             for name, parameter in self._optional.items()
-            if getattr(question, name) is not None or parameter.default is parameter.empty
+            if given[name] is not None or parameter.default is parameter.empty
         }
         if self._first.kind is self._first.KEYWORD_ONLY:
             call = partial(self._function, **{self._first.name: sent}, **named)
         else:
             call = partial(self._function, sent, **named)
-
-        async def work() -> dict[str, Any]:
-            outcome = await session.call(self.label, call, plain=self._plain)
-            if outcome.error is not None:
-                raise RowError(f"{self.label} raised {_with_place(outcome.error)}")
-            try:
-                answer = read_answer(outcome.value)
-            except RowError as error:
-                # The call did its work, so this error is journalled and a resume does not call again.
-                answer = Answer(error=f"{self.label} gave no usable answer. {error}")
-            answer.seconds = outcome.seconds
-            return vars(answer)
-
-        return Answer(**await session.at_most_once(key, work, plain=self._plain))
+        return await answer_by_calling(self.label, call, session, key, plain=self._plain)
 
     def to_spec(self) -> dict[str, Any]:
         return {"function": name_of(self._function)}
 
 
-def _with_place(error: BaseException) -> str:
-    # The first frame is the runner's, and the second is the user's function.
-    frames = traceback.extract_tb(error.__traceback__)[1:2]
-    place = "".join(f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in frames)
+async def answer_by_calling(
+    label: str, call: Callable[[], Any], session: Session, key: str, *, plain: bool
+) -> Answer:
+    """Make the call at most once, and read what it returns."""
+
+    async def work() -> dict[str, Any]:
+        spans: list[Any] = []
+        outcome = await session.call(label, call, plain=plain, variables={SPANS: spans})
+        if outcome.error is not None:
+            raise RowError(f"{label} raised {with_place(outcome.error)}")
+        try:
+            # A framework's adapter gives an Answer, and has seen all that the spans could show.
+            if not isinstance(answer := outcome.value, Answer):
+                answer = with_activity(read_answer(outcome.value), spans)
+        except (RowError, DataError, SettingError) as error:
+            # The call did its work, so this error is journalled and a resume does not call again.
+            answer = Answer(error=f"{label} gave no usable answer. {error}")
+        answer.seconds = outcome.seconds
+        return vars(answer)
+
+    return Answer(**await session.at_most_once(key, work, plain=plain))
+
+
+def with_place(error: BaseException) -> str:
+    """The error, with the first line of the user's own code that it passed through."""
+    frames = (frame for frame in traceback.extract_tb(error.__traceback__) if is_users_file(frame.filename))
+    place = "".join(f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in islice(frames, 1))
     return described(error) + place

@@ -98,11 +98,11 @@ class HttpAgent(ABC):
             reply = await self._post(body, session)
             try:
                 answer = self._read(reply)
-                session.usable_replies += 1
+                session.replies["usable"] += 1
             except RowError as error:
                 answer = Answer(error=self._secrets.scrub(f"{self.label} gave no usable answer. {error}"))
-                session.unusable_replies += 1
-                if session.unusable_replies >= _MAX_UNUSABLE and not session.usable_replies:
+                session.replies["unusable"] += 1
+                if session.replies["unusable"] >= _MAX_UNUSABLE and not session.replies["usable"]:
                     session.job.stop(StopError(answer.error))
             answer.seconds = reply.seconds
             usage = Usage(1, answer.input_tokens or 0, answer.output_tokens or 0, cost=None)
@@ -195,6 +195,6 @@ def _refusal(status: int, problem: str, session: Session) -> Exception:
     """The error for a 3xx or 4xx reply. One that every row would get stops the run."""
     if status < 400:
         return StopError(f"{problem} A redirect could carry credentials elsewhere: give the final address.")
-    if status == 401 or (status in _ADVICE and not session.usable_replies):
+    if status == 401 or (status in _ADVICE and not session.replies["usable"]):
         return StopError(f"{problem} Check {_ADVICE[status]}.")
     return RowError(problem)

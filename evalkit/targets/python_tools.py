@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Callable
+from enum import EnumType
 from functools import partial
-from inspect import Parameter, Signature, signature
+from inspect import Parameter, Signature, formatannotation, signature, unwrap
+from types import SimpleNamespace
 from typing import Any, get_type_hints
 
 import docstring_parser
@@ -16,13 +18,14 @@ from evalkit.data.json_values import to_text
 from evalkit.data.messages.schema import Call, ToolDefinition
 from evalkit.errors import SettingError
 from evalkit.secrets import described
+from evalkit.targets.return_values import as_records
 from evalkit.targets.session import Session
 
 
 class Tool:
     """A function with its definition, and a validator of the arguments that a model gives it."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], *, stateful: bool) -> None:
         named = function.func if isinstance(function, partial) else function
         self.name: str = getattr(named, "__name__", "")
         if not callable(function) or not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.name):
@@ -32,7 +35,10 @@ class Tool:
             )
         self._plain = not is_async(function)
         self._function = function
-        self._arguments, schema = _arguments(self.name, function)
+        self.takes_state = stateful and _takes_state(function)
+        self._arguments, schema = _arguments(
+            self.name, partial(function, state=None) if self.takes_state else function
+        )
         documented = docstring_parser.parse(named.__doc__ or "")
         for parameter in documented.params:
             if parameter.arg_name in schema["properties"] and parameter.description:
@@ -52,20 +58,24 @@ class Tool:
             return [f"Error: the arguments are not valid. {'; '.join(faults)}", 0.0]
 
         async def work() -> list[Any]:
-            bound = partial(self._function, **arguments)
+            bound = partial(
+                self._function, **arguments, **({"state": session.state} if self.takes_state else {})
+            )
             outcome = await session.call(f"The tool {self.name}", bound, plain=self._plain)
             if outcome.error is not None:
                 return [f"Error: {described(outcome.error)}", outcome.seconds]
-            return [to_text(_as_rows(outcome.value)), outcome.seconds]
+            return [to_text(as_records(outcome.value)), outcome.seconds]
 
         return await session.at_most_once(key, work, plain=self._plain)
 
 
-def _as_rows(result: Any) -> Any:
-    """A data frame as its rows, since its printed form leaves some out."""
-    if hasattr(result, "to_dicts"):
-        return result.to_dicts()
-    return result.to_dict("records") if hasattr(result, "to_records") else result
+def _takes_state(function: Callable[..., Any]) -> bool:
+    """Whether it has a parameter named state. One that is annotated as text, like a US state, is the model's."""
+    parameter = signature(function).parameters.get("state")
+    if parameter is None or (isinstance(function, partial) and "state" in function.keywords):
+        return False
+    is_text = re.match(r"'?(Optional\[|Annotated\[)?(str\b|Literal)", formatannotation(parameter.annotation))
+    return not is_text and not isinstance(parameter.annotation, EnumType)
 
 
 def _arguments(name: str, function: Callable[..., Any]) -> tuple[TypeAdapter[Any], dict[str, Any]]:
@@ -78,7 +88,11 @@ def _arguments(name: str, function: Callable[..., Any]) -> tuple[TypeAdapter[Any
         return arguments
 
     try:
-        hints = get_type_hints(named, include_extras=True)
+        annotated = {
+            name: hint for name, hint in getattr(named, "__annotations__", {}).items() if name not in bound
+        }
+        names = getattr(unwrap(named), "__globals__", {})
+        hints = get_type_hints(SimpleNamespace(__annotations__=annotated), names, include_extras=True)
         parameters = [
             parameter.replace(kind=Parameter.KEYWORD_ONLY, annotation=hints.get(parameter.name, Any))
             for parameter in signature(function).parameters.values()
@@ -92,7 +106,8 @@ def _arguments(name: str, function: Callable[..., Any]) -> tuple[TypeAdapter[Any
     except (PydanticUserError, NameError, TypeError, ValueError) as error:
         raise SettingError(
             f"The parameters of the tool {name} cannot be described to a model: {str(error).splitlines()[0]} "
-            "Annotate them with JSON types, dataclasses or pydantic models."
+            "Annotate them with JSON types, dataclasses or pydantic models. A parameter named state needs "
+            "ek.Target(..., setup=)."
         ) from None
     return adapter, {"properties": {}, **schema}
 

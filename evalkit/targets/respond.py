@@ -34,6 +34,7 @@ from evalkit.targets.answer_columns import (
     report_failures,
     returned_columns,
 )
+from evalkit.targets.conversation import Conversation, Conversations
 from evalkit.targets.responder import Answer, TargetInput
 from evalkit.targets.target import Answering, Target, as_target
 from evalkit.targets.templates import Template
@@ -126,7 +127,7 @@ def respond_rows(
     stale, replaced = _stale_columns(rows.table, target), _earlier_bookkeeping(rows.table)
     given = _as_first_asked(rows, stale, replaced)
     items = target.row_prompt.items(given)
-    questions, answers = _ask(items, rows.start, target, job, journal, withheld)
+    questions, answers = _ask(items, given, target, job, journal, withheld)
     returned = returned_columns(answers, given)
     new = pl.DataFrame(
         [*answer_columns(given, target, items, questions, answers), *returned, *measures(answers)]
@@ -144,11 +145,12 @@ def respond_rows(
 
 
 def _ask(
-    items: pl.DataFrame, start: int, target: Target, job: Job, journal: Journal, withheld: pl.Series | None
+    items: pl.DataFrame, rows: Rows, target: Target, job: Job, journal: Journal, withheld: pl.Series | None
 ) -> tuple[list[TargetInput | None], list[Answer]]:
     """What each row sends, or None if it cannot be sent, and its answer."""
     session = target.session(job, journal)
-    prefix = session.run_id()
+    prefix, start = session.run_id(), rows.start
+    conversations, setup_rows = Conversations(target, session), target.setup_rows(rows.table)
     questions: dict[int, TargetInput] = {}
     answers: dict[int, Answer] = {}
     errors = [None] * items.height if withheld is None else withheld.to_list()
@@ -163,7 +165,13 @@ def _ask(
     job.advance(items.height - len(waiting))
 
     async def answer(place: int) -> None:
-        answers[place] = await target.answer(questions[place], session, f"respond:{place}")
+        question, key = questions[place], f"respond:{place}"
+        conversation = Conversation(target, question.conversation_id, setup_rows[place - start])
+        answers[place] = await conversations.run(
+            conversation, lambda own: conversation.ask(question, own, key)
+        )
+        if target.is_stateful and not answers[place].error:
+            session.keep(key, vars(answers[place]))
         job.advance()
 
     session.run_each(waiting, answer)

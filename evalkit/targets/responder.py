@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from evalkit.data.messages.normalize import message
 from evalkit.data.messages.openai_chat import to_chat
 from evalkit.data.messages.schema import Message, ToolDefinition
 from evalkit.data.messages.turns import said
@@ -27,6 +28,8 @@ class TargetInput:
     # A JSON prompt, which takes the place of a hosted agent's body.
     body: Template | None = None
     tools: list[ToolDefinition] = field(default_factory=list)
+    # What the target keeps between the turns of one conversation. It does not outlive a stop.
+    memory: dict[str, Any] = field(default_factory=dict)
 
     @property
     def text(self) -> str:
@@ -45,6 +48,8 @@ class Answer:
     input_tokens: int | None = None
     output_tokens: int | None = None
     error: str | None = None
+    # The system prompt that a framework's agent used.
+    instructions: str | None = None
 
     @property
     def text(self) -> str:
@@ -59,6 +64,14 @@ class Answer:
         for name, amount in used.items():
             if amount is not None:
                 setattr(self, name, (getattr(self, name) or 0) + amount)
+
+
+def recorded(question: TargetInput, answer: Answer) -> list[Message]:
+    """The conversation to the end of the answer, with the system prompt that was really used."""
+    if answer.instructions is None:
+        return question.record + answer.messages
+    opening = [message("system", answer.instructions)] if answer.instructions else []
+    return [*opening, *(each for each in question.record if each["role"] != "system"), *answer.messages]
 
 
 class Responder(Protocol):

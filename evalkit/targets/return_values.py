@@ -1,38 +1,66 @@
 """Reading what a function or a hosted agent returned."""
 
 import json
+from collections.abc import Mapping
+from dataclasses import is_dataclass
 from datetime import date
+from enum import Enum
 from numbers import Number
 from typing import Any
 
 from evalkit.data.fields.aliases import ALIAS, MEANINGS, normal
 from evalkit.data.fields.text_cells import passages
-from evalkit.data.json_values import to_json
+from evalkit.data.json_values import plain, to_json
 from evalkit.data.messages.dialects import is_messages, listed
 from evalkit.data.messages.normalize import message, read_messages
 from evalkit.data.messages.schema import Message
 from evalkit.data.messages.tool_calls import read_tool_definitions
 from evalkit.errors import DataError, RowError
+from evalkit.targets.frameworks.adapter import after_last_query
+from evalkit.targets.frameworks.registry import framework_of, read_native
 from evalkit.targets.responder import Answer
 from evalkit.targets.templates import as_text
 
 _SHAPES = 'text, messages, or a dict with "response" and, if you like, "context" and further columns'
+_KNOWN = {"response", "messages", "context", "tool_calls", "tool_definitions", "retrieved_documents"}
+# Where LangChain's older agents list their calls, as (action, result) pairs.
+_STEPS = "intermediate_steps"
 
 
 def read_answer(returned: Any) -> Answer:
-    """Text, messages, or a dict of columns, as an answer. Anything else raises RowError."""
+    """Text, messages, a framework's result, or a dict of columns, as an answer. Anything else raises RowError."""
+    if type(returned) is str:
+        return Answer([message("assistant", json_copy(returned))])
     try:
-        # A copy in plain values, which the journal can keep and the function cannot go on changing.
-        value = json.loads(to_json(returned), parse_int=_whole_number)
+        if not isinstance(returned, Mapping) and (answer := read_native(returned)):
+            return answer
+        _check_readable(returned)
+        value = json_copy(_with_native_parts(returned) if isinstance(returned, Mapping) else returned)
         if isinstance(value, dict) and {"response", "messages"} & (columns := _by_field(value)).keys():
-            return _from_columns(columns)
-        is_object = isinstance(value, str) and not isinstance(returned, str | Number | date)
-        if not is_object and (not isinstance(value, dict | list) or not value or is_messages(listed(value))):
+            if (
+                is_messages(listed(columns.get("response")))
+                or isinstance(returned, Mapping)
+                or _is_flat(columns)
+            ):
+                return _from_columns(columns)
+        elif not isinstance(value, dict | list) or not value or is_messages(listed(value)):
             return Answer(_new_messages(value))
-    except (DataError, TypeError, ValueError, RecursionError) as error:
+    except (AttributeError, DataError, TypeError, ValueError, RecursionError) as error:
         raise RowError(f"What it returned cannot be read: {error}. Return {_SHAPES}.") from None
     keys = f" of {', '.join(value)}" if isinstance(value, dict) else ""
     raise RowError(f"It returned a {type(returned).__name__}{keys}. Return {_SHAPES}.")
+
+
+def json_copy(value: Any) -> Any:
+    """A copy in plain values, which the journal can keep and the user's code cannot go on changing."""
+    return json.loads(to_json(value), parse_int=_whole_number)
+
+
+def as_records(value: Any) -> Any:
+    """A data frame as its rows, since its printed form leaves some out. Any other value as it is."""
+    if hasattr(value, "to_dicts"):
+        return value.to_dicts()
+    return value.to_dict("records") if hasattr(value, "to_records") else value
 
 
 def _whole_number(digits: str) -> int | str:
@@ -40,11 +68,55 @@ def _whole_number(digits: str) -> int | str:
     return int(digits) if abs(int(digits)) < 2**63 else digits
 
 
+def _check_readable(value: Any) -> None:
+    """Raise for an object that would become its printed form, or lose its calls on the way to JSON."""
+    if isinstance(value, list | tuple):
+        for item in value:
+            _check_readable(item)
+    elif not isinstance(value, str | Number | date | Enum | Mapping | None):
+        is_record = is_dataclass(value) or hasattr(value, "__struct_fields__") or plain(value) is not value
+        if not is_record or framework_of(type(value)):
+            raise TypeError(f"evalkit does not know the type {type(value).__name__}")
+
+
+def _is_flat(fields: dict[str, Any]) -> bool:
+    """Whether an object's other fields are simple values. Records in them may be calls that would be missed."""
+    others = (value for name, value in fields.items() if name not in _KNOWN)
+    return not any(isinstance(item, dict | list) for value in others for item in _items(value))
+
+
+def _items(value: Any) -> list[Any]:
+    return list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+
+
+def _with_native_parts(returned: Mapping[str, Any]) -> dict[str, Any]:
+    """The dict, with a framework's objects under "response" or "messages" read into further entries."""
+    columns = _by_field(dict(returned))
+    if steps := columns.pop(_STEPS, None):
+        calls = [
+            {"name": step.tool, "arguments": step.tool_input, "result": result} for step, result in steps
+        ]
+        columns.setdefault("tool_calls", calls)
+    for name in ("messages", "response"):
+        part = columns.get(name)
+        if native := (name == "messages" and read_native(columns)) or read_native(part):
+            if native.error:
+                raise RowError(native.error)
+            found = {**native.columns, **vars(native)}
+            for entry in ("handoffs", "tool_definitions", "input_tokens", "output_tokens"):
+                if found.get(entry) is not None:
+                    columns.setdefault(entry, found[entry])
+            columns[name] = native.text if name == "response" and columns.get("messages") else native.messages
+        else:
+            _check_readable(part)
+    return columns
+
+
 def _by_field(returned: dict[str, Any]) -> dict[str, Any]:
     """The dict, with aliases such as "answer" and "contexts" renamed to response and context."""
     columns = dict(returned)
     for field in ("response", "context"):
-        names = [name for name in returned if MEANINGS.get(normal(name)) == (field, ALIAS)]
+        names = [name for name in returned if MEANINGS.get(normal(str(name))) == (field, ALIAS)]
         if field not in returned and len(names) == 1:
             columns[field] = columns.pop(names[0])
     return columns
@@ -75,8 +147,5 @@ def _from_columns(columns: dict[str, Any]) -> Answer:
 def _new_messages(value: Any) -> list[Message]:
     if isinstance(value, str) or not is_messages(listed(value)):
         return [message("assistant", "" if value in ([], {}) else as_text(value))]
-    messages = read_messages(value)
     # Many frameworks hand back the whole conversation.
-    asked = [place for place, each in enumerate(messages) if each["role"] == "user"]
-    new = [each for each in messages[asked[-1] + 1 if asked else 0 :] if each["role"] != "system"]
-    return new or [message("assistant", "")]
+    return after_last_query(read_messages(value)) or [message("assistant", "")]

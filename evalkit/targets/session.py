@@ -1,18 +1,25 @@
 """One pass of a target over rows: its concurrency and time limits, and the journal of its calls."""
 
 import asyncio
+import copy
 import secrets
+import threading
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from evalkit.concurrency.event_loop import run_each
-from evalkit.concurrency.user_code import ASYNC_CONCURRENCY, CodeRunner, Outcome
+from evalkit.concurrency.user_code import ASYNC_CONCURRENCY, CodeRunner, Outcome, Variables
 from evalkit.errors import RowError, StopError
 from evalkit.jobs import Job
 from evalkit.store.journal import Journal
 
 T = TypeVar("T")
+
+# What the set-up returned, inside a call of a target or a tool.
+STATE: ContextVar[Any] = ContextVar("evalkit_state")
 
 _NOT_REPEATED = (
     "It may have taken effect, so it is not repeated. If a repeat does no harm, use "
@@ -31,21 +38,33 @@ class Session:
         self, job: Job, journal: Journal, *, concurrency: int | None, timeout: float, idempotent: bool
     ) -> None:
         self.job, self.journal, self.timeout, self.idempotent = job, journal, timeout, idempotent
-        self._runner = CodeRunner(concurrency or 1)
+        self.runner = CodeRunner(concurrency or 1)
         self._plain_slots = asyncio.Semaphore(concurrency or 1)
         self._async_slots = asyncio.Semaphore(concurrency or ASYNC_CONCURRENCY)
         self._in_flight: set[asyncio.Task[Any]] = set()
-        self._interrupted = False
+        self._interrupted = threading.Event()
         # Until a hosted agent has given one usable reply, a failure more likely means a wrong setting.
-        self.usable_replies = self.unusable_replies = 0
+        self.replies = Counter[str]()
+        self.is_stateful = False
+        self.state: Any = None
+
+    def with_state(self, runner: CodeRunner, state: Any) -> "Session":
+        """The session of one conversation that has a state.
+
+        It journals nothing: the state does not outlive a stop, so an unfinished conversation starts again.
+        """
+        own = copy.copy(self)
+        own.runner, own.journal, own.is_stateful, own.state = runner, Journal(), True, state
+        own._plain_slots = own._async_slots = asyncio.Semaphore()
+        return own
 
     def run_each(self, items: Iterable[T], work: Callable[[T], Awaitable[None]]) -> None:
         """Work through the items until they are done or the job stops, then let the threads end."""
         try:
             run_each(self.job, items, work)
         finally:
-            self._runner.close()
-        if self._interrupted:
+            self.runner.close()
+        if self._interrupted.is_set():
             raise KeyboardInterrupt
 
     def run_id(self) -> str:
@@ -84,11 +103,14 @@ class Session:
         task.add_done_callback(self._forget)
         return await asyncio.shield(task)
 
-    async def call(self, name: str, call: Callable[[], Any], *, plain: bool) -> Outcome:
+    async def call(
+        self, name: str, call: Callable[[], Any], *, plain: bool, variables: Variables | None = None
+    ) -> Outcome:
         """Run a user's function. What it raises is in the outcome, unless that ends the whole job."""
+        variables = {**(variables or {}), **({STATE: self.state} if self.is_stateful else {})}
         try:
             async with asyncio.timeout(self.timeout):
-                outcome = await self._runner.run(call, plain=plain)
+                outcome = await self.runner.run(call, plain=plain, variables=variables)
         except TimeoutError:
             problem = f"{name} did not return within {self.timeout:g} s."
             if plain:
@@ -96,7 +118,7 @@ class Session:
                 self.job.stop(StopError(f"{problem} Find why it hangs, or set ek.Target(..., timeout=)."))
             raise UnknownOutcome(problem) from None
         if isinstance(outcome.error, KeyboardInterrupt):
-            self._interrupted = True
+            self._interrupted.set()
             raise StopError("The run was interrupted.")
         if isinstance(outcome.error, StopError):
             raise outcome.error
@@ -113,7 +135,9 @@ class Session:
                 self.job.slowest_call = max(self.job.slowest_call, time.monotonic() - started)
             except UnknownOutcome as error:
                 self.journal.put(key, {"unknown": str(error)})
-                raise error if self.idempotent else UnknownOutcome(f"{error} {_NOT_REPEATED}") from None
+                if self.idempotent or self.is_stateful:
+                    raise
+                raise UnknownOutcome(f"{error} {_NOT_REPEATED}") from None
             except (RowError, StopError):
                 self.journal.put(key, {})
                 raise

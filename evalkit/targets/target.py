@@ -7,23 +7,29 @@ from typing import Any
 
 import polars as pl
 
+from evalkit.data.column_origins import FINAL_STATE
 from evalkit.data.fields.aliases import FIELDS
 from evalkit.data.rows import Rows
-from evalkit.errors import RowError, SettingError
+from evalkit.errors import SettingError
 from evalkit.jobs import Job
 from evalkit.models.model import Model
-from evalkit.settings import changed_settings, check_names
+from evalkit.settings import changed_settings, check_names, name_of
 from evalkit.store.journal import Journal
 from evalkit.targets.agent import Agent
+from evalkit.targets.frameworks.framework_target import FrameworkTarget
+from evalkit.targets.frameworks.registry import adapter_for
 from evalkit.targets.function import FunctionTarget
 from evalkit.targets.hosted import FoundryAgent, HostedAgent
 from evalkit.targets.http_agent import HttpAgent
-from evalkit.targets.responder import Answer, Responder, TargetInput
+from evalkit.targets.responder import Responder
 from evalkit.targets.row_prompt import RowPrompt
 from evalkit.targets.session import Session
+from evalkit.targets.span_capture import listen
+from evalkit.targets.state import Setup
 from evalkit.targets.templates import Template, read_template
 
-Answering = Model | str | Agent | HostedAgent | FoundryAgent | Callable[..., Any]
+# Any stands for the agents of other frameworks, which evalkit does not import.
+Answering = Model | str | Agent | HostedAgent | FoundryAgent | Callable[..., Any] | Any
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,16 +37,22 @@ class Target:
     """A model, agent or function, and how rows are sent to it.
 
     Args:
-        target: A model or its name, an `Agent`, a `HostedAgent`, a `FoundryAgent` or a function.
+        target: A model or its name, an `Agent`, a `HostedAgent`, a `FoundryAgent`, a function, or an agent of
+            LangGraph, the OpenAI Agents SDK, Pydantic AI or Microsoft Agent Framework.
         prompt: The user's message or a JSON body, with placeholders such as {{item.query}}. Without one, a
             row's history and query are sent as they are.
         instructions: A system prompt that replaces the target's own. It may hold placeholders.
         name: What runs and reports call the target.
         concurrency: How many calls of a function, tool or hosted agent may run at once. By default 1 for plain
-            functions, and 16 otherwise.
+            functions, and 16 otherwise. With `setup`, how many rows or conversations: by default 256 for an
+            `Agent`, 16 for other targets, and 1 if `setup` returns nothing.
         timeout: The seconds that one such call may take.
         idempotent: Whether a call may be repeated when it is not known whether it took effect.
         offer_tools: Give a bare model each row's tool_definitions. Its calls are recorded, and not run.
+        setup: A function that makes the state of one row or conversation. Its parameters name columns, `row` (all
+            columns as a dict) or `conversation_id`. The target and its tools get what it returns.
+        teardown: A function that is given that state when the row or conversation ends, also after a failure. What
+            it returns is the column `final_state`. If that is nothing, the state itself is, if it is plain data.
     """
 
     target: Answering
@@ -52,6 +64,9 @@ class Target:
     timeout: float = 600.0
     idempotent: bool = False
     offer_tools: bool = False
+    setup: Callable[..., Any] | None = None
+    teardown: Callable[..., Any] | None = None
+    row_setup: Setup | None = field(init=False, compare=False)
     responder: Responder = field(init=False, compare=False)
     row_prompt: RowPrompt = field(init=False, compare=False)
 
@@ -64,6 +79,11 @@ class Target:
             self.instructions, str | None
         ):
             raise SettingError("prompt must be text or a JSON body, and instructions must be text.")
+        if not all(hook is None or callable(hook) for hook in (self.setup, self.teardown)):
+            raise SettingError(
+                "setup and teardown must be functions. Pass the function itself, and do not call it."
+            )
+        object.__setattr__(self, "row_setup", self.setup and Setup(self.setup))
         responder = _responder(self.target)
         if self.offer_tools and not (isinstance(responder, Agent) and not responder.tools):
             raise SettingError(
@@ -86,9 +106,14 @@ class Target:
     def provides(self) -> frozenset[str]:
         """The fields that each of its answers adds."""
         has_tools = self.offer_tools or (isinstance(self.responder, Agent) and self.responder.tools)
-        return frozenset(
-            {"query", "response", "messages", *(("tool_calls", "tool_definitions") if has_tools else ())}
-        )
+        provided = {"query", "response", "messages"}
+        if has_tools or isinstance(self.responder, FrameworkTarget):
+            provided |= {"tool_calls", "tool_definitions"}
+        return frozenset(provided | {FINAL_STATE} if self.is_stateful else provided)
+
+    @property
+    def is_stateful(self) -> bool:
+        return bool(self.setup or self.teardown)
 
     @property
     def may_provide(self) -> frozenset[str]:
@@ -110,7 +135,21 @@ class Target:
     def check(self, rows: Rows) -> None:
         """Raise what would keep these rows from being sent. Nothing is called."""
         self.check_credentials()
+        self.check_state(rows.table.columns)
         self.row_prompt.check(rows)
+
+    def check_state(self, columns: list[str]) -> None:
+        """Raise if the set-up needs other columns, or if there is none and the target needs a state."""
+        if self.row_setup:
+            self.row_setup.check(columns)
+        elif isinstance(self.responder, FunctionTarget):
+            self.responder.check_without_state()
+        elif isinstance(self.responder, Agent) and not self.is_stateful:
+            _ = self.responder.stateless_tools
+
+    def setup_rows(self, table: pl.DataFrame) -> list[dict[str, Any]]:
+        """The cells of each row that the set-up reads."""
+        return self.row_setup.rows(table) if self.row_setup else [{}] * table.height
 
     def check_credentials(self) -> None:
         if isinstance(self.responder, HttpAgent):
@@ -121,16 +160,11 @@ class Target:
         return self.row_prompt.preview(self.rows(rows.head(1), mapping)) if rows.height else ""
 
     def session(self, job: Job, journal: Journal) -> Session:
+        if isinstance(self.responder, FunctionTarget):
+            listen()
         return Session(
             job, journal, concurrency=self.concurrency, timeout=self.timeout, idempotent=self.idempotent
         )
-
-    async def answer(self, question: TargetInput, session: Session, key: str) -> Answer:
-        """The answer, or its error. Raises StopError if no further call can succeed."""
-        try:
-            return await self.responder.answer(question, session, key)
-        except RowError as error:
-            return Answer(error=str(error))
 
     def to_spec(self) -> dict[str, Any]:
         """JSON values with no credentials: one key for its kind, and the settings that were changed."""
@@ -138,6 +172,7 @@ class Target:
         if isinstance(self.target, Model | str):
             spec = {"model": spec["agent"]["model"]}
         spec |= {name: value for name, value in changed_settings(self).items() if name != "target"}
+        spec |= {name: name_of(spec[name]) for name in ("setup", "teardown") if name in spec}
         if isinstance(self.responder, HostedAgent) and self.row_prompt.body:
             spec["prompt"] = self.responder.shown(self.row_prompt.body)
         return spec
@@ -166,9 +201,12 @@ def _responder(target: object) -> Responder:
         )
     if isinstance(target, Model | str):
         return Agent(target)
+    if (adapter := adapter_for(target)) and adapter.is_agent(target):
+        return FrameworkTarget(target, adapter)
     if callable(target):
         return FunctionTarget(target)
     raise SettingError(
         f"A {type(target).__name__} cannot be a target. Give an ek.Model, an ek.Agent, an ek.HostedAgent, "
-        "an ek.FoundryAgent, or a function that takes the query and returns the answer."
+        "an ek.FoundryAgent, an agent of LangGraph, the OpenAI Agents SDK, Pydantic AI or Microsoft Agent Framework, "
+        "or a function that takes the query and returns the answer."
     )

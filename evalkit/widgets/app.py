@@ -72,8 +72,10 @@ class Wizard(ui.Box):
         self._open("Playground", chat_page(self.chat, self.draft, self.open_steps, self._restart_chat))
 
     def _restart_chat(self) -> None:
-        self.chat = self.chat and Chat(self.chat.target)
+        ended, self.chat = self.chat, self.chat and Chat(self.chat.target)
         self.open_chat()
+        if ended:
+            ended.end()
 
     def _submit(self) -> list[Run]:
         self.runs = start(self.draft.spec())

@@ -154,7 +154,7 @@ def test_a_scenarios_other_columns_are_not_taken_for_the_conversation(endpoint):
 @pytest.mark.parametrize(
     ("scenarios", "settings", "error", "words"),
     [
-        (["S"], {"repeats": 6}, SettingError, "1 to 5"),
+        (["S"], {"repeats": 0}, SettingError, "1 to 1000"),
         (["S"], {"max_turns": 51}, SettingError, "1 to 50"),
         (["S", " "], {}, DataError, "Scenario 2"),
         (pl.DataFrame({"a": ["x"], "b": ["y"]}), {}, MappingError, "has: a, b"),

@@ -117,6 +117,20 @@ def call_messages(calls: Sequence[ToolCall], text: str = "") -> list[Message]:
     return [{**message("assistant", text), "tool_calls": made}, *results]
 
 
+def without_unpaired_calls(messages: list[Message]) -> list[Message]:
+    """The history without calls that lack a result, or results that lack a call: APIs refuse both."""
+    if not any(each["tool_calls"] or each["role"] == "tool" for each in messages):
+        return messages
+    pairs = [pair for pair in pair_calls(messages) if pair.result_at is not None]
+    results = {pair.result_at for pair in pairs}
+    kept: list[Message] = []
+    for index, each in enumerate(messages):
+        calls = [pair.call for pair in pairs if pair.made_at == index]
+        if index in results if each["role"] == "tool" else calls or each["content"] or each["media"]:
+            kept.append({**each, "tool_calls": calls})
+    return kept
+
+
 def is_pending(answer: list[Message]) -> bool:
     """Whether the assistant's last message makes a call that has no result."""
     for index in reversed(range(len(answer))):

@@ -1,7 +1,9 @@
 """The playground's conversation with a target."""
 
 import secrets
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import polars as pl
 
@@ -9,8 +11,12 @@ from evalkit.data.messages.schema import MESSAGES, TOOL_DEFINITIONS, Message, To
 from evalkit.errors import RowError
 from evalkit.jobs import Job
 from evalkit.store.journal import Journal
-from evalkit.targets.responder import Answer, TargetInput
+from evalkit.targets.conversation import Conversation
+from evalkit.targets.responder import Answer, recorded
+from evalkit.targets.session import Session
 from evalkit.targets.target import Target
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -19,27 +25,45 @@ class Chat:
     messages: list[Message] = field(default_factory=list)
     contexts: list[str | None] = field(default_factory=list)
     tools: list[ToolDefinition] | None = None
-    # One for the whole chat, since an agent may keep its memory under it.
-    id: str = field(default_factory=lambda: secrets.token_hex(6))
+
+    def __post_init__(self) -> None:
+        # One id for the whole chat, since an agent may keep its memory under it.
+        self._conversation = Conversation(self.target, secrets.token_hex(6))
 
     def say(self, text: str) -> None:
         """Add the message and its answer. If the target fails, this raises and adds neither."""
-        target, job, answers = self.target, Job(), list[Answer]()
+        target, conversation = self.target, self._conversation
         target.check_credentials()
-        session = target.session(job, Journal())
-
-        async def ask(question: TargetInput) -> None:
-            answers.append(await target.answer(question, session, "chat"))
-
+        target.check_state([])
         question = target.row_prompt.question(
-            {"query": text, "history": self.messages}, self.id, ongoing=True
+            {"query": text, "history": self.messages}, conversation.id, ongoing=True
         )
-        session.run_each([question], ask)
-        if not answers or answers[0].error:
-            raise job.stopped or RowError(answers[0].error)
-        self.messages = [*self.messages, *question.record[-1 if self.messages else 0 :], *answers[0].messages]
-        self.contexts.append(answers[0].columns.get("context"))
-        self.tools = answers[0].tool_definitions or self.tools
+
+        async def ask(session: Session) -> Answer:
+            return await conversation.ask(question, await conversation.set_up(session), "chat")
+
+        answer = self._run(ask)
+        if answer.error:
+            raise RowError(answer.error)
+        added = [question.record[-1], *answer.messages] if self.messages else recorded(question, answer)
+        self.messages = [*self.messages, *added]
+        self.contexts.append(answer.columns.get("context"))
+        self.tools = answer.tool_definitions or self.tools
+
+    def end(self) -> None:
+        """Run the target's tear-down, if its set-up has run."""
+        self._run(self._conversation.tear_down)
+
+    def _run(self, work: Callable[[Session], Awaitable[T]]) -> T:
+        session, results = self.target.session(Job(), Journal()), []
+
+        async def keep(session: Session) -> None:
+            results.append(await work(session))
+
+        session.run_each([session], keep)
+        if session.job.stopped:
+            raise session.job.stopped
+        return results[0]
 
     def turns(self) -> pl.DataFrame:
         """One row for each reply."""

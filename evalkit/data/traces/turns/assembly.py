@@ -42,7 +42,7 @@ class TraceExport:
 
 
 def assemble(records: Iterable[Span | LogRecord]) -> TraceExport:
-    traces = _by_trace(records)
+    traces = spans_by_trace(records)
     turns: list[TracedTurn] = []
     trees = []
     for trace_id, spans in traces.items():
@@ -69,7 +69,7 @@ def _agents(nodes: list[SpanNode], owner: str = "") -> Iterator[tuple[str, SpanN
             yield from _agents(node.children, name)
 
 
-def _by_trace(records: Iterable[Span | LogRecord]) -> dict[str, list[Span]]:
+def spans_by_trace(records: Iterable[Span | LogRecord]) -> dict[str, list[Span]]:
     """Each trace's spans, once each, with the logs and the events that hold their content folded in."""
     spans: dict[tuple[str, str], Span] = {}
     logs: defaultdict[tuple[str, str], list[LogRecord]] = defaultdict(list)

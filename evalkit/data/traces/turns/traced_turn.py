@@ -110,7 +110,7 @@ def turn_of(run: AgentRun, trace_conversation: str) -> TracedTurn:
         answer=answer,
         has_output=bool(head.outputs or (models and models[-1].outputs)),
         definitions=_definitions(run),
-        context=_context(run.retrievers) if run.retrievers else [],
+        context=retrieved_texts(run.retrievers) if run.retrievers else [],
         error=head.span.error or (models[-1].span.error if models and not answer else None),
         instrumentation=instrumentation(models[0].span if models else head.span),
         lone_call=head.kind == "model",
@@ -210,7 +210,7 @@ def _definitions(run: AgentRun) -> list[ToolDefinition]:
     return list(found.values())
 
 
-def _context(retrievers: list[SpanNode]) -> list[str]:
+def retrieved_texts(retrievers: list[SpanNode]) -> list[str]:
     """The retrieved texts, each once. What a reranker dropped never reached the model."""
     reranked = [
         node for node in retrievers if node.span.attributes.get("openinference.span.kind") == "RERANKER"

@@ -1,0 +1,1 @@
+"""Small working systems to try evalkit on."""

@@ -1,0 +1,124 @@
+"""Microsoft Agent Framework."""
+
+import copy
+from typing import Any
+
+import agent_framework as native
+
+from evalkit.data.messages.normalize import message
+from evalkit.data.messages.schema import Message
+from evalkit.data.messages.tool_calls import read_tool_definitions
+from evalkit.errors import SettingError
+from evalkit.targets.frameworks.adapter import (
+    AgentInput,
+    after_last_query,
+    call_message,
+    content_parts,
+    handoffs,
+    merged,
+    result_message,
+    waiting_for_approval,
+)
+from evalkit.targets.responder import Answer
+
+# Where a response lists the tools that its model was offered.
+_OFFERED_TOOLS = "agent_framework.evaluation"
+_ARGUMENTS = ("arguments", "inputs", "commands", "actions")
+_RESULTS = ("result", "output", "outputs", "exception")
+
+
+def is_agent(value: Any) -> bool:
+    if isinstance(value, native.Workflow | native.WorkflowAgent):
+        raise SettingError(
+            "A workflow keeps one conversation's state, so rows cannot share it. Give a function that builds "
+            "one for each call and returns `await workflow.as_agent().run(query)`."
+        )
+    return isinstance(value, native.BaseAgent)
+
+
+def fixed_instructions(agent: Any) -> str:
+    return "" if hasattr(agent, "default_options") else "This kind of agent has no instructions to set."
+
+
+async def run(agent: Any, given: AgentInput) -> tuple[Answer, Any]:
+    options = getattr(agent, "default_options", {})
+    if given.instructions is not None:
+        # The instructions of a run are added to the agent's own, so a copy has to carry them.
+        agent = copy.copy(agent)
+        agent.default_options = options = {**options, "instructions": given.instructions}
+    session = given.memory or agent.create_session()
+    response = await agent.run(
+        list(map(_native_message, given.chat[-1:] if given.memory else given.chat)),
+        session=session,
+        **({} if given.state is None else {"function_invocation_kwargs": {"state": given.state}}),
+    )
+    answer = _from_response(response)
+    answer.instructions = str(options.get("instructions") or "")
+    return answer, session
+
+
+def read(value: Any) -> Answer | None:
+    if isinstance(value, native.AgentResponse | native.ChatResponse):
+        return _from_response(value)
+    if isinstance(value, list) and all(isinstance(each, native.AgentResponseUpdate) for each in value):
+        return _from_response(native.AgentResponse.from_updates(value))
+    if isinstance(value, list) and all(isinstance(each, native.Message) for each in value):
+        return _from_response(native.AgentResponse(messages=value))
+    return None
+
+
+def _from_response(response: Any) -> Answer:
+    contents = [(each.role, content) for each in response.messages for content in each.contents]
+    pieces = [piece for role, content in contents if (piece := _piece(role, content))]
+    speakers = [each.author_name for each in response.messages if each.role == "assistant"]
+    answer = Answer(after_last_query(merged(pieces)), {"handoffs": handoffs(speakers)})
+    if offered := response.additional_properties.get(_OFFERED_TOOLS):
+        answer.tool_definitions = read_tool_definitions(
+            [{"name": name, **tool} for name, tool in offered.items()]
+        )
+    usage = response.usage_details or {}
+    answer.add(None, usage.get("input_token_count"), usage.get("output_token_count"))
+    paused = [
+        getattr(each.function_call, "name", each.type) for _, each in contents if each.user_input_request
+    ]
+    errors = [f"The agent reported an error: {each.message}" for _, each in contents if each.type == "error"]
+    answer.error = waiting_for_approval(paused) or next(iter(errors), None)
+    return answer
+
+
+def _piece(role: str, content: Any) -> Message | None:
+    if content.type == "text":
+        return message("assistant" if role == "assistant" else "user", content.text or "")
+    identifier = content.call_id or content.image_id or ""
+    if content.type.endswith("_call"):
+        name = content.name or content.tool_name or content.type.removesuffix("_tool_call")
+        return call_message(
+            identifier, name, _first(content, _ARGUMENTS), hosted=content.type != "function_call"
+        )
+    if content.type.endswith("_result"):
+        return result_message(identifier, _first(content, _RESULTS))
+    return None
+
+
+def _first(content: Any, names: tuple[str, ...]) -> Any:
+    value = next((value for name in names if (value := getattr(content, name, None)) is not None), None)
+    if isinstance(value, list) and all(isinstance(each, native.Content) for each in value):
+        return "\n".join(each.text or each.stdout or f"[{each.type}]" for each in value)
+    return value
+
+
+def _native_message(chat_message: dict[str, Any]) -> Any:
+    if chat_message["role"] == "tool":
+        result = native.Content.from_function_result(
+            chat_message["tool_call_id"], result=chat_message["content"]
+        )
+        return native.Message("tool", [result])
+    contents = [
+        native.Content.from_text(value)
+        if kind == "text"
+        else native.Content.from_uri(value, media_type=None if value.startswith("data:") else "image/*")
+        for kind, value in content_parts(chat_message)
+    ]
+    for call in chat_message.get("tool_calls", ()):
+        contents.append(native.Content.from_function_call(call["id"], **call["function"]))
+    return native.Message(chat_message["role"], contents)
