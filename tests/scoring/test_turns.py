@@ -203,3 +203,10 @@ def test_calls_that_only_a_column_holds_are_judged_too(endpoint):
 def test_a_users_own_at_column_is_never_overwritten():
     with pytest.raises(ek.EvalkitError, match="overwrite the column 'no_card_at'"):
         ek.score(frame(chat("a"), no_card_at=["noon"]), [no_card])
+
+
+def test_a_response_alone_is_a_conversation_of_one_message(endpoint):
+    rows = pl.DataFrame({"response": [CARD]})
+    scored = ek.score(rows, [no_card, "fluency"], judge=endpoint.model, scope="conversation")
+    assert scored.select("no_card_at", "fluency_status").row(0) == (0, "scored")
+    assert CARD in shown(endpoint.requests[0])

@@ -67,7 +67,7 @@ def read_fields(
     """
     columns = source_columns(rows, fields)
     wanted = set(fields.available)
-    if scope == "conversation" and {"query", "response"} <= wanted:
+    if scope == "conversation" and {"query", "response"} & wanted:
         wanted.add("messages")
     if only is not None:
         wanted &= set(only)

@@ -20,4 +20,4 @@ def test_an_evaluator_that_cannot_run_is_left_out_with_its_reason(cells):
     assert reasons["fluency"] == "Needs an LLM judge." and "tool_calls" in reasons["tool_selection"]
     assert "fluency" not in [each.name for each in draft.spec().evaluators]
     whole = answered("dataset", "conversation", data="conversations").offers()
-    assert "Scores single turns only." in [offer.obstacle for offer in whole]
+    assert {offer.evaluator.name: offer.obstacle for offer in whole}["fluency"] is None
