@@ -47,10 +47,11 @@ class Plan:
 
     @property
     def read(self) -> set[str]:
-        """The fields that scoring looks at. The first three tell silence from work in progress."""
-        read = {"response", "tool_calls", "pending"}.union(
-            *(fields_read(e, self.scope) for e in self.evaluators)
-        )
+        """The fields that scoring looks at."""
+        read = {"response"}.union(*(fields_read(evaluator, self.scope) for evaluator in self.evaluators))
+        if any(evaluator.family != "custom" for evaluator in self.evaluators):
+            # The rules of the built-in evaluators tell silence from work in progress.
+            read |= {"tool_calls", "pending"}
         if self.scope == "turn":
             return read
         return read | {"messages", "query"} | self.split()[1].read

@@ -6,13 +6,14 @@ from typing import Any
 
 import polars as pl
 
-from evalkit.criteria.evaluator import Evaluator, Prompted, Verdict
+from evalkit.criteria.evaluator import Evaluator, PerColumn, Prompted, Verdict
 from evalkit.data.columns import cells_of, column_of
 from evalkit.data.fields.reading import TURN_TYPES
 from evalkit.data.messages.turns import Turn, calls_in, is_pending, turns_of
 from evalkit.data.rows import Rows
 from evalkit.data.split_turns import contexts_of_turns
 from evalkit.scoring.cells import Finished, Sheet
+from evalkit.scoring.code_evaluators import compute_cells, inputs_of
 
 # A row has one of each of these, and it belongs to the last answer. Earlier turns lack them, and so are skipped.
 _OF_THE_LAST_TURN = ("ground_truth", "expected_tool_calls", "retrieved_documents", "retrieval_ground_truth")
@@ -39,7 +40,8 @@ class Turns:
         self._turns = [turn for turns in each for turn in turns]
         self._starts = [0, *accumulate(map(len, each))]
         places = [(row, number) for row, turns in enumerate(each) for number in range(1, len(turns) + 1)]
-        self._origin = pl.Series([row for row, _ in places], dtype=pl.UInt32)
+        self._rows = [row for row, _ in places]
+        self._origin = pl.Series(self._rows, dtype=pl.UInt32)
         shared = whole.drop(_READERS.keys() - {"tool_calls", "media", "response"}, strict=False)[self._origin]
         own = {
             name: column_of(name, list(map(reader, self._turns)), TURN_TYPES[name])
@@ -76,14 +78,41 @@ class Turns:
     def start(self, cells: pl.Series) -> list[Finished]:
         """Take the turns' cells that needed no call, and give the conversations that they finish."""
         rows = cells.struct.unnest().iter_rows()
-        self._verdicts[cells.name] = [Verdict(*cell) if cell[2] else None for cell in rows]
-        return self._finished(self._evaluators[cells.name], self._waiting[cells.name])
+        evaluator = self._evaluators[cells.name]
+        self._verdicts[cells.name] = verdicts = [Verdict(*cell) if cell[2] else None for cell in rows]
+        if isinstance(evaluator.method, PerColumn) and not set(evaluator.fields) & set(_OF_THE_LAST_TURN):
+            self._locate(evaluator, evaluator.method, verdicts)
+        return self._finished(evaluator, self._waiting[cells.name])
+
+    def _locate(self, evaluator: Evaluator, method: PerColumn, verdicts: list[Verdict | None]) -> None:
+        """Find the message at fault in each failed turn, by checking its messages one at a time. That is free."""
+        failed = {
+            n: v
+            for n, v in enumerate(verdicts)
+            if v and v.score is not None and evaluator.passes(v.score) is False
+        }
+        places = [
+            (number, index) for number in failed for index in _messages_read(evaluator, self._turns[number])
+        ]
+        if len(places) <= len(failed):
+            return
+        alone = [self._turns[number]._replace(reply=index, end=index + 1) for number, index in places]
+        own = [
+            column_of(name, list(map(_READERS[name], alone)), TURN_TYPES[name])
+            for name in ("response", "tool_calls")
+        ]
+        fields = self.fields[[number for number, _ in places]].with_columns(own)
+        inputs = inputs_of(evaluator, fields, pl.int_range(len(places), eager=True))
+        passed = evaluator.passes(compute_cells(evaluator, method, inputs).struct.field("score"))
+        for (number, index), has_passed in reversed(list(zip(places, passed, strict=True))):
+            if has_passed is False:
+                verdicts[number] = failed[number]._replace(at=index)
 
     def add(self, name: str, turns: Sequence[int], verdict: Verdict) -> list[Finished]:
         """Take a verdict on some turns, and give the conversations that it finishes."""
         for turn in turns:
             self._verdicts[name][turn] = verdict
-        return self._finished(self._evaluators[name], {self._origin[turn] for turn in turns})
+        return self._finished(self._evaluators[name], {self._rows[turn] for turn in turns})
 
     def _finished(self, evaluator: Evaluator, rows: Iterable[int]) -> list[Finished]:
         verdicts, finished = self._verdicts[evaluator.name], []
@@ -107,15 +136,17 @@ class Turns:
             return verdicts[max(verdicts)]
         worst = min(scores, key=lambda turn: sign * scores[turn])
         first = failed[0] if failed else worst
-        at = verdicts[first].at
-        return verdicts[worst]._replace(at=_message_read(evaluator, self._turns[first]) if at is None else at)
+        if (at := verdicts[first].at) is None and (read := _messages_read(evaluator, self._turns[first])):
+            # A turn's answer is its last text; what comes before is mostly a preamble to its calls.
+            at = read[-1] if "response" in evaluator.fields else read[0]
+        return verdicts[worst]._replace(at=at)
 
 
-def _message_read(evaluator: Evaluator, turn: Turn) -> int | None:
-    """The index of a turn's answer: its last text or, for an evaluator of tool calls alone, its first call."""
-    own = [(index, turn.conversation[index]) for index in range(turn.reply, turn.end)]
-    own = [(index, message) for index, message in own if message["role"] == "assistant"]
-    texts = [index for index, message in reversed(own) if message["content"]]
-    calls = [index for index, message in own if message["tool_calls"]]
-    reads_calls = "tool_calls" in evaluator.fields and "response" not in evaluator.fields
-    return next(iter([*(calls if reads_calls else []), *texts, *(index for index, _ in own)]), None)
+def _messages_read(evaluator: Evaluator, turn: Turn) -> list[int]:
+    """The indexes of a turn's assistant messages that hold what an evaluator reads; of them all, if none does."""
+    own = [index for index in range(turn.reply, turn.end) if turn.conversation[index]["role"] == "assistant"]
+    texts, calls = ("response" in evaluator.fields), ("tool_calls" in evaluator.fields)
+    messages = ((index, turn.conversation[index]) for index in own)
+    return [
+        index for index, one in messages if (texts and one["content"]) or (calls and one["tool_calls"])
+    ] or own

@@ -210,3 +210,16 @@ def test_a_response_alone_is_a_conversation_of_one_message(endpoint):
     scored = ek.score(rows, [no_card, "fluency"], judge=endpoint.model, scope="conversation")
     assert scored.select("no_card_at", "fluency_status").row(0) == (0, "scored")
     assert CARD in shown(endpoint.requests[0])
+
+
+def test_a_metric_points_at_the_very_message_of_a_long_turn():
+    talk = [
+        said("user", "Hi"),
+        calling("look_up"),
+        said("assistant", CARD),
+        calling("guess"),
+        said("assistant", "Done."),
+    ]
+    clean = ek.evaluator(~pl.col("response").str.contains(CARD), name="clean")
+    scored = ek.score(frame(talk, tool_definitions=[TOOLS]), ["tool_call_validity", clean])
+    assert scored.select("tool_call_validity_at", "clean_at").row(0) == (3, 2)
