@@ -14,12 +14,8 @@ from evalkit.models.json_replies import json_objects
 from evalkit.models.requests import Json, Reply
 
 
-def read_verdicts(
-    reply: Reply, question: Question | tuple[Evaluator, ...], scope: Scope
-) -> dict[str, Verdict]:
+def read_verdicts(reply: Reply, question: Question, scope: Scope) -> dict[str, Verdict]:
     """A verdict for each evaluator; an error says what was wrong with its part of the reply."""
-    if isinstance(question, tuple):
-        question = Question(b"{}", question, b"", {})
     objects, text = json_objects(reply.text), reply.text.strip()
     cut = reply.finish_reason == "length"
     # The cut may have fallen inside the last score, turning 10 into 1.

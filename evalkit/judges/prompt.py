@@ -9,7 +9,6 @@ from evalkit.criteria.evaluator import Evaluator, Prompted
 from evalkit.data.fields.placeholders import substitute
 from evalkit.data.messages.schema import Scope
 from evalkit.judges.sections import Section, message_content
-from evalkit.judges.sections import sections_of as sections_of
 from evalkit.models.requests import Request, strict_object
 
 _FOR_ANY_ROW, _FOR_CONVERSATIONS = (
