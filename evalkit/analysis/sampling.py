@@ -27,12 +27,12 @@ def draw_order(rows: pl.LazyFrame, seed: int) -> pl.Series:
 
 
 def fewest_units(margin: float) -> int:
-    """How many units give this margin if all of them pass. No run stops sooner.
+    """The first round: twice the units that give this margin if all pass. Stopping sooner would reward luck.
 
     >>> fewest_units(0.02)
-    189
+    377
     """
-    return math.ceil(Z**2 * (1 - margin) / margin)
+    return math.ceil(2 * Z**2 * (1 - margin) / margin)
 
 
 def most_units(margin: float) -> int:

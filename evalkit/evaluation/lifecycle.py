@@ -125,7 +125,7 @@ def reopen(folder: RunFolder, plan: RunPlan) -> OpenRun | None:
     with ExitStack() as undo:
         undo.callback(run.lock.release)
         before = folder.read().info
-        if before.status == "completed" and before.spec.get("margin") == plan.spec.margin:
+        if before.status == "completed" and not plan.is_extended:
             return None
         info = _with_plan(before, run)
         if plan.withdrawn:

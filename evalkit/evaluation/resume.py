@@ -87,6 +87,7 @@ def plan_again(
         read_part(datasets.parts(folder.home, info.data_version)[0]) if info.data_version else peek(spec)[0]
     )
     plan = plan_runs(spec, rows, recorded=is_recording(info))[0]
+    plan = replace(plan, is_extended=margin is not None)
     if not goes_live:
         return plan
     earlier = make_judge(now, repeats=spec.repeats, separate=spec.separate, batch=isinstance(now, Model))

@@ -34,6 +34,8 @@ class RunPlan:
     first_table: pl.DataFrame
     # When a run of provider batches is finished live: the scoring that may still have batches running.
     withdrawn: Plan | None = None
+    # Whether the user has resumed a sample with a margin. It then goes on even if its gate is settled.
+    is_extended: bool = False
 
     @property
     def target(self) -> Target:

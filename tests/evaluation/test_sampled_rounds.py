@@ -110,3 +110,32 @@ def test_the_estimate_shows_the_saving(endpoint):
 def test_a_margin_is_a_share(margin):
     with pytest.raises(SettingError, match="margin"):
         ek.evaluate(failures_first(3), ["exact_match"], margin=margin)
+
+
+@pytest.mark.parametrize(
+    ("failing", "passed", "most"), [(0.01, True, 400), (0.3, False, 400), (0.102, False, 3_000)]
+)
+def test_a_gate_stops_the_run_once_its_verdict_is_settled(failing, passed, most):
+    run = ek.evaluate(
+        failures_first(3_000, failing), ["exact_match"], margin=0.02, gate={"min_pass_rate": 0.9}
+    )
+    assert (run.status, run.check().passed) == ("completed", passed)
+    assert most / 2 < taken(run).height <= most
+
+
+def test_a_regression_is_settled_early_on_the_baselines_rows():
+    old = ek.evaluate(failures_first(5_000, 0.1), ["exact_match"], margin=0.02, name="old")
+    options = {"margin": 0.02, "gate": {"baseline": "old"}}
+    worse = ek.evaluate(failures_first(5_000, 0.2), ["exact_match"], **options)
+    same = ek.evaluate(failures_first(5_000, 0.1), ["exact_match"], **options)
+    assert (worse.check().passed, same.check().passed) == (False, True)
+    assert set(taken(worse)["query"]) < set(taken(old)["query"])
+    assert taken(same).height < taken(old).height
+    assert taken(same.resume(margin=0.02)).height >= taken(old).height * 0.9
+
+
+def test_seeded_simulations_keep_their_error_rates():
+    from benchmarks import sampling
+
+    assert sampling.coverage(0.9, 0.05, trials=20)[0] >= 0.9
+    assert sampling.floor_verdicts(0.87, trials=3)[0] == 0

@@ -1,0 +1,89 @@
+"""Whether a sample already decides a gate, so that a run with a margin can stop."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from evalkit.analysis.pairing import pair
+from evalkit.analysis.regressions import RegressionTest
+from evalkit.analysis.results import Results
+from evalkit.analysis.slices import slicings
+from evalkit.analysis.summaries import summary
+from evalkit.evaluation.gate.baseline_checks import missing_evaluators
+from evalkit.evaluation.gate.check import check
+from evalkit.evaluation.gate.floors import DEFAULT_COVERAGE
+from evalkit.evaluation.gate.requirements import Gate
+
+# The chance of a wrong stop at one look. A run looks about a dozen times, which together stays under 5%.
+_LEVEL = 0.004
+
+
+def decides_anything(gate: Gate) -> bool:
+    """Whether the gate asks something of the scores. One that only forbids errors leaves a run to its margin."""
+    return (gate.min_pass_rate, gate.min_all_passed, gate.baseline) != (None, None, None)
+
+
+def is_settled(results: Results, gate: Gate, baseline: Results | None, margin: float) -> bool:
+    """Whether more rows would very likely leave the verdict as it is.
+
+    Against a baseline, a pass is settled once no fall larger than the margin can be hiding.
+    """
+    table = summary(results)
+    if table["errors"].sum() and not gate.allow_errors:
+        return True
+    rows = table.to_dicts() + (summary(results, by=gate.by).to_dicts() if gate.by else [])
+    chances = [chance for row in rows for chance in _floor_chances(row, gate)]
+    if any(if_enough <= _LEVEL / len(chances) for if_enough, _ in chances):
+        return True
+    clears_floors = all(if_short <= _LEVEL for _, if_short in chances)
+    if baseline is None:
+        return clears_floors
+    if any(missing_evaluators(baseline, results)):
+        return True
+    both = pair(baseline, results)
+    if any(both.obstacle(m.name) for m in both.measures) or RegressionTest(
+        both, slicings(both, gate.by)
+    ).falls(_LEVEL):
+        return True
+    verdict = check(results, gate, baseline)
+    if verdict.comparison is None or _too_many_broke(verdict.comparison, gate):
+        return True
+    before = summary(baseline)
+    if before["not_sampled"].sum() and table["rows"][0] >= before["rows"][0]:
+        # Every row that the baseline took has been compared.
+        return clears_floors
+    hidden = -verdict.comparison["pass_low"].drop_nulls()
+    return clears_floors and verdict.passed and not (hidden > margin).any()
+
+
+def _floor_chances(row: dict[str, Any], gate: Gate) -> Iterator[tuple[float, float]]:
+    """For each floor: the chance of a figure so low if the true one reached it, and of one so high if it did not."""
+    from scipy.special import bdtr, bdtrc
+
+    name = row["evaluator"]
+    floors = {
+        "pass_rate": gate.limit("min_pass_rate", name),
+        "all_passed": gate.limit("min_all_passed", name),
+    }
+    floors = {figure: floor for figure, floor in floors.items() if floor is not None}
+    shares = [(row.get(figure), floor, row["units"]) for figure, floor in floors.items() if row["scored"]]
+    coverage = gate.limit("min_coverage", name)
+    if floors or coverage is not None:
+        floor = DEFAULT_COVERAGE if coverage is None else coverage
+        shares.append((row["scored"] / max(row["rows"], 1), floor, row["rows"]))
+    for share, floor, count in shares:
+        if share is None:
+            # An evaluator with no threshold has no pass rate, however many rows are taken.
+            yield 0.0, 1.0
+        elif floor > 0:
+            reached = round(share * count)
+            yield float(bdtr(reached, count, floor)), float(bdtrc(reached - 1, count, floor))
+
+
+def _too_many_broke(comparison: pl.DataFrame, gate: Gate) -> bool:
+    limits = (
+        (gate.limit("max_broken", name), broken)
+        for name, broken in comparison.select("evaluator", "broken").rows()
+    )
+    return any(most is not None and (broken or 0) > most for most, broken in limits)
