@@ -19,12 +19,14 @@ from evalkit.jobs import Role, Usage
 from evalkit.judges.judge import Judge
 from evalkit.models.model import Model, as_model
 from evalkit.models.requests import Request
-from evalkit.models.tokens import count_tokens
+from evalkit.models.tokens import count_tokens, text_tokens
 from evalkit.scoring.pending import PendingCells
 from evalkit.scoring.scorer import fields_to_score, start_sheet
 from evalkit.settings import options_of
 from evalkit.store.verdict_cache import Cache
 from evalkit.store.workspace import workspace
+from evalkit.synthetic.documents import read_passages
+from evalkit.synthetic.synthesize import RowKind, first_requests
 from evalkit.targets.agent import Agent
 
 # Tokens assumed for text that does not exist yet, and for media, which each provider counts its own way.
@@ -96,7 +98,16 @@ def estimate(**options: Any) -> Estimate:
     first, tables = peek(spec)
     runs, found, source, start = plan_runs(spec, first), Estimate(), rows_source(spec.data), 0
     if isinstance(source, Synthetic):
-        tables = iter([_synthetic(source, first.columns, found)])
+        tables = iter(
+            [
+                _synthetic(
+                    source,
+                    "scenarios" if isinstance(spec.data, Simulation) else "questions",
+                    first.columns,
+                    found,
+                )
+            ]
+        )
     writing, identities = dict(found.usage), []
     with closing(Cache(workspace(), enabled=spec.cache)) as verdicts:
         for table in tables:
@@ -171,12 +182,17 @@ def _filler(tokens: int) -> pl.Expr:
     return pl.int_range(pl.len()).cast(pl.String) + " the" * tokens
 
 
-def _synthetic(source: Synthetic, columns: Iterable[str], found: Estimate) -> pl.DataFrame:
-    requests = -(-source.rows // 5)
-    read = _INSTRUCTIONS + (5 * _PASSAGE if source.files else 0)
-    found.add("generator", source.model, requests, requests * read, source.rows * 3 * _QUERY)
-    found.assume(f"A synthetic question is taken to have {_QUERY} tokens, and its passage {_PASSAGE}.")
-    texts = {name: _filler(_PASSAGE if name == "context" else _QUERY) for name in columns}
+def _synthetic(source: Synthetic, kind: RowKind, columns: Iterable[str], found: Estimate) -> pl.DataFrame:
+    passages = read_passages(source.files) if source.files else []
+    requests = first_requests(source.description, source.rows, passages, source.model, kind)
+    written = sum(request.expected_output_tokens for request in requests)
+    found.add("generator", source.model, len(requests), sum(map(count_tokens, requests)), written)
+    found.assume(
+        f"A synthetic question is taken to have {_QUERY} tokens. Duplicates are replaced, at more cost."
+    )
+    used = passages[: source.rows]
+    context = sum(text_tokens(passage.text) for passage in used) // max(len(used), 1)
+    texts = {name: _filler(context if name == "context" else _QUERY) for name in columns}
     return pl.select(row=pl.int_range(source.rows)).select(**texts)
 
 

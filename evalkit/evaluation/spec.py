@@ -141,8 +141,11 @@ class Spec:
     def to_dict(self, folder: Path | None = None) -> dict[str, Any]:
         """JSON values, less the defaults, with paths relative to `folder`. A frame is saved as a dataset."""
         folder = folder or Path.cwd()
-        names_code = any(not isinstance(t.target, Model | str) for t in self.target) or any(
-            isinstance(evaluator.method, PerRow) for evaluator in self.evaluators or ()
+        models = [self.judge, *(target.target for target in self.target)]
+        names_code = (
+            any(not isinstance(t.target, Model | str) for t in self.target)
+            or any(isinstance(model, Model) and model.function for model in models)
+            or any(isinstance(evaluator.method, PerRow) for evaluator in self.evaluators or ())
         )
         values = {
             **vars(self),
@@ -167,7 +170,7 @@ class Spec:
             {setting: value for setting, value in values.items() if value is not None} | {"modules": modules},
             "An evaluation",
             data=partial(read_source, folder=folder),
-            judge=read_model,
+            judge=partial(read_model, folder=modules),
             evaluators=lambda entries: [from_spec(entry, modules) for entry in as_list(entries)],
             target=lambda entries: [read_target(entry, modules) for entry in as_list(entries)],
         )

@@ -1,7 +1,7 @@
 """The interface between scoring and whatever gives a rubric's verdicts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -41,6 +41,13 @@ class Assignment:
     scope: Scope
     answer: Callable[[Question, Mapping[str, Verdict]], None]
     cache: Cache
+
+    def cached(self, questions: Collection[Question]) -> Iterator[dict[str, Verdict]]:
+        """For each question, the verdicts that another run has put in the cache since it was made."""
+        found = self.cache.get({question.row_key for question in questions})
+        for question in questions:
+            keys = ((name, question.row_key + key) for name, key in question.verdict_keys.items())
+            yield {name: Verdict(*found[key]) for name, key in keys if key in found}
 
 
 class RequestSize(NamedTuple):

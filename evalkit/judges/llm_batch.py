@@ -292,11 +292,12 @@ class _Batches:
 
     def _take_cached(self) -> None:
         """Another run that waited for the same batch may have moved its results from the ledger to the cache."""
-        cached = self._assignment.cache.get({question.row_key for question in self._questions.values()})
-        for item, question in list(self._questions.items()):
-            keys = {name: question.row_key + key for name, key in question.verdict_keys.items()}
-            if all(key in cached for key in keys.values()):
-                self._answer(item, {name: Verdict(*cached[key]) for name, key in keys.items()})
+        waiting = dict(self._questions)
+        for (item, question), verdicts in zip(
+            waiting.items(), self._assignment.cached(waiting.values()), strict=True
+        ):
+            if len(verdicts) == len(question.evaluators):
+                self._answer(item, verdicts)
 
     def _answer(self, item: str, verdicts: dict[str, Verdict]) -> None:
         self._assignment.answer(self._questions.pop(item), verdicts)

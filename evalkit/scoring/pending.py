@@ -3,12 +3,14 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
 import polars as pl
 
 from evalkit.criteria.evaluator import Evaluator, Verdict
+from evalkit.jobs import Job
 from evalkit.judges.judge import Assignment, Judge, Question
 from evalkit.scoring.cells import Finished, Sheet
 from evalkit.scoring.plan import Plan
@@ -66,6 +68,28 @@ class PendingCells:
                 record(finished)
 
         return Assignment(self.questions, self._scope, answer, self._cache)
+
+    def ask(self, assignment: Assignment, job: Job) -> None:
+        """Have the judge answer. If the same work is under way elsewhere, wait and take its verdicts instead."""
+        if self.judge.is_deferred:
+            # Runs share provider batches through the ledger.
+            return self.judge.ask(assignment, job)
+
+        def keep_waiting() -> bool:
+            job.note = "waiting for another run that is judging the same rows"
+            return not job.stopped
+
+        asked = (key for keys in self._verdict_keys.values() for key in keys)
+        with self._cache.exclusive(b"".join(sorted([*self.row_keys, *asked])), keep_waiting):
+            job.note, left = "", []
+            for question, found in zip(self.questions, assignment.cached(self.questions), strict=True):
+                if found:
+                    assignment.answer(question, found)
+                    missing = tuple(each for each in question.evaluators if each.name not in found)
+                    question = replace(question, evaluators=missing)
+                left += [question] if question.evaluators else []
+            job.advance(len(self.questions) - len(left))
+            return self.judge.ask(replace(assignment, questions=left), job)
 
     def _families(self, fields: pl.DataFrame) -> Iterator[tuple[View, dict[str, pl.Series]]]:
         """The view of each kind of request, and a mask of the open rows for each of its evaluators."""

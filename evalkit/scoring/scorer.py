@@ -11,7 +11,7 @@ from evalkit.data.column_origins import TargetRecord, has_answers
 from evalkit.data.rows import Rows
 from evalkit.errors import StopError, storable
 from evalkit.jobs import Job
-from evalkit.judges.judge import Assignment, Judge
+from evalkit.judges.judge import Assignment
 from evalkit.scoring.cells import CELL, Finished, Sheet, as_cells, score_columns
 from evalkit.scoring.code_evaluators import call_function, compute_cells, inputs_of
 from evalkit.scoring.pending import PendingCells
@@ -104,7 +104,7 @@ class Scorer:
 
     def withdraw(self, job: Job, journal: Journal) -> None:
         """Cancel what was submitted, and keep the verdicts that have been paid for."""
-        self._with_judges(job, journal, lambda judge, assignment: judge.withdraw(assignment, job))
+        self._with_judges(job, journal, lambda pending, assignment: pending.judge.withdraw(assignment, job))
 
     def finish(self, job: Job, journal: Journal) -> None:
         """Make the calls, journalling each cell as it arrives, until they are done or the job is stopped."""
@@ -121,13 +121,15 @@ class Scorer:
                 call_function(evaluator, method, inputs_of(evaluator, fields, rows), job, kept)
         except StopError as error:
             job.stop(error)
-        self._with_judges(job, journal, lambda judge, assignment: judge.ask(assignment, job))
+        self._with_judges(job, journal, lambda pending, assignment: pending.ask(assignment, job))
 
-    def _with_judges(self, job: Job, journal: Journal, act: Callable[[Judge, Assignment], None]) -> None:
+    def _with_judges(
+        self, job: Job, journal: Journal, act: Callable[[PendingCells, Assignment], None]
+    ) -> None:
         try:
             for pending, to_rows in self._pending:
                 if pending.questions and not job.stopped:
-                    act(pending.judge, pending.assignment(partial(self._record, job, journal, to_rows)))
+                    act(pending, pending.assignment(partial(self._record, job, journal, to_rows)))
         except StopError as error:
             job.stop(error)
 

@@ -38,7 +38,10 @@ class Journal:
             return
         self._values[key] = value
         # The line break goes first, so that a torn line cannot spoil the next one.
-        line = b"\n" + msgspec.json.encode([key, value])
+        self._write(b"\n" + msgspec.json.encode([key, value]))
+
+    def _write(self, line: bytes) -> None:
+        assert self._path
         try:
             with self._path.open("ab", buffering=0) as file:
                 if file.write(line) < len(line):

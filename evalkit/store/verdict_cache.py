@@ -2,11 +2,12 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import msgspec
+from filelock import FileLock, Timeout
 
 from evalkit.errors import StopError, WorkspaceError
 from evalkit.store.workspace import Workspace, connect, workspace
@@ -74,6 +75,27 @@ class Cache:
                     database.executemany("INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)", kept)
             except WorkspaceError as error:
                 raise StopError(str(error)) from error
+
+    @contextmanager
+    def exclusive(self, work: bytes, keep_waiting: Callable[[], bool]) -> Iterator[None]:
+        """Wait until no other thread or process is filling the cache with this `work`, and keep them out."""
+        if not self._enabled:
+            yield
+            return
+        path = self.home.folder("locks") / f"{cache_key(self._file.encode() + work).hex()}.lock"
+        lock = FileLock(path, timeout=0.1)
+        while not lock.is_locked:
+            with self.home.writing(), suppress(Timeout):
+                lock.acquire()
+            if not lock.is_locked and not keep_waiting():
+                break
+        try:
+            yield
+        finally:
+            if lock.is_locked:
+                with suppress(OSError):
+                    path.unlink()
+                lock.release()
 
     def forget(self, rows: Iterable[bytes] | None = None) -> int:
         """Delete the verdicts on these rows, or all; gives their number."""

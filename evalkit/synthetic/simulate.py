@@ -2,6 +2,7 @@
 
 import reprlib
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -12,7 +13,7 @@ from evalkit.data.frames import keeping_originals, like, set_aside, to_polars
 from evalkit.data.messages.schema import MESSAGES
 from evalkit.data.rows import Rows
 from evalkit.errors import SettingError
-from evalkit.jobs import Job, showing
+from evalkit.jobs import Job
 from evalkit.models.model import Model, as_model
 from evalkit.settings import named_options
 from evalkit.store.journal import Journal
@@ -22,6 +23,7 @@ from evalkit.targets.answer_columns import measures, not_finished, report_failur
 from evalkit.targets.conversation import Conversation, Conversations
 from evalkit.targets.target import Answering, Target, as_target
 from evalkit.targets.templates import Template
+from evalkit.targets.unfinished import described_call, resumable
 
 MAX_REPEATS = 1000
 MAX_TURNS = 50
@@ -41,6 +43,7 @@ def simulate(
     concurrency: int | None = None,
     timeout: float | None = None,
     idempotent: bool | None = None,
+    resume: bool = False,
     progress: bool = True,
 ) -> Any:
     """Have a model play the user in conversations with a target, and return one row a conversation.
@@ -53,6 +56,7 @@ def simulate(
         user: The model that plays the user.
         repeats: How many conversations to hold for each scenario, from 1 to 1,000.
         max_turns: The most messages that the user sends in one conversation, from 1 to 50.
+        resume: Whether to go on from where the same call was interrupted or stopped.
         progress: Whether to show a progress bar.
 
     Returns:
@@ -81,15 +85,17 @@ def simulate(
         timeout=timeout,
         idempotent=idempotent,
     )
-    with showing(Job(), progress) as job:
+    table, user = to_polars(scenarios), as_model(user)
+    call = partial(described_call, table, chosen, user.name, repeats, max_turns)
+    with resumable("simulate", call, resume=resume, progress=progress) as (job, journal):
         made = simulate_rows(
-            to_polars(scenarios),
+            table,
             chosen,
-            user=as_model(user),
+            user=user,
             repeats=repeats,
             max_turns=max_turns,
             job=job,
-            journal=Journal(),
+            journal=journal,
         )
     report_failures(made, job)
     return like(scenarios, made)

@@ -3,15 +3,17 @@
 import hashlib
 import math
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import cycle, islice
+from os import PathLike
 from typing import Any, Literal
 
 import polars as pl
 
 from evalkit.concurrency.event_loop import run_each
 from evalkit.errors import RowError, SettingError
-from evalkit.jobs import Job, showing
+from evalkit.jobs import Job
 from evalkit.models.client import complete
 from evalkit.models.json_replies import json_object
 from evalkit.models.model import Model, as_model
@@ -20,6 +22,7 @@ from evalkit.store.journal import Journal
 from evalkit.synthetic.documents import Files, Passage, read_passages
 from evalkit.synthetic.duplicates import Distinct
 from evalkit.synthetic.prompting import prompt
+from evalkit.targets.unfinished import resumable
 
 RowKind = Literal["questions", "scenarios"]
 
@@ -39,6 +42,7 @@ def synthesize(
     files: Files | None = None,
     model: Model | str,
     kind: RowKind = "questions",
+    resume: bool = False,
     progress: bool = True,
 ) -> pl.DataFrame:
     """Distinct rows that fit the description, varied in topic and difficulty.
@@ -52,15 +56,18 @@ def synthesize(
             Each row is then written from one passage.
         model: The model that writes the rows.
         kind: "questions", or "scenarios" for `simulate`.
+        resume: Whether to go on from where the same call was interrupted or stopped.
         progress: Whether to show a progress bar.
 
     Returns:
         Questions have a `query`, and scenarios a `scenario` and a `persona`. Both have a `difficulty` and a `topic`.
         With files, the passage as `context` and its `source` replace the topic, and questions have a `ground_truth`.
     """
-    with showing(Job(), progress) as job:
+    model, files = as_model(model), files if isinstance(files, str | PathLike | None) else list(files)
+    arguments = (description, rows, files, model.name, kind)
+    with resumable("synthesize", lambda: repr(arguments), resume=resume, progress=progress) as (job, journal):
         made = synthesize_rows(
-            description, rows=rows, files=files, model=as_model(model), kind=kind, job=job, journal=Journal()
+            description, rows=rows, files=files, model=model, kind=kind, job=job, journal=journal
         )
     if job.stopped and made.is_empty():
         raise job.stopped
@@ -108,6 +115,31 @@ def synthesize_rows(
     return pl.DataFrame(made, schema=dict.fromkeys((*writer.texts, *about, "difficulty"), pl.String))
 
 
+def first_requests(
+    description: str, rows: int, passages: list[Passage], model: Model, kind: RowKind
+) -> list[Request]:
+    """The requests that a synthesis makes if no row is lost as a duplicate. Nothing is called."""
+    writer = _Writer(description, kind, model, Job(), Journal(), passages)
+    subjects: list[Passage | str] = [*(passages or ["a topic of a few words"] * _topic_count(rows))]
+    plan = _plan(rows, _PER_REQUEST, len(subjects), cycle(subjects), cycle(_LEVELS))
+    requests = [writer.request(subject, levels, []) for subject, levels in plan]
+    return requests if passages else [writer.topics_request(rows), *requests]
+
+
+def _topic_count(rows: int) -> int:
+    return min(max(math.ceil(rows / _PER_TOPIC), min(rows, 3)), _MAX_TOPICS)
+
+
+def _plan(
+    rows: int, size: int, subject_count: int, subjects: Iterator[Passage | str], levels: Iterator[str]
+) -> list[tuple[Passage | str, list[str]]]:
+    """For each request, its subject and the difficulty of each of its rows, which are at most `size`."""
+    # Asking each subject before any twice spreads the rows. Top-ups go on to subjects not yet asked.
+    count = max(min(subject_count, rows), math.ceil(rows / size))
+    shares = [rows // count + (place < rows % count) for place in range(count)]
+    return [(next(subjects), list(islice(levels, share))) for share in shares]
+
+
 @dataclass
 class _Writer:
     """Asks for rows about each subject (a passage or a topic), then tops up what was lost as duplicates."""
@@ -136,13 +168,11 @@ class _Writer:
         size, idle = _PER_REQUEST, 0
         for attempt in range(1 + _TOP_UPS):
             missing = wanted - len(made)
-            # Asking each subject before any twice spreads the rows. Top-ups go on to subjects not yet asked.
-            count = max(min(len(subjects), missing), math.ceil(missing / size))
-            shares = [missing // count + (place < missing % count) for place in range(count)]
-            plan = [(next(next_subjects), list(islice(levels, share))) for share in shares]
+            plan = _plan(missing, size, len(subjects), next_subjects, levels)
+            shares = [len(asked) for _, asked in plan]
             # A top-up asks for spares, since some will be duplicates again.
             spare = list(_LEVELS[:2]) if attempt else []
-            requests = [self._request(subject, asked + spare, written[subject]) for subject, asked in plan]
+            requests = [self.request(subject, asked + spare, written[subject]) for subject, asked in plan]
             replies = [_items(reply, "rows") for reply in self._ask(f"{attempt}", requests, shares)]
             for (subject, asked), items in zip(plan, replies, strict=True):
                 for row in islice(filter(None, map(self._row, items)), len(asked)):
@@ -156,16 +186,19 @@ class _Writer:
             size = min(_PER_REQUEST, max(map(len, replies))) or size
         return made
 
-    def _topics(self, wanted: int) -> list[str]:
-        count = min(max(math.ceil(wanted / _PER_TOPIC), min(wanted, 3)), _MAX_TOPICS)
+    def topics_request(self, wanted: int) -> Request:
+        count = _topic_count(wanted)
         text = prompt("topics", description=self.description, count=count)
         schema = strict_object(topics={"type": "array", "items": _TEXT})
-        request = Request([{"role": "user", "content": text}], schema, expected_output_tokens=15 * count)
-        topics, distinct = _items(self._ask("topics", [request], [0])[0], "topics"), Distinct()
-        named = [topic.strip() for topic in topics if isinstance(topic, str) and distinct.add(topic)]
-        return named[:count] or [""]
+        return Request([{"role": "user", "content": text}], schema, expected_output_tokens=15 * count)
 
-    def _request(self, subject: Passage | str, levels: list[str], written: list[str]) -> Request:
+    def _topics(self, wanted: int) -> list[str]:
+        topics = _items(self._ask("topics", [self.topics_request(wanted)], [0])[0], "topics")
+        distinct = Distinct()
+        named = [topic.strip() for topic in topics if isinstance(topic, str) and distinct.add(topic)]
+        return named[: _topic_count(wanted)] or [""]
+
+    def request(self, subject: Passage | str, levels: list[str], written: list[str]) -> Request:
         text = prompt(
             "rows",
             description=self.description,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -24,7 +25,7 @@ from evalkit.data.frames import (
 )
 from evalkit.data.rows import Rows
 from evalkit.errors import RowError, SettingError
-from evalkit.jobs import Job, showing
+from evalkit.jobs import Job
 from evalkit.settings import named_options
 from evalkit.store.journal import Journal
 from evalkit.targets.answer_columns import (
@@ -38,6 +39,7 @@ from evalkit.targets.conversation import Conversation, Conversations
 from evalkit.targets.responder import Answer, TargetInput
 from evalkit.targets.target import Answering, Target, as_target
 from evalkit.targets.templates import Template
+from evalkit.targets.unfinished import described_call, resumable
 
 MOST_ATTEMPTS = 100
 # The columns that `respond` always adds besides `response`, and replaces outright when it runs again.
@@ -59,6 +61,7 @@ def respond(
     timeout: float | None = None,
     idempotent: bool | None = None,
     offer_tools: bool | None = None,
+    resume: bool = False,
     progress: bool = True,
 ) -> Frame:
     """Have a target answer each row, and return the frame with the answers.
@@ -70,6 +73,7 @@ def respond(
     With `attempts` above 1, each row is repeated and answered that many times, numbered in `attempt`.
     `mapping` names the column of each field, as in `evaluate`. The frame remembers it in `target_columns`, so
     `score` needs it no more. The options from `prompt` to `offer_tools` are those of `Target`.
+    If the call is interrupted or stopped, its answers are kept: repeat it with `resume=True` to go on.
 
     >>> respond(pl.DataFrame({"Q": ["hi"]}), lambda query: query.upper(), mapping={"query": "Q"})["response"].item()
     'HI'
@@ -89,8 +93,9 @@ def respond(
         frame = like(frame, with_attempts(to_polars(frame), attempts))
     rows = chosen.rows(to_polars(frame), mapping)
     chosen.check(rows)
-    with showing(Job(), progress) as job:
-        answered = respond_rows(rows, chosen, job, Journal())
+    call = partial(described_call, rows.table, chosen, mapping)
+    with resumable("respond", call, resume=resume, progress=progress) as (job, journal):
+        answered = respond_rows(rows, chosen, job, journal)
     added = answered.table.select(pl.selectors.by_name(answered.added))
     report_failures(added, job)
     return with_columns(frame, added, without=answered.dropped)

@@ -66,7 +66,7 @@ def test_targets_and_generators_are_counted_apart(endpoint):
     assert requests(numbered(4)) == {"target": 4, "judge": 4}
     assert requests(simulation) == {"generator": 12, "target": 12, "judge": 4}
     assert requests(ek.Synthetic("Refunds", rows=10, model=model)) == {
-        "generator": 2,
+        "generator": 4,
         "target": 10,
         "judge": 10,
     }

@@ -136,3 +136,15 @@ def test_wrong_settings_are_refused(endpoint, settings):
     with pytest.raises(SettingError):
         ek.synthesize(**{"description": "Refunds", "model": endpoint.model, **settings})
     assert not endpoint.requests
+
+
+@pytest.mark.parametrize("sections", [0, 3, 80])
+def test_the_estimate_of_a_synthesis_is_what_it_then_sends(endpoint, tmp_path, sections):
+    write_sections(path := tmp_path / "policy.md", sections)
+    source = ek.Synthetic("Refunds", rows=50, files=[path] if sections else [], model=endpoint.model)
+    options = {"target": lambda query: "Yes.", "evaluators": [ek.evaluator(lambda response: True, name="ok")]}
+    expected = ek.estimate(source, **options).usage["generator"]
+    endpoint.reply = writer()
+    used = ek.evaluate(source, **options).info.usage["generator"]
+    assert expected.requests == used.requests
+    assert expected.input_tokens == pytest.approx(used.input_tokens, rel=0.15)
