@@ -12,7 +12,7 @@ from evalkit.jobs import Job
 from evalkit.store.verdict_cache import Cache
 
 NAME_A_JUDGE = (
-    'Name a judge: judge=ek.Model("gpt-4.1-mini"), or --judge gpt-4.1-mini on the command line, '
+    'Name a judge: judge=ek.Model("gpt-6-luna"), or --judge gpt-6-luna on the command line, '
     "or set EVALKIT_JUDGE. A local server works too: ek.Model(name, base_url=...)."
 )
 

@@ -88,7 +88,7 @@ def model_picker(choice: ModelChoice, notebook: Notebook, role: str, changed: Ac
         check = ui.task("Test connection", status, test, markup.success, "Calling the model")
         if choice.variable:
             return [ui.row(source, check), status]
-        name = ui.bound(w.Text, "Model name", choice, "name", changed, placeholder="Such as gpt-4.1-mini")
+        name = ui.bound(w.Text, "Model name", choice, "name", changed, placeholder="Such as gpt-6-luna")
         apis = [("Chat Completions", "chat"), ("Responses", "responses")]
         return [
             ui.row(
