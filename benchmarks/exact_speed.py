@@ -1,4 +1,4 @@
-"""Rows a second of the exact metrics through ek.score, and of F1 with ROUGE-L in azure-ai-evaluation.
+"""Rows a second of the exact metrics through ek.score and ek.evaluate, and of F1 with ROUGE-L in azure-ai-evaluation.
 
 python benchmarks/exact_speed.py [--azure-python PATH] [--rows 30000] [--all]
 
@@ -14,11 +14,15 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 AZURE_ROWS = 500
 # Words in the response and in the ground truth.
 SHAPES = {"short": (12, 6), "answer": (75, 40), "summary": (150, 150)}
+# Words in the query and in the context.
+RAG_WORDS = (15, 250)
 WORD_METRICS = ("exact_match", "contains", "f1", "rouge_1", "rouge_2", "rouge_l", "bleu", "gleu", "meteor")
 
 
@@ -50,6 +54,25 @@ def time_evalkit(rows: list[tuple[str, str]], metrics: list[str]) -> tuple[float
     ek.score(frame.head(10), metrics, progress=False)
     seconds, scored = best_of_three(lambda: ek.score(frame, metrics, progress=False))
     return len(rows) / seconds, scored.select(metrics).head(AZURE_ROWS).rows()
+
+
+def time_evaluate(rows: list[tuple[str, str]]) -> float:
+    """From a JSONL file of rows that also have a query and a context, to a stored run."""
+    import polars as pl
+
+    import evalkit as ek
+
+    frame = pl.DataFrame(rows, schema=["response", "ground_truth"], orient="row").hstack(
+        pl.DataFrame(make_rows(len(rows), RAG_WORDS), schema=["query", "context"], orient="row")
+    )
+    with TemporaryDirectory() as folder:
+        frame.write_ndjson(path := Path(folder, "rows.jsonl"))
+
+        def evaluate() -> None:
+            os.environ["EVALKIT_HOME"] = mkdtemp(dir=folder)
+            ek.evaluate(path, ["f1", "rouge_l"], progress=False)
+
+        return len(rows) / best_of_three(evaluate)[0]
 
 
 def time_azure(python: str, rows: list[tuple[str, str]]) -> tuple[float, list[list[float]]]:
@@ -86,13 +109,15 @@ def main() -> None:
     for shape, lengths in SHAPES.items():
         rows = make_rows(options.rows, lengths)
         rate, ours = time_evalkit(rows, ["f1", "rouge_l"])
-        line = f"f1 + rouge_l, {shape} {lengths}: evalkit {rate:,.0f} rows/s"
+        stored = time_evaluate(rows)
+        line = f"f1 + rouge_l, {shape} {lengths}: score {rate:,.0f} rows/s, evaluate {stored:,.0f}"
         if options.azure_python:
             azure, theirs = time_azure(options.azure_python, rows[:AZURE_ROWS])
             gap = max(
                 abs(a - b) for pair in zip(ours, theirs, strict=True) for a, b in zip(*pair, strict=True)
             )
-            line += f", Azure {azure:,.0f} rows/s, {rate / azure:.0f} times; largest difference {gap:.1g}"
+            line += f", Azure {azure:,.0f} rows/s, {rate / azure:.0f} and {stored / azure:.0f} times"
+            line += f"; largest difference {gap:.1g}"
         print(line, flush=True)
     if options.all:
         english, chinese = (

@@ -134,7 +134,7 @@ def test_recordings_never_call_the_target_and_store_their_dates(endpoint):
         assert run.status == "completed"
         assert "not called" in run.info.notes[0]
     assert not calls
-    assert run.info.spec["data"]["traces"]["since"].endswith("+00:00")
+    assert run.info.spec["data"]["traces"]["since"].endswith("Z")
 
 
 def test_several_targets_give_runs_that_are_ready_to_compare():
