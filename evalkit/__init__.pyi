@@ -41,7 +41,7 @@ from .store.verdict_cache import clear_cache as clear_cache
 from .synthetic.simulate import simulate as simulate
 from .synthetic.synthesize import synthesize as synthesize
 from .targets.agent import Agent as Agent
-from .targets.hosted import FoundryAgent as FoundryAgent
+from .targets.foundry import FoundryAgent as FoundryAgent
 from .targets.hosted import HostedAgent as HostedAgent
 from .targets.respond import respond as respond
 from .targets.state import current_state as current_state

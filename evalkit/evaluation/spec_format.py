@@ -23,7 +23,8 @@ from evalkit.models.settings import NEVER_STORED
 from evalkit.secrets import HIDDEN, has_variable, is_secret_name
 from evalkit.settings import as_list, from_settings
 from evalkit.targets.agent import Agent
-from evalkit.targets.hosted import FoundryAgent, HostedAgent
+from evalkit.targets.foundry import FoundryAgent
+from evalkit.targets.hosted import HostedAgent
 from evalkit.targets.target import Target
 
 _SOURCES: dict[str, Any] = {

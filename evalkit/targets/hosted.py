@@ -1,14 +1,11 @@
-"""Agents that run elsewhere: behind any HTTP endpoint, or in a Microsoft Foundry project."""
+"""Agents behind any HTTP endpoint that takes JSON."""
 
 import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
-from evalkit.data.messages.tool_calls import read_tool_definitions
 from evalkit.errors import RowError, SettingError
-from evalkit.models.providers import responses as responses_api
-from evalkit.models.requests import Request
 from evalkit.targets.http_agent import HttpAgent, HttpReply, Key
 from evalkit.targets.responder import Answer, TargetInput, as_chat
 from evalkit.targets.return_values import read_answer
@@ -98,78 +95,6 @@ class HostedAgent(HttpAgent):
             raise RowError(f"The reply {has}. Give the path to its answer, as answer=.") from None
         # Any other part of the reply may be an echo of what was sent, credentials included.
         answer.columns = {name: part for name, part in answer.columns.items() if name == "context"}
-        return answer
-
-
-class FoundryAgent(HttpAgent):
-    """An agent of a Microsoft Foundry project, called by name through the Responses API.
-
-    Args:
-        name: The agent's name in the project.
-        endpoint: The project's address, https://RESOURCE.services.ai.azure.com/api/projects/PROJECT.
-        version: The agent's version. By default, the latest.
-        api_key: An Entra token, or a plain or async function that returns one.
-        api_key_env: The environment variable that holds the token.
-        headers: Further request headers.
-    """
-
-    def __init__(
-        self,
-        name: str,
-        endpoint: str,
-        *,
-        version: str | int | None = None,
-        api_key: Key = None,
-        api_key_env: str | None = None,
-        headers: Mapping[str, str] | None = None,
-    ) -> None:
-        base, mark, query = str(endpoint).strip().partition("?")
-        base = base.rstrip("/").removesuffix("/responses").removesuffix("/openai/v1")
-        label = name if version is None else f"{name}:{version}"
-        super().__init__(f"{base}/openai/v1/responses{mark}{query}", label, headers, api_key, api_key_env)
-        self._reference = {"name": name} | ({} if version is None else {"version": str(version)})
-        self.reads = {"item.messages"}
-
-    def settings(self) -> dict[str, Any]:
-        endpoint = self._shown_url.replace("/openai/v1/responses", "")
-        return (
-            self._reference
-            | {"endpoint": endpoint}
-            | {key: value for key, value in self._shown.items() if value}
-        )
-
-    def to_spec(self) -> dict[str, Any]:
-        return {"foundry": self.settings()}
-
-    def how_to_send(self, name: str) -> str:
-        return "Foundry keeps them with the agent: make a new version there, and pass version=."
-
-    async def _request(self, question: TargetInput) -> Any:
-        # The service refuses tool calls that it did not make itself, so only the text of the history is sent.
-        spoken = [
-            each | {"tool_calls": []}
-            for each in question.messages
-            if each["role"] != "tool" and (each["content"] or each["media"])
-        ]
-        return {
-            "agent_reference": {"type": "agent_reference", **self._reference},
-            "input": responses_api.body(Request(await as_chat(spoken)), {"model": None})["input"],
-            "store": False,
-        }
-
-    def _read(self, reply: HttpReply) -> Answer:
-        try:
-            value = json.loads(reply.text)
-            output, usage = value["output"], value.get("usage") or {}
-        except (ValueError, KeyError, TypeError):
-            raise RowError("Its reply is not in the form of the Responses API. Check the endpoint.") from None
-        if value.get("status", "completed") != "completed":
-            cause = value.get("error") or value.get("incomplete_details")
-            raise RowError(f"Its response is {value['status']}: {json.dumps(cause, ensure_ascii=False)}")
-        counts = {name: usage.get(name) for name in ("input_tokens", "output_tokens")}
-        answer = read_answer({"response": output, **counts})
-        functions = [tool for tool in value.get("tools") or [] if tool.get("type") == "function"]
-        answer.tool_definitions = read_tool_definitions(functions) if functions else None
         return answer
 
 

@@ -16,10 +16,11 @@ from evalkit.models.model import Model
 from evalkit.settings import changed_settings, check_names, name_of
 from evalkit.store.journal import Journal
 from evalkit.targets.agent import Agent
+from evalkit.targets.foundry import FoundryAgent
 from evalkit.targets.frameworks.framework_target import FrameworkTarget
 from evalkit.targets.frameworks.registry import adapter_for
 from evalkit.targets.function import FunctionTarget
-from evalkit.targets.hosted import FoundryAgent, HostedAgent
+from evalkit.targets.hosted import HostedAgent
 from evalkit.targets.http_agent import HttpAgent
 from evalkit.targets.responder import Responder
 from evalkit.targets.row_prompt import RowPrompt

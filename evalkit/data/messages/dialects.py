@@ -1,5 +1,6 @@
 """Recognising messages and their parts, under the names that each dialect gives them."""
 
+import re
 from typing import Any, Literal
 
 from evalkit.data.json_values import structure
@@ -22,6 +23,7 @@ REASONING_TYPES = frozenset(
 _ROLES_AS_TYPES = ("human", "ai", "system", "tool", "user", "assistant")
 _TEXT = ("text", "input_text", "output_text", "refusal")
 _RESULT_ENDINGS = ("tool_result", "tool-result", "_call_output", "_call_response", "mcp_approval_response")
+_RESPONSES_ITEM = re.compile(r"message|reasoning|mcp_\w+|\w+_call(_output)?")
 _WRAPPED_RESULT = ("functionResponse", "function_response", "toolResult")
 _BODY = frozenset({"content", "parts", "value", "text", "message", "tool_calls", "function_call", "data"})
 
@@ -30,6 +32,8 @@ def role_of(item: dict[str, Any]) -> Role | None:
     name = item.get("role") or item.get("from") or item.get("speaker")
     if isinstance(name, str):
         return ROLES.get(name) or ROLES.get(name.strip().lower())
+    if item.get("type") == "message" and isinstance(item.get("content"), list):
+        return "assistant"
     return ROLES[item["type"]] if item.get("type") in _ROLES_AS_TYPES else None
 
 
@@ -49,7 +53,20 @@ def listed(value: Any) -> Any:
 def is_messages(value: Any) -> bool:
     """Whether a parsed value is a message or a list of them, and not an answer that happens to be JSON."""
     items = value if isinstance(value, list) else [value]
-    return bool(items) and all(isinstance(item, dict) and _is_message(item) for item in items)
+    known = bool(items) and all(isinstance(item, dict) and _is_message(item) for item in items)
+    return known or is_responses_output(items)
+
+
+def is_responses_output(items: list[Any]) -> bool:
+    """Whether these are items of the Responses API. Providers keep adding types, so one known item is enough.
+
+    >>> is_responses_output([{"type": "teleport_call"}, {"type": "message", "role": "assistant", "content": "Hi"}])
+    True
+    """
+    return all(
+        isinstance(item, dict) and (_is_message(item) or ("type" in item and text_in(item) is None))
+        for item in items
+    ) and any(_is_message(item) and _RESPONSES_ITEM.fullmatch(str(item.get("type"))) for item in items)
 
 
 def _is_message(item: dict[str, Any]) -> bool:

@@ -4,6 +4,7 @@ The dialects differ in little but names, so one reader knows them all: OpenAI ch
 parts, Anthropic and Bedrock blocks, OpenTelemetry and Gemini parts, and LangChain, Ragas and ShareGPT records.
 """
 
+from functools import cached_property
 from typing import Any
 
 from evalkit.data.json_values import to_text
@@ -13,6 +14,7 @@ from evalkit.data.messages.dialects import (
     Role,
     call_in,
     is_messages,
+    is_responses_output,
     listed,
     role_of,
     text_in,
@@ -50,8 +52,8 @@ def read_messages(value: Any) -> list[Message]:
     >>> read_messages('[{"role": "developer", "parts": [{"type": "text", "content": "Be brief."}]}]')
     [{'role': 'system', 'content': 'Be brief.', 'media': [], 'tool_calls': [], 'tool_call_id': None}]
     """
-    reader = _Reader()
-    for item in items_in(listed(value), "messages"):
+    reader = _Reader(items := items_in(listed(value), "messages"))
+    for item in items:
         if type(item) is not dict:
             raise DataError(f"a message should be an object with a role, not {to_text(item)[:80]!r}")
         # Most messages are plain text, and this is the hottest loop in loading.
@@ -66,12 +68,17 @@ def read_messages(value: Any) -> list[Message]:
 class _Reader:
     """Collects messages, and gives an id to each call and result that has none."""
 
-    def __init__(self) -> None:
+    def __init__(self, items: list[Any]) -> None:
+        self._items = items
         self.messages: list[Message] = []
         self._waiting: dict[str, Call] = {}
         self._calls = 0
         # Results that were recorded inside their calls, and follow the message that is being read.
         self._results: list[Message] = []
+
+    @cached_property
+    def _is_responses_output(self) -> bool:
+        return is_responses_output(self._items)
 
     def read(self, item: dict[str, Any]) -> None:
         role = role_of(item)
@@ -101,15 +108,19 @@ class _Reader:
 
     def _read_item(self, item: dict[str, Any]) -> None:
         """A record with no role, such as a Responses item."""
+        kind = str(item.get("type"))
         if inner := unwrapped(item):
             for each in inner:
                 self.read(each)
         elif result := tool_result_in(item):
             self._add_result(result)
-        elif not is_messages(item):
+        elif not is_messages(item) and not self._is_responses_output:
             found = f"the role {item['role']!r}" if item.get("role") else f"no role: {to_text(item)[:80]}"
             raise DataError(f"a message has {found}. The roles are system, user, assistant and tool")
-        elif call := call_in(item):
+        # A type that evalkit does not know is read by its name. One that is no call or result says nothing.
+        elif kind.endswith("_output") and "call_id" in item:
+            self._add_result(item)
+        elif call := item if kind.endswith("_call") or "call_id" in item else call_in(item):
             # Calls made together belong to one message.
             together = self.messages and self.messages[-1]["role"] == "assistant"
             current = self.messages.pop() if together else message("assistant")

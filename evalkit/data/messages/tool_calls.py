@@ -17,6 +17,7 @@ _OWN_CALLS = frozenset(
 _HOSTED_CALLS = frozenset(
     {"server_tool_use", "server_tool_call", "mcp_tool_use", "mcp_call", "web_search_call", "file_search_call"}
     | {"code_interpreter_call", "image_generation_call", "computer_call", "local_shell_call", "shell_call"}
+    | {f"{name.removesuffix('_call')}_call" for name in _FOUNDRY_HOSTED}
 )
 CALL_TYPES = _OWN_CALLS | _HOSTED_CALLS
 # A Responses item has an id of its own too, but results refer to call_id.
@@ -56,7 +57,8 @@ def read_call(item: Any) -> Call:
         if arguments is None:
             arguments = {key: body[key] for key in _HOSTED_ARGUMENTS if body.get(key) is not None}
     else:
-        hosted = kind in _HOSTED_CALLS or (kind == "tool_call" and str(name) in _FOUNDRY_HOSTED)
+        by_provider = kind in _HOSTED_CALLS or (kind.endswith("_call") and kind not in _OWN_CALLS)
+        hosted = by_provider or (kind == "tool_call" and str(name) in _FOUNDRY_HOSTED)
     identifier = first_of(item, *CALL_IDS)
     return {
         "id": "" if identifier is None else str(identifier),
