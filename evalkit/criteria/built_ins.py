@@ -33,16 +33,20 @@ def _read(path: Path) -> Evaluator:
     if whole := rubric.get("conversation"):
         method = replace(method, conversation=replace(method, **whole))
     low, high = rubric.get("scale") or (min(method.levels), max(method.levels))
+    itemized = rubric.get("itemized", False)
     return Evaluator(
         name=path.stem,
         description=rubric["description"],
         version=str(rubric.get("version", 1)),
         family=rubric["family"],
-        scale=Scale("boolean" if (low, high) == (0, 1) else "ordinal", low, high),
+        scale=Scale(
+            "continuous" if itemized else "boolean" if (low, high) == (0, 1) else "ordinal", low, high
+        ),
+        itemized=itemized,
         threshold=rubric["threshold"],
         higher_is_better=rubric.get("higher_is_better", True),
         method=method,
         needs=tuple(rubric["needs"]),
         optional=tuple(rubric.get("optional", ())),
-        scopes=("turn", "conversation") if whole else ("turn",),
+        scopes=("turn", "conversation") if whole or itemized else ("turn",),
     )

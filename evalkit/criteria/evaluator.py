@@ -30,6 +30,10 @@ class Verdict(NamedTuple):
     boolean: bool | None = None
     # In a conversation, the index of the first message at fault.
     at: int | None = None
+    # On a categorical scale. The score then only says whether the category is one that passes.
+    category: str | None = None
+    # Of a checklist: each requirement with its verdict, as JSON text.
+    items: str | None = None
 
 
 @dataclass(frozen=True)
@@ -52,12 +56,18 @@ class Scale:
             and (self.high is None or score <= self.high)
         )
 
+    def verdict(self, category: str, reason: str | None) -> Verdict:
+        return Verdict(float(category in self.passing), reason, category=category)
+
     def __str__(self) -> str:
+        if self.kind == "categorical":
+            return ", ".join(self.categories) or "any category"
         return " to ".join("any" if bound is None else f"{bound:g}" for bound in (self.low, self.high))
 
 
 BOOLEAN = Scale("boolean", 0, 1)
 ANY_NUMBER = Scale("continuous")
+ANY_CATEGORY = Scale("categorical", 0, 1)
 
 
 @dataclass(frozen=True)
@@ -79,6 +89,11 @@ class Prompted:
     judges_no_call: bool = False
     # What is asked of a whole conversation, where that differs.
     conversation: "Prompted | None" = None
+    # What each category means, in place of levels.
+    categories: Mapping[str, str] = field(default_factory=dict)
+    # How the user wants the rubric applied, and rows with the score that they should get.
+    guidance: str | None = None
+    examples: tuple[Mapping[str, Any], ...] = ()
 
     def at(self, scope: Scope) -> "Prompted":
         return self.conversation if scope == "conversation" and self.conversation else self
@@ -113,11 +128,19 @@ class Measure:
     # None: the scores have no pass or fail.
     threshold: float | None
     higher_is_better: bool = True
+    # Each row has a list of requirements, and the score is the share that it meets.
+    itemized: bool = False
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w .-]*", self.name):
             raise SettingError(
                 f"{self.name!r} cannot name an evaluator. Use letters, digits, spaces, '_', '-' and '.'."
+            )
+        fixed = (1 if self.scale.passing else None, True)
+        if self.scale.kind == "categorical" and (self.threshold, self.higher_is_better) != fixed:
+            raise SettingError(
+                f"{self.name} gives categories, which have no threshold or direction. "
+                "Name those that pass with passing=[...]."
             )
         if self.threshold is not None and self.threshold not in self.scale:
             raise SettingError(
@@ -144,9 +167,15 @@ class Measure:
         return replace(self, threshold=threshold)
 
     def decided(self, cells: pl.Series) -> Self:
-        """With a provisional scale, a pass/fail check if the function returned a bool and no score but 0 or 1."""
+        """The measure, with a provisional scale settled by what the function returned.
+
+        A bool, and no score but 0 or 1, makes it a pass/fail check. Nothing but text makes it categorical.
+        """
         if not self.scale.provisional or (self.threshold or 0) not in BOOLEAN:
             return self
+        if categories := cells.struct.field("category").count():
+            is_all = categories == cells.struct.field("score").count() and self.threshold is None
+            return replace(self, scale=ANY_CATEGORY, higher_is_better=True) if is_all else self
         if not (cells.struct.field("boolean").any() and cells.struct.field("score").is_in([0.0, 1.0]).all()):
             return self
         threshold = int(self.higher_is_better) if self.threshold is None else self.threshold
@@ -165,6 +194,10 @@ class Evaluator(Measure):
     needs: tuple[str, ...]
     optional: tuple[str, ...] = ()
     scopes: tuple[Scope, ...] = ("turn",)
+    # A Model or "embedded", which judges this evaluator in place of the evaluation's judge.
+    judge: Any = None
+    # What `align` measured, if it returned this evaluator.
+    alignment: Any = field(default=None, compare=False, repr=False)
 
     def needs_at(self, scope: Scope) -> tuple[str, ...]:
         whole = isinstance(self.method, Prompted) and self.method.at(scope) is not self.method

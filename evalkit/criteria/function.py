@@ -1,10 +1,13 @@
 """A user's function as an evaluator: the fields that it reads, its arguments, and what it returns."""
 
 import inspect
+import re
 import reprlib
 import typing
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from decimal import Decimal
+from enum import Enum
 from functools import partial
 from numbers import Real
 from types import NoneType, SimpleNamespace, UnionType
@@ -13,11 +16,21 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from evalkit.criteria.evaluator import ANY_NUMBER, BOOLEAN, Evaluator, Measure, PerRow, Scale, Verdict
-from evalkit.errors import RowError, SettingError
+from evalkit.criteria.evaluator import (
+    ANY_CATEGORY,
+    ANY_NUMBER,
+    BOOLEAN,
+    Evaluator,
+    Measure,
+    PerRow,
+    Scale,
+    Verdict,
+)
+from evalkit.errors import RowError, SettingError, storable
 
 _PROVISIONAL = Scale("continuous", provisional=True)
-_SHAPES = "Return a bool or a number, alone or as (score, reason); None skips the row."
+_CATEGORY = re.compile(r"(?![-+]?[\d.,]+%?$).{1,100}")
+_SHAPES = "Return a bool, a number or a category, alone or as (score, reason); None skips the row."
 
 
 def from_function(function: Callable[..., Any], name: str | None, scale: Scale | None) -> Evaluator:
@@ -42,7 +55,7 @@ def from_function(function: Callable[..., Any], name: str | None, scale: Scale |
         name=str(name),
         description=(inspect.getdoc(inner) or "").partition("\n")[0],
         scale=scale or _scale(_hint(function, inspect.signature(function).return_annotation)) or _PROVISIONAL,
-        threshold=None,
+        threshold=1 if scale and scale.passing else None,
         method=PerRow(function),
         needs=tuple(p.name for p in fields if p.default is p.empty),
         optional=tuple(p.name for p in fields if p.default is not p.empty),
@@ -96,6 +109,15 @@ def verdict_of(evaluator: Measure, returned: Any) -> Verdict:
     reason = None if reason is None else str(reason)
     if score is None:
         return Verdict(None, reason or f"{evaluator.name} returned None.", "skipped")
+    is_text = isinstance(score, str | Enum) and not isinstance(score, int)
+    if evaluator.scale.kind == "categorical" or (is_text and evaluator.scale.provisional):
+        category, known = _category(score) if is_text else "", evaluator.scale.categories
+        if category in known or (not known and _CATEGORY.fullmatch(category)):
+            return evaluator.scale.verdict(category, reason)
+        wanted = f"one of: {evaluator.scale}" if known else "a short name on one line, and no number as text"
+        return Verdict(
+            None, f"{evaluator.name} returned {reprlib.repr(returned)}. A category is {wanted}.", "error"
+        )
     if not isinstance(score, Real | Decimal | np.bool_):
         return Verdict(None, f"{evaluator.name} returned {reprlib.repr(returned)}. {_SHAPES}", "error")
     number, scale = float(score), evaluator.scale
@@ -110,6 +132,12 @@ def verdict_of(evaluator: Measure, returned: Any) -> Verdict:
             number, reason, boolean=isinstance(score, bool | np.bool_), at=None if at is None else int(at)
         )
     return Verdict(None, f"{evaluator.name} returned {number:g}, {problem}.", "error")
+
+
+def _category(value: str | Enum) -> str:
+    if isinstance(value, Enum):
+        value = value.value if isinstance(value.value, str) else value.name
+    return storable(value).strip()
 
 
 def _hint(function: Callable[..., Any], annotation: Any) -> Any:
@@ -131,8 +159,12 @@ def _scale(hint: Any) -> Scale | None:
         return _scale(arguments[0])
     if origin is Literal and all(isinstance(value, int) for value in arguments):
         return BOOLEAN if set(arguments) == {0, 1} else Scale("ordinal", min(arguments), max(arguments))
-    if hint is str or origin is Literal:
-        raise SettingError(f"An evaluator cannot return text alone. {_SHAPES}")
+    if origin is Literal:
+        return replace(ANY_CATEGORY, categories=tuple(value for value in arguments if isinstance(value, str)))
+    if isinstance(hint, type) and issubclass(hint, Enum) and not issubclass(hint, int):
+        return replace(ANY_CATEGORY, categories=tuple(map(_category, hint)))
+    if hint is str:
+        return ANY_CATEGORY
     if hint in (bool, np.bool_):
         return BOOLEAN
     return ANY_NUMBER if isinstance(hint, type) and issubclass(hint, Real) else None

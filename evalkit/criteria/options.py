@@ -6,7 +6,7 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any, Literal, get_args
 
-from evalkit.criteria.evaluator import BOOLEAN, Evaluator, Scale
+from evalkit.criteria.evaluator import ANY_CATEGORY, BOOLEAN, Evaluator, Scale
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import SettingError
 from evalkit.settings import as_list, validated
@@ -35,7 +35,7 @@ def with_options(base: Evaluator, given: Mapping[str, Any]) -> Evaluator:
         threshold = int(higher) if turned else base.threshold
     elif threshold is not None:
         threshold = read_number(threshold, f"{changes.get('name', base.name)}'s threshold")
-    return replace(base, **changes, threshold=threshold, higher_is_better=higher)
+    return replace(base, **changes, threshold=threshold, higher_is_better=higher, alignment=None)
 
 
 def read_scale(given: ScaleSetting | Mapping[str, Any] | None) -> Scale | None:
@@ -51,6 +51,25 @@ def read_scale(given: ScaleSetting | Mapping[str, Any] | None) -> Scale | None:
         if low < high:
             return Scale("continuous", low, high)
     raise SettingError(f'A scale is "boolean" or (low, high) with low under high, not {given!r}.')
+
+
+def category_scale(categories: Any, passing: Any, known: Scale | None = None) -> Scale:
+    """The scale of these categories, or else of the `known` ones, with those that pass."""
+    names, passes = (
+        tuple(validated(list(given) if isinstance(given, Mapping) else as_list(given), list[str], what))
+        for given, what in ((categories, "The list of categories"), (passing, "passing"))
+    )
+    is_distinct = len({name.strip().casefold() for name in names} - {""}) == len(names)
+    if categories is not None and (len(names) < 2 or not is_distinct):
+        raise SettingError(
+            'Give two or more different categories, as in categories=["wrong", "late", "fine"].'
+        )
+    names = names or (known.categories if known else ())
+    if names and (unknown := [name for name in passes if name not in names]):
+        raise SettingError(
+            f"passing names {unknown[0]!r}, which is no category. They are: {', '.join(names)}."
+        )
+    return replace(ANY_CATEGORY, categories=names, passing=passes)
 
 
 def read_scopes(given: Scope | Sequence[Scope] | None, fields: Sequence[str]) -> tuple[Scope, ...]:

@@ -7,13 +7,14 @@ from typing import Any
 import polars as pl
 
 from evalkit.criteria.evaluator import Evaluator, Prompted
+from evalkit.data.json_values import to_text
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import SettingError
 from evalkit.evaluation.lifecycle import close, create_runs
 from evalkit.evaluation.run import Run
 from evalkit.evaluation.sources import read_part
 from evalkit.evaluation.spec import Spec
-from evalkit.scoring.cells import as_cells, at_column
+from evalkit.scoring.cells import as_cells, at_column, items_column
 from evalkit.settings import named_options
 from evalkit.store import datasets
 
@@ -66,13 +67,27 @@ def _cells(rows: pl.DataFrame, evaluator: Evaluator) -> pl.Series:
             f"The frame has no column {missing[0]!r}. Score it with ek.score, or use ek.evaluate."
         )
     score, passed, reason, status = (rows[column] for column in evaluator.columns)
-    score = score.cast(pl.Float64, strict=False)
+    given, score = score, score.cast(pl.Float64, strict=False)
+    is_text = evaluator.scale.kind == "categorical" or (
+        evaluator.scale.provisional and given.count() > score.count()
+    )
+    if is_text:
+        score = given.cast(pl.String).is_in(list(evaluator.scale.passing)).cast(pl.Float64).alias(given.name)
     if not all(value in evaluator.scale for value in (score.min(), score.max()) if isinstance(value, float)):
         raise SettingError(f"{score.name} has scores that are not on its scale, {evaluator.scale}.")
     passed = passed.cast(pl.String).str.to_lowercase().replace_strict(_FLAGS, default=None)
     parts = {"score": score, "reason": reason, "status": status, "boolean": passed.is_not_null()}
     if (at := rows.get_column(at_column(evaluator.name), default=None)) is not None:
         parts["at"] = at.cast(pl.Float64, strict=False)
+    if is_text:
+        parts["category"] = given
+    if (
+        evaluator.itemized
+        and (items := rows.get_column(items_column(evaluator.name), default=None)) is not None
+    ):
+        parts["items"] = pl.Series(
+            [None if cell is None else to_text(cell) for cell in items.to_list()], dtype=pl.String
+        )
     cells = as_cells(pl.DataFrame(parts))
     evaluator = evaluator.decided(cells)
     if (expected := evaluator.passes(score)) is not None and expected.ne_missing(passed).any():

@@ -14,13 +14,11 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from evalkit.criteria.function_names import find_function, find_object
+from evalkit.criteria.serialization import read_model as read_model
 from evalkit.data.traces import AppInsights
 from evalkit.errors import SettingError
 from evalkit.evaluation.sources import Dataset, InMemory, Simulation, Synthetic, Traces, save_dataset
 from evalkit.models.cache_identity import stored_identity
-from evalkit.models.model import Model
-from evalkit.models.settings import NEVER_STORED
-from evalkit.secrets import HIDDEN, has_variable, is_secret_name
 from evalkit.settings import as_list, from_settings
 from evalkit.targets.agent import Agent
 from evalkit.targets.foundry import FoundryAgent
@@ -61,25 +59,6 @@ def write(value: Any, folder: Path) -> Any:
 
 def read_path(written: Any, folder: Path) -> Path:
     return Path(os.path.normpath(folder / Path(str(written)).expanduser()))
-
-
-def read_model(written: Any, folder: Path | None = None) -> Any:
-    """A mapping as a Model. Anything else, such as a model's name, is left to whoever takes the model."""
-    if not isinstance(written, Mapping):
-        return written
-    for name in written.keys() & NEVER_STORED:
-        raise SettingError(
-            f"A spec cannot hold a model's {name!r}, since specs are stored and shared. "
-            "Put the key in an environment variable, and name that in 'api_key_env'."
-        )
-    model = from_settings(Model, written, "A model", function=lambda name: find_function(str(name), folder))
-    for name, value in (model.headers or {}).items():
-        if is_secret_name(name) and value != HIDDEN and not has_variable(value):
-            raise SettingError(
-                f"A spec cannot hold the value of the header {name}, since specs are stored and shared. "
-                "Put it in an environment variable, and write that as ${NAME}."
-            )
-    return model
 
 
 def read_target(written: Any, folder: Path | None = None) -> Any:
@@ -142,7 +121,9 @@ def _deciding(written: Any) -> Any:
     if "base_url" in written:
         written = stored_identity(written)
     kept = {name: value for name, value in written.items() if name not in _OPERATIONAL}
-    kept |= {name: _deciding(kept[name]) for name in kept.keys() & {"model", "agent", "hosted", "foundry"}}
+    kept |= {
+        name: _deciding(kept[name]) for name in kept.keys() & {"model", "judge", "agent", "hosted", "foundry"}
+    }
     return kept | {
         name: kept[name].rpartition(":")[2] for name in kept.keys() & {"function", "setup", "teardown"}
     }

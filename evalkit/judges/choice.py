@@ -3,6 +3,7 @@
 import os
 from typing import Any, Literal
 
+from evalkit.criteria.evaluator import Evaluator
 from evalkit.errors import SettingError
 from evalkit.judges.embedded.judge import EMBEDDED, EmbeddedJudge
 from evalkit.judges.judge import NAME_A_JUDGE, Judge
@@ -40,3 +41,14 @@ def make_judge(judge: Any, *, repeats: int = 1, separate: bool = False, batch: b
             f"The embedded judge always gives the same score, so it has no repeats. {NAME_A_JUDGE}"
         )
     return EmbeddedJudge()
+
+
+def judge_of(evaluator: Evaluator, default: Judge) -> Judge:
+    """The evaluator's own judge, asked in the same way as the default one; or else that."""
+    if evaluator.judge is None:
+        return default
+    if evaluator.judge == EMBEDDED:
+        return EmbeddedJudge()
+    return make_judge(
+        evaluator.judge, repeats=default.repeats, separate=default.separate, batch=default.is_deferred
+    )

@@ -9,6 +9,7 @@ from evalkit.criteria.evaluator import Evaluator, Verdict
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import SettingError
 from evalkit.jobs import Job
+from evalkit.models.requests import Reply, Request
 from evalkit.store.verdict_cache import Cache
 
 NAME_A_JUDGE = (
@@ -95,6 +96,10 @@ class Judge(ABC):
 
     def note(self, evaluator: Evaluator) -> str | None:
         """What a reader should know about this judge's scores for the evaluator."""
+        return None
+
+    def write(self, request: Request, job: Job) -> Reply | None:
+        """The reply to a request for free text, or None if this judge gives only verdicts."""
         return None
 
     def submit(self, assignment: Assignment, job: Job) -> None:

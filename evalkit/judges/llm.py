@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from evalkit.concurrency.event_loop import run_each
+from evalkit.concurrency.event_loop import run, run_each
 from evalkit.criteria.evaluator import Evaluator
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import RowError
@@ -17,6 +17,7 @@ from evalkit.judges.sections import sections_of
 from evalkit.models.budget import require_price
 from evalkit.models.client import complete
 from evalkit.models.model import Model
+from evalkit.models.requests import Reply, Request
 from evalkit.models.tokens import count_tokens
 
 _ATTEMPTS = 3
@@ -60,6 +61,9 @@ class LlmJudge(Judge):
             request = prompts.request(question.evaluators, texts)
             media = len(sections) - len(texts)
             yield RequestSize(question, count_tokens(request), request.expected_output_tokens, media)
+
+    def write(self, request: Request, job: Job) -> Reply:
+        return run(complete(self.model, request, job, "judge"))
 
     def ask(self, assignment: Assignment, job: Job) -> None:
         prompts = Prompts(assignment.scope)

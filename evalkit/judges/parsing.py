@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from evalkit.criteria.checklist import REQUIREMENTS
 from evalkit.criteria.evaluator import Evaluator, Verdict
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import storable
@@ -28,8 +29,9 @@ def read_verdicts(reply: Reply, question: Question, scope: Scope) -> dict[str, V
     verdicts = {}
     for evaluator in question.evaluators:
         try:
-            entry = _entry(objects, evaluator.name, is_alone=len(question.evaluators) == 1)
-            verdict = _verdict(entry, evaluator, scope)
+            part = "items" if evaluator.itemized else "score"
+            entry = _entry(objects, evaluator.name, part, is_alone=len(question.evaluators) == 1)
+            verdict = _checklist(entry, question) if evaluator.itemized else _verdict(entry, evaluator, scope)
             at = _message_index(entry.get("at"), question) if verdict.score is not None else None
             verdicts[evaluator.name] = verdict if at is None else verdict._replace(at=at)
         except ValueError as problem:
@@ -41,18 +43,18 @@ def read_verdicts(reply: Reply, question: Question, scope: Scope) -> dict[str, V
 def _unquoted(objects: list[Json], question: Question) -> list[Json]:
     """The objects that the judge wrote itself. A row may hold a verdict, and the judge may quote it."""
     texts = (section[1] for section in sections_of(question.content) if isinstance(section, tuple))
-    in_row = [found for text in texts if '"score"' in text for found in json_objects(text)]
+    in_row = [found for text in texts if '"score"' in text or '"met"' in text for found in json_objects(text)]
     in_row += [part for found in in_row for part in found.values()]
     return [found for found in objects if found not in in_row]
 
 
-def _entry(objects: list[Json], name: str, *, is_alone: bool) -> Json:
+def _entry(objects: list[Json], name: str, key: str, *, is_alone: bool) -> Json:
     """An evaluator's part of the reply. Asked about one evaluator, a judge may leave out its name."""
     parts = (found.get(name, found if is_alone else None) for found in objects)
-    entries = [part for part in parts if isinstance(part, dict) and "score" in part]
+    entries = [part for part in parts if isinstance(part, dict) and key in part]
     if not entries:
-        raise ValueError("its reply has no score")
-    if any(entry["score"] != entries[0]["score"] for entry in entries[1:]):
+        raise ValueError(f"its reply has no {key}")
+    if any(entry[key] != entries[0][key] for entry in entries[1:]):
         raise ValueError("its reply has several scores that differ")
     return entries[-1]
 
@@ -62,6 +64,12 @@ def _verdict(entry: Json, evaluator: Evaluator, scope: Scope) -> Verdict:
     reason = storable(str(reason).strip()) if reason else None
     if given is None and (case := rubric_of(evaluator, scope).not_applicable):
         return Verdict(None, reason or f"Not applicable: {case}", "skipped")
+    if categories := evaluator.scale.categories:
+        if category := next(
+            (name for name in categories if name.casefold() == str(given).strip().casefold()), None
+        ):
+            return evaluator.scale.verdict(category, reason)
+        raise ValueError(f"its score is not one of: {evaluator.scale}")
     try:
         if isinstance(given, bool) and evaluator.scale.kind != "boolean":
             raise TypeError
@@ -72,6 +80,31 @@ def _verdict(entry: Json, evaluator: Evaluator, scope: Scope) -> Verdict:
     if score not in evaluator.scale or (allowed and score not in allowed):
         raise ValueError(f"{score:g} is not a score on the scale {evaluator.scale}")
     return Verdict(score, reason)
+
+
+def _checklist(entry: Json, question: Question) -> Verdict:
+    """The share of requirements that are met. A requirement that the judge passed over never counts as met."""
+    requirements = msgspec.json.decode(question.content)[REQUIREMENTS]
+    listed = (
+        [item for item in entry["items"] if isinstance(item, dict)]
+        if isinstance(entry["items"], list)
+        else []
+    )
+    by_number = {str(item.get("number")): item for item in listed if isinstance(item.get("met"), bool)}
+    numbers = [str(number) for number in range(1, len(requirements) + 1)]
+    if len(listed) != len(numbers) or by_number.keys() != set(numbers):
+        raise ValueError(f"it needs one item, met or not, for each requirement from 1 to {len(numbers)}")
+    items = [
+        {
+            "requirement": text,
+            "passed": item["met"],
+            "reason": storable(str(item.get("reason") or "").strip()),
+        }
+        for text, item in zip(requirements, map(by_number.__getitem__, numbers), strict=True)
+    ]
+    missed = [f"Not met: {item['requirement']} ({item['reason']})" for item in items if not item["passed"]]
+    reason = " ".join([f"{len(items) - len(missed)} of {len(items)} met.", *missed])
+    return Verdict((len(items) - len(missed)) / len(items), reason, items=msgspec.json.encode(items).decode())
 
 
 def _message_index(given: Any, question: Question) -> int | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from evalkit.criteria.checklist import REQUIREMENTS
 from evalkit.data.messages.media_access import content_part
 from evalkit.data.messages.schema import Media, Message
 from evalkit.data.messages.turns import pair_calls
@@ -29,6 +30,8 @@ def sections_of(content: bytes) -> list[Section]:
         value = row[name]
         if name in ("history", "messages"):
             sections += _messages(value, "earlier " if name == "history" else "#{} ", numbers)
+        elif name == REQUIREMENTS:
+            sections += ((f"requirement {number}", text) for number, text in enumerate(value, 1))
         elif name == "media":
             sections += value
         elif name == "tool_definitions":

@@ -6,11 +6,15 @@ from typing import Any
 
 import polars as pl
 
+from evalkit.criteria.checklist import ITEMS
 from evalkit.criteria.evaluator import Measure, Verdict
 from evalkit.data.column_origins import NOT_SAMPLED
 from evalkit.store.journal import Journal
 
 UNFINISHED = "Not scored: the run has not reached this row."
+_TEXT_AMONG_SCORES = (
+    "The function returned text, where other rows have scores. Return (score, reason) instead."
+)
 
 
 # An evaluator's name, row numbers, and the verdict that those rows get.
@@ -25,6 +29,8 @@ _CELL_FIELDS: dict[str, Any] = {
     "repeats": pl.List(pl.Float64),
     "boolean": pl.Boolean,
     "at": pl.Int64,
+    "category": pl.String,
+    "items": pl.String,
 }
 CELL = pl.Struct(_CELL_FIELDS)
 
@@ -120,14 +126,22 @@ def score_columns(
     """
     cell = pl.col(measure.name).struct
     score, status = cell.field("score"), cell.field("status")
+    reason = cell.field("reason")
+    if measure.scale.provisional:
+        is_text = cell.field("category").is_not_null()
+        score = pl.when(~is_text).then(score)
+        status = pl.when(is_text).then(pl.lit("error")).otherwise(status)
+        reason = pl.when(is_text).then(pl.lit(_TEXT_AMONG_SCORES)).otherwise(reason)
     passed = measure.passes(score)
     flat = (
-        score,
+        cell.field("category") if measure.scale.kind == "categorical" else score,
         pl.lit(None, pl.Boolean) if passed is None else passed,
-        pl.when(status.is_null()).then(pl.lit(unfinished)).otherwise(cell.field("reason")),
+        pl.when(status.is_null()).then(pl.lit(unfinished)).otherwise(reason),
         status.fill_null("error"),
     )
     columns = dict(zip(measure.columns, flat, strict=True))
+    if measure.itemized:
+        columns[items_column(measure.name)] = cell.field("items").str.json_decode(ITEMS)
     # Further columns of an earlier scoring, among the `given` ones, are replaced along with its scores.
     if located or all(name in given for name in (*measure.columns, at_column(measure.name))):
         columns[at_column(measure.name)] = pl.when(~flat[1]).then(cell.field("at"))
@@ -143,6 +157,11 @@ def score_columns(
 def at_column(name: str) -> str:
     """The column that scoring whole conversations adds."""
     return f"{name}_at"
+
+
+def items_column(name: str) -> str:
+    """The column in which a checklist has its verdict on each requirement."""
+    return f"{name}_items"
 
 
 def noise_columns(name: str) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 """Cells that still need a judge's verdict: each distinct row is asked about once for each family."""
 
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from evalkit.criteria.evaluator import Evaluator, Verdict
+from evalkit.criteria.evaluator import Evaluator, Prompted, Verdict
 from evalkit.jobs import Job
 from evalkit.judges.judge import Assignment, Judge, Question
 from evalkit.scoring.cells import Finished, Sheet
@@ -93,12 +93,12 @@ class PendingCells:
 
     def _families(self, fields: pl.DataFrame) -> Iterator[tuple[View, dict[str, pl.Series]]]:
         """The view of each kind of request, and a mask of the open rows for each of its evaluators."""
-        families: dict[tuple[bool, View], dict[str, pl.Series]] = defaultdict(dict)
+        families: dict[tuple[str, View], dict[str, pl.Series]] = defaultdict(dict)
         for name, evaluator in self._evaluators.items():
             for view, gets_it in views_of(evaluator, self._scope, fields.schema):
                 rows = fields.select(gets_it & self._sheet.open_rows(name)).to_series()
                 if rows.any():
-                    families[evaluator.family == "custom", view][name] = rows
+                    families[_request_group(evaluator), view][name] = rows
         return ((view, open_rows) for (_, view), open_rows in families.items())
 
     def _add(self, fields: pl.DataFrame, open_rows: Mapping[str, pl.Series]) -> None:
@@ -137,6 +137,13 @@ class PendingCells:
         return _average(self._evaluators[name], [Verdict(*verdict) for verdict in repeats])
 
 
+def _request_group(evaluator: Evaluator) -> str:
+    """Evaluators with the same view and group share a request. Guidance for one must not sway the others."""
+    method = evaluator.method
+    is_alone = evaluator.itemized or (isinstance(method, Prompted) and (method.guidance or method.examples))
+    return f"alone {evaluator.name}" if is_alone else "custom" if evaluator.family == "custom" else "built-in"
+
+
 def _contents(fields: pl.DataFrame) -> pl.Series:
     """Each row as a JSON object without its empty fields, so that its key does not depend on other rows."""
     if "response" in fields.columns:
@@ -159,6 +166,12 @@ def _average(evaluator: Evaluator, verdicts: Sequence[Verdict]) -> Verdict:
     if 2 * len(scored) < len(verdicts):
         return next(verdict for verdict in verdicts if verdict.score is None)
     scores = [score for score, _ in scored]
+    if evaluator.scale.kind == "categorical":
+        votes = Counter(verdict.category for _, verdict in scored)
+        _, commonest = max(scored, key=lambda pair: (votes[pair[1].category], -pair[0]))
+        # With no category that passes, the spread is that of agreeing with the commonest.
+        same = [float(verdict.category == commonest.category) for _, verdict in scored]
+        return commonest._replace(repeats=scores if evaluator.scale.passing else same)
     if evaluator.scale.kind != "boolean":
         middle = statistics.fmean(scores)
     else:

@@ -13,8 +13,9 @@ from evalkit.data.fields.aliases import FIELDS
 from evalkit.data.fields.matching import FieldMap
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import MappingError, SettingError
+from evalkit.judges.choice import judge_of
 from evalkit.judges.judge import Judge
-from evalkit.scoring.cells import at_column, noise_columns
+from evalkit.scoring.cells import at_column, items_column, noise_columns
 from evalkit.scoring.views import fields_read
 
 
@@ -107,6 +108,7 @@ def check_runs(evaluator: Evaluator, fields: FieldMap, scope: Scope, judge: Judg
                 raise MappingError(f"{error}\n{instead}") from None
             raise
     if isinstance(evaluator.method, Prompted):
+        judge = judge_of(evaluator, judge)
         judge.check(evaluator, scope if judge.reads_conversations(evaluator) else "turn")
 
 
@@ -152,7 +154,7 @@ def make_plan(
     plan = Plan(
         evaluators=tuple(chosen),
         scope=scope,
-        judges={evaluator.name: judge for evaluator in chosen if isinstance(evaluator.method, Prompted)},
+        judges={e.name: judge_of(e, judge) for e in chosen if isinstance(e.method, Prompted)},
         left_out=reasons,
     )
     _check_columns(plan, {*fields.columns, *coming})
@@ -183,6 +185,7 @@ def _check_columns(plan: Plan, columns: Collection[str]) -> None:
         own = (
             *evaluator.columns,
             *(noise_columns(evaluator.name) if plan.is_repeated(evaluator.name) else ()),
+            *([items_column(evaluator.name)] if evaluator.itemized else ()),
             *([at_column(evaluator.name)] if plan.scope == "conversation" else ()),
         )
         rescored = all(column in columns for column in evaluator.columns)

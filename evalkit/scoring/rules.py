@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from evalkit.criteria.checklist import REQUIREMENTS
 from evalkit.criteria.evaluator import Evaluator, Prompted, Status
 from evalkit.data.column_origins import NOT_SAMPLED
 from evalkit.data.messages.schema import Scope
@@ -107,6 +108,8 @@ def _present(evaluator: Evaluator, name: str, schema: pl.Schema, scope: Scope) -
             return pl.lit(True)
         if name in schema and (evaluator.family == "custom" or schema[name] != pl.String):
             return pl.col(name).is_not_null()
+    elif name == "requirements" and evaluator.itemized:
+        return has(REQUIREMENTS, schema)
     elif name == "query":
         return _spoke("query", schema, scope) | has("media", schema)
     elif name == "tool_definitions":

@@ -6,6 +6,7 @@ from functools import partial
 
 import polars as pl
 
+from evalkit.criteria.checklist import with_requirements
 from evalkit.criteria.evaluator import Evaluator, PerRow, Prompted, Verdict
 from evalkit.data.column_origins import TargetRecord, has_answers
 from evalkit.data.rows import Rows
@@ -174,6 +175,8 @@ def score_rows(plan: Plan, rows: Rows, job: Job, cache: Cache) -> pl.DataFrame:
 def fields_to_score(rows: Rows, plan: Plan) -> pl.DataFrame:
     """The fields that the evaluators read, and the error of a target that failed on their rows."""
     fields = rows.read(plan.read, plan.scope)
+    if any(evaluator.itemized for evaluator in plan.evaluators):
+        fields = with_requirements(fields)
     if has_answers(rows.table) and TargetRecord.of(rows.table).offer_tools:
         fields = fields.with_columns(offered=True)
     if rows.table.schema.get("target_error") != pl.String:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from evalkit.criteria.checklist import REQUIREMENTS
 from evalkit.criteria.evaluator import Evaluator, Prompted
 from evalkit.data.messages.schema import Scope
 from evalkit.scoring.rules import has
@@ -62,7 +63,8 @@ def fields_read(evaluator: Evaluator, scope: Scope) -> set[str]:
     """Every field that can reach an evaluator."""
     if not isinstance(evaluator.method, Prompted):
         return set(evaluator.fields)
-    return {name for view, _ in views_of(evaluator, scope, pl.Schema()) for name in view.fields}
+    shown = {name for view, _ in views_of(evaluator, scope, pl.Schema()) for name in view.fields}
+    return {"requirements" if name == REQUIREMENTS else name for name in shown}
 
 
 def _turn_views(evaluator: Evaluator, scope: Scope) -> Iterator[tuple[tuple[str, ...], str | None]]:
@@ -72,6 +74,9 @@ def _turn_views(evaluator: Evaluator, scope: Scope) -> Iterator[tuple[tuple[str,
         yield (*sorted(reads), *(("media",) if "query" in reads else ())), None
         return
     family = _FAMILY_FIELDS[evaluator.family]
+    if evaluator.itemized:
+        yield (*family, REQUIREMENTS), None
+        return
     if "ground_truth" in reads:
         yield _WITH_GROUND_TRUTH, "ground_truth"
     # An evaluator that does not read the response is not sent it, so the same inputs keep their score.

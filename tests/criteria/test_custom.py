@@ -200,16 +200,11 @@ def test_a_rubrics_scale_gives_its_threshold(settings, kind, threshold):
     assert (rubric.scale.kind, rubric.threshold, rubric.needs) == (kind, threshold, ("response",))
 
 
-def text_only(response) -> str:
-    return response
-
-
 @pytest.mark.parametrize(
     ("make", "message"),
     [
         (lambda: ek.evaluator(lambda response: 1), "lambda has no name"),
         (lambda: ek.evaluator(lambda **row: 1, name="n"), "name the fields"),
-        (lambda: ek.evaluator(text_only), "cannot return text"),
         (lambda: ek.evaluator(3), "takes a function"),
         (lambda: ek.evaluator(len, name="n", treshold=1), "Did you mean 'threshold'"),
         (lambda: ek.evaluator("f1", threshold="high"), "has to be a number"),

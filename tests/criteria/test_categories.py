@@ -1,0 +1,97 @@
+import json
+from enum import Enum
+from itertools import cycle
+from typing import Literal
+
+import polars as pl
+import pytest
+
+import evalkit as ek
+from evalkit.criteria.serialization import from_spec, to_spec
+from tests.support.judging import numbered, verdicts
+
+ROWS = pl.DataFrame({"query": list("abcd"), "response": ["late", "late", "wrong", "none"]})
+CAUSE = ek.Rubric(
+    "cause", "What went wrong in {{response}}?", categories={"late": "Too slow.", "wrong": "", "none": ""}
+)
+
+
+class Cause(Enum):
+    LATE, WRONG, NONE = "late", "wrong", "none"
+
+
+def literal(response) -> Literal["late", "wrong", "none"]:
+    return response
+
+
+def member(response) -> tuple[Cause, str]:
+    return Cause(response), "Why."
+
+
+def text(response) -> str:
+    return response
+
+
+def unannotated(response):
+    return response
+
+
+@pytest.mark.parametrize("function", [literal, member, text, unannotated])
+def test_a_function_may_return_a_category(function):
+    plain, checked = (
+        ek.evaluator(function, name="plain"),
+        ek.evaluator(function, name="checked", passing="none"),
+    )
+    scored = ek.score(ROWS, [plain, checked])
+    assert scored["plain"].to_list() == scored["checked"].to_list() == ROWS["response"].to_list()
+    assert (scored["plain_passed"].count(), scored["checked_passed"].to_list()) == (
+        0,
+        [False, False, False, True],
+    )
+    assert [from_spec(json.loads(json.dumps(to_spec(one)))) for one in (plain, checked)] == [plain, checked]
+
+
+def test_what_is_no_category_is_an_error():
+    rows = pl.DataFrame({"response": ["late", "other", "0.5"]})
+    scored = ek.score(rows, [literal, unannotated])
+    assert scored.select("literal_status", "unannotated_status").rows()[1:] == [
+        ("error", "scored"),
+        ("error", "error"),
+    ]
+
+
+def test_text_among_booleans_is_never_a_pass():
+    mixed = ek.evaluator(lambda response: response == "late" or "It is broken", name="mixed", threshold=1)
+    assert ek.score(ROWS, [mixed]).select("mixed_passed", "mixed_status").rows()[1:3] == [
+        (True, "scored"),
+        (None, "error"),
+    ]
+
+
+def test_a_judge_picks_a_category_and_repeats_take_the_commonest(endpoint):
+    replies = cycle(["Late", "wrong", "late"])
+    endpoint.reply = lambda body: verdicts(body, next(replies))
+    scored = ek.score(numbered(1), [CAUSE], judge=endpoint.model, repeats=3)
+    assert scored.select("cause", "cause_unstable").row(0) == ("late", True)
+    assert "late: Too slow.\nwrong\n" in endpoint.requests[0]["messages"][0]["content"]
+    assert from_spec(json.loads(json.dumps(to_spec(CAUSE)))) == CAUSE
+
+
+def test_naming_other_passing_categories_is_not_answered_from_the_cache(endpoint):
+    for passing, passed in [("none", True), ("late", False)]:
+        scored = ek.score(numbered(1), [ek.evaluator(CAUSE, passing=passing)], judge=endpoint.model)
+        assert scored.select("cause", "cause_passed").row(0) == ("none", passed)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: ek.Rubric("r", "Which?", categories=["a", "A"]), "different categories"),
+        (lambda: ek.evaluator(CAUSE, passing="fine"), "no category"),
+        (lambda: ek.evaluator(CAUSE, threshold=1), "passing="),
+        (lambda: ek.evaluator("f1", passing="a"), "no setting"),
+    ],
+)
+def test_a_mistake_is_explained(make, message):
+    with pytest.raises(ek.EvalkitError, match=message):
+        make()
