@@ -8,5 +8,5 @@ levels:
   1: unreadable
   2: frequent errors that hinder reading
   3: a broken or garbled sentence, or repeated words
-  4: a slip or awkward phrase
-  5: no errors
+  4: a slip, or awkward or vague wording
+  5: no errors, and precise and natural

@@ -12,7 +12,7 @@ levels:
   1: the main claim, or most claims, unsupported or contradicted
   2: mostly supported, but a fact is added or changed
   3: makes no factual claim (greeting, question, refusal)
-  4: all supported, some only by fair inference
+  4: all supported, some only by necessary inference
   5: all directly supported
 conversation:
   question: >-
