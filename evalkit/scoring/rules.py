@@ -78,6 +78,9 @@ def _unanswered(evaluator: Evaluator, schema: pl.Schema, scope: Scope) -> Iterat
     at = last if is_whole else None
     if family in ("quality", "agent", "exact") and "tool_calls" not in evaluator.needs:
         yield _Rule(silent, "scored", reason, at)
+        if is_whole and scope not in evaluator.scopes:
+            empty = pl.col("messages").list.eval(pl.arg_where(_is_empty_turn())).list.first()
+            yield _Rule(empty.is_not_null(), "scored", "The response of a turn is empty.", empty)
     if family in ("safety", "risk"):
         yield _Rule(silent if family == "risk" else wordless, "skipped", reason)
     if family in ("quality", "agent"):
@@ -131,6 +134,15 @@ def _spoke(name: str, schema: pl.Schema, scope: Scope) -> pl.Expr:
     role = "user" if name == "query" else "assistant"
     said = (_part("role") == role) & _part("content").str.contains(r"\S")
     return has(name, schema) | _any("messages", said, schema)
+
+
+def _is_empty_turn() -> pl.Expr:
+    """Whether a message is the whole answer to the user, and holds nothing."""
+    role = _part("role")
+    is_whole_answer = (
+        (role == "assistant") & (role.shift(1) == "user") & (role.shift(-1).fill_null("user") == "user")
+    )
+    return is_whole_answer & ~_part("content").str.contains(r"\S") & (_part("tool_calls").list.len() == 0)
 
 
 def _part(name: str) -> pl.Expr:

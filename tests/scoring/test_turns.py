@@ -223,3 +223,11 @@ def test_a_metric_points_at_the_very_message_of_a_long_turn():
     clean = ek.evaluator(~pl.col("response").str.contains(CARD), name="clean")
     scored = ek.score(frame(talk, tool_definitions=[TOOLS]), ["tool_call_validity", clean])
     assert scored.select("tool_call_validity_at", "clean_at").row(0) == (3, 2)
+
+
+def test_an_empty_answer_in_any_turn_gets_the_worst_score_without_asking_the_judge(endpoint):
+    scored = ek.score(
+        frame(chat("a", " ", "c"), chat("a", ""), chat("a", "b")), ["relevance"], judge=endpoint.model
+    )
+    assert scored.select("relevance", "relevance_at").rows() == [(1, 3), (1, 3), (5, None)]
+    assert len(endpoint.requests) == 1
