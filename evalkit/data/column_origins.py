@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from evalkit.data.fields.column_paths import column_in, with_paths
 from evalkit.data.json_values import structure, to_json
 
 # The column that holds a TargetRecord as JSON text, so that the record survives any file format.
@@ -49,27 +50,19 @@ class TargetRecord:
     def after_moving(self, moved: Mapping[str, str]) -> "TargetRecord":
         """The record once these columns have been renamed."""
 
-        def follow(path: str | None) -> str | None:
-            name = path and column_in(path, moved)
-            return moved[name] + path.removeprefix(name) if path and name else path
+        def follow(path: str) -> str:
+            name = column_in(path, moved)
+            return moved[name] + path.removeprefix(name) if name else path
 
-        return replace(self, sources={name: follow(path) for name, path in self.sources.items()})
+        return replace(
+            self, sources={name: to and with_paths(to, follow) for name, to in self.sources.items()}
+        )
 
     def add_to(self, columns: pl.DataFrame) -> pl.DataFrame:
         """The columns, and the record if it has anything to say."""
         notes = {f"_{name}": value for name, value in vars(self).items() if value and name != "returned"}
         written = {**self.returned, **notes}
         return columns.with_columns(pl.lit(to_json(written)).alias(RETURNED)) if written else columns
-
-
-def column_in(path: str, columns: Collection[str]) -> str | None:
-    """The column that a name or a nested path starts with.
-
-    >>> column_in("sample.output[0]", ["sample", "sam"])
-    'sample'
-    """
-    starts = (name for name in columns if path == name or path.startswith((f"{name}.", f"{name}[")))
-    return max(starts, key=len, default=None)
 
 
 def has_answers(table: pl.DataFrame) -> bool:

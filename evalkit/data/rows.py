@@ -8,10 +8,10 @@ from typing import Any
 
 import polars as pl
 
-from evalkit.data.column_origins import TargetRecord, column_in, has_answers, is_simulation
+from evalkit.data.column_origins import TargetRecord, has_answers, is_simulation
 from evalkit.data.columns import frame_of
 from evalkit.data.fields.aliases import FIELDS
-from evalkit.data.fields.column_paths import Table
+from evalkit.data.fields.column_paths import Table, column_in
 from evalkit.data.fields.matching import FieldMap, match_fields
 from evalkit.data.fields.reading import read_fields
 from evalkit.data.frames import with_columns

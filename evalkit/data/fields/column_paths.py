@@ -1,19 +1,61 @@
-"""Finding a column, or a value nested in one, from what the user wrote."""
+"""The source of a field, as a mapping writes it.
+
+A source is a column, a path such as `meta.docs[0].text` or `docs[].text`, alternatives such as `response | answer`,
+of which each row takes the first that it has, or a template that joins several, such as `{{title}}: {{body}}`.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import polars as pl
 
 from evalkit.data.columns import MIXED, cells_of, column_of, shape_of
 from evalkit.data.fields.aliases import normal
-from evalkit.data.fields.placeholders import sole_name
+from evalkit.data.fields.placeholders import PLACEHOLDER, names_in, sole_name, substitute
+from evalkit.data.fields.text_cells import as_passages
 from evalkit.data.json_values import structure
 
 # Azure's SDK writes ${data.x} where Foundry writes {{item.x}}.
-_AZURE_REFERENCE = re.compile(r"\$(\{.+\})")
+_AZURE_REFERENCE = re.compile(r"\$(\{[^{}]+\})")
 _PREFIX = re.compile(r"^(item|sample|data|target|run\.outputs)\.")
+_ELSE = " | "
+_EVERY = "*"
+_ABSENT = object()
+
+
+def joined_source(paths: Iterable[str]) -> str:
+    """The source that joins these, with a blank line between them."""
+    return "\n\n".join("{{" + path + "}}" for path in paths)
+
+
+def either_source(paths: Iterable[str]) -> str:
+    """The source that takes the first of these that a row has."""
+    return _ELSE.join(paths)
+
+
+def paths_in(source: str, columns: Collection[str]) -> list[str]:
+    """The columns or paths that a source reads."""
+    return [source] if source in columns else names_in(source) or source.split(_ELSE)
+
+
+def with_paths(source: str, change: Callable[[str], str]) -> str:
+    """The source with each of its paths changed."""
+    if names_in(source):
+        return substitute(source, lambda path: "{{" + change(path) + "}}")
+    return either_source(map(change, source.split(_ELSE)))
+
+
+def column_in(source: str, columns: Collection[str]) -> str | None:
+    """The column that a source starts with.
+
+    >>> column_in("sample.output[0]", ["sample", "sam"])
+    'sample'
+    """
+    path = paths_in(source, columns)[0]
+    starts = (name for name in columns if path == name or path.startswith((f"{name}.", f"{name}[")))
+    return max(starts, key=len, default=None)
 
 
 class Table:
@@ -42,12 +84,32 @@ class Table:
         return [key for key in dict.fromkeys(key for cell in cells for key in cell) if isinstance(key, str)]
 
     def get(self, path: str) -> pl.Series | None:
-        """The column of that name or, failing that, the values at a path such as `a.b` or `a[0].b`."""
+        """The column of that name or, failing that, the values of a source that `find` gave."""
         if path in self.rows.columns:
             return self.rows[path]
         if path not in self._nested:
-            self._nested[path] = self._extract(path)
+            read = self._filled if names_in(path) else self._first_given if _ELSE in path else self._extract
+            self._nested[path] = read(path)
         return self._nested[path]
+
+    def _filled(self, template: str) -> pl.Series:
+        pieces = []
+        for index, piece in enumerate(PLACEHOLDER.split(template)):
+            if index % 2 == 0:
+                pieces.append(pl.lit(piece))
+            elif (column := self.get(piece)) is not None:
+                pieces.append(pl.lit(as_passages(column)))
+        text = pl.concat_str(pieces, ignore_nulls=True).str.strip_chars().replace("", None)
+        return self.rows.with_columns(text.alias(template))[template]
+
+    def _first_given(self, source: str) -> pl.Series | None:
+        columns = [column for path in source.split(_ELSE) if (column := self.get(path)) is not None]
+        columns = [column for column in columns if column.count()] or columns[:1]
+        if len({column.dtype for column in columns}) > 1:
+            rows = zip(*map(cells_of, columns), strict=True)
+            values = [next((cell for cell in cells if cell is not None), None) for cells in rows]
+            return column_of(source, values, MIXED)
+        return pl.select(pl.coalesce(map(pl.lit, columns))).to_series() if columns else None
 
     def _extract(self, path: str) -> pl.Series | None:
         for name, steps in self._splits(path):
@@ -69,13 +131,20 @@ class Table:
     def _splits(self, path: str) -> Iterator[tuple[str, list[str]]]:
         for cut in reversed([match.start() for match in re.finditer(r"[.\[]", path)]):
             if path[:cut] in self.rows.columns:
-                yield path[:cut], re.findall(r"[^.\[\]]+", path[cut:])
+                yield path[:cut], re.findall(r"[^.\[\]]+", path[cut:].replace("[]", f"[{_EVERY}]"))
 
     def find(self, written: str) -> str | None:
-        """The name or path that a mapping means, also as `{{item.x}}` or `${data.x}`, or in another case."""
-        tries = [written]
-        if inner := sole_name(_AZURE_REFERENCE.sub(r"{\1}", written.strip())):
-            tries += [inner, _PREFIX.sub("", inner), f"item.{_PREFIX.sub('', inner)}"]
+        """The source that a mapping means, also as `{{item.x}}` or `${data.x}`, or in another case."""
+        if written in self.rows.columns:
+            return written
+        source = _AZURE_REFERENCE.sub(r"{\1}", written.strip())
+        if name := sole_name(source):
+            return self._find_path(name)
+        found = {path: self._find_path(path) for path in paths_in(source, ())}
+        return with_paths(source, lambda path: found[path] or path) if all(found.values()) else None
+
+    def _find_path(self, written: str) -> str | None:
+        tries = [written, _PREFIX.sub("", written), f"item.{_PREFIX.sub('', written)}"]
         for path in tries:
             if self.get(path) is not None:
                 return path
@@ -83,12 +152,14 @@ class Table:
         return alike[0] if len(alike) == 1 else None
 
 
-_ABSENT = object()
-
-
 def _follow(value: Any, steps: list[str]) -> Any:
     for index, step in enumerate(steps):
         value = structure(value)
+        if step == _EVERY and isinstance(value, list):
+            found = [each for item in value if (each := _follow(item, steps[index + 1 :])) is not _ABSENT]
+            if value and not found:
+                return _ABSENT
+            return [*chain.from_iterable(found)] if _EVERY in steps[index + 1 :] else found
         if isinstance(value, dict) and (rest := ".".join(steps[index:])) in value:
             return value[rest]
         if isinstance(value, dict) and step in value:

@@ -1,36 +1,28 @@
 """Which column holds which field."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 
 import polars as pl
 
 from evalkit.data.fields.aliases import (
     ALIAS,
-    EXAMPLE_GROUPS,
-    EXPECTED_GROUPS,
     FIELDS,
-    GROUPS,
-    LAST_RESORT,
     MEANINGS,
-    OWN_NAME,
+    TEXT_FIELDS,
     normal,
 )
-from evalkit.data.fields.column_paths import Table
-from evalkit.data.fields.text_cells import holds_messages, structures_in
-from evalkit.data.json_values import to_json
+from evalkit.data.fields.candidates import candidates, match_by_neighbours
+from evalkit.data.fields.column_paths import Table, either_source, paths_in
+from evalkit.data.fields.hints import as_mapping, choice_hint, missing_hint
+from evalkit.data.fields.text_cells import as_text, holds_messages, structures_in
 from evalkit.data.limits import refusing_deep_cells
-from evalkit.data.messages.dialects import is_messages, listed, role_of
 from evalkit.data.messages.normalize import read_messages
-from evalkit.data.messages.tool_calls import read_tool_calls, read_tool_definitions
 from evalkit.errors import DataError, MappingError, did_you_mean
 
 # Where a message carries the context that its answer drew on.
 MESSAGE_CONTEXT = ("context", "retrieval_context")
-_HINTS = {"context": "passage|doc|source|chunk|evidence|article", "ground_truth": "answer|label|correct|gold"}
 
 
 @dataclass(frozen=True)
@@ -43,6 +35,8 @@ class FieldMap:
     is_conversation: bool = False
     columns: tuple[str, ...] = ()
     messages_have_context: bool = False
+    # The first rows, for the hints of errors.
+    sample: pl.DataFrame = field(default_factory=pl.DataFrame, compare=False, repr=False)
 
     def require(self, need: str, by: str) -> None:
         """Raises MappingError unless the field, or one of alternatives such as "context|tool_calls", is there."""
@@ -52,33 +46,15 @@ class FieldMap:
                 columns = self.ambiguous[name]
                 raise MappingError(
                     f"{by} needs the field {name!r}, and more than one column could be it: {', '.join(columns)}.\n"
-                    f"Choose one, for example with mapping={_as_mapping(name, columns[0])}."
+                    + choice_hint(name, columns)
                 )
             if name in self.available or (name == "messages" and {"query", "response"} <= self.available):
                 return
         wanted = " or ".join(map(repr, options))
         raise MappingError(
             f"{by} needs the field {wanted}. The data has: {listing(self.columns) or 'no columns'}.\n"
-            + self._advice(options[0])
+            + missing_hint(options[0], self.sample, self.sources)
         )
-
-    def _advice(self, name: str) -> str:
-        if {"resourceSpans", "customDimensions"} & set(self.columns):
-            return "These look like recorded traces. Read them with ek.load_traces(path)."
-        spare = [column for column in self.columns if column not in self.sources.values()]
-        hinted = [column for column in spare if name in _HINTS and re.search(_HINTS[name], column.lower())]
-        if name == "context" and "reference" in self.columns:
-            # Ragas's word for the ground truth is Phoenix's for the context.
-            hinted.append("reference")
-        likely = get_close_matches(name, spare, n=1) or hinted
-        if likely:
-            return f"Did you mean mapping={_as_mapping(name, likely[0])}?"
-        generate = ", or give a target= to generate the responses" if name == "response" else ""
-        return f"Name its column with mapping={_as_mapping(name, 'COLUMN')}{generate}."
-
-
-def _as_mapping(name: str, column: str) -> str:
-    return f"{{{to_json(name)}: {to_json(column)}}}"
 
 
 def listing(names: Iterable[str], most: int = 40) -> str:
@@ -104,21 +80,16 @@ def match_fields(
     mapping = mapping or {}
     chosen = {name: _mapped(table, name, to, extra) for name, to in mapping.items() if to is not None}
     ranked: dict[str, dict[tuple[bool, int], list[str]]] = defaultdict(lambda: defaultdict(list))
-    for path, name, rank in _candidates(table):
+    for path, name, rank in candidates(table):
         # A column that is mapped to one field is no other's, except that a query may be its own context.
-        taken = any(to == path and (by, name) != ("context", "query") for by, to in chosen.items())
-        if name not in mapping and not taken and (column := table.get(path)) is not None:
-            is_empty = column.null_count() == len(column)
-            if (
-                _may_be_field(name, column)
-                if rank < ALIAS and name != "history"
-                else _looks_like_field(name, column)
-            ):
-                ranked[name][is_empty, rank].append(path)
-    best = {name: ranks[min(ranks)] for name, ranks in ranked.items()}
+        takers = {by for by, to in chosen.items() if path in paths_in(to, rows.columns)}
+        is_free = takers <= ({"context"} if name == "query" else set())
+        if name not in mapping and is_free and (column := table.get(path)) is not None:
+            ranked[name][not column.count(), rank].append(path)
+    best = {name: _best(table, name, ranks) for name, ranks in ranked.items()}
     sources = {name: paths[0] for name, paths in best.items() if len(paths) == 1} | chosen
     ambiguous = {name: paths for name, paths in best.items() if len(paths) > 1}
-    _reinterpret(table, sources, ambiguous, mapping)
+    match_by_neighbours(table, sources, ambiguous, mapping)
     sources = {name: sources[name] for name in (*FIELDS, *sources) if name in sources}
     for name in extra:
         if name not in FIELDS and name not in sources and (found := table.find(f"{{{{item.{name}}}}}")):
@@ -134,8 +105,30 @@ def match_fields(
     available |= {"context"} if has_context else set()
     is_conversation = "messages" in sources and not named
     return FieldMap(
-        sources, frozenset(available), ambiguous, is_conversation, tuple(rows.columns), has_context
+        sources,
+        frozenset(available),
+        ambiguous,
+        is_conversation,
+        tuple(rows.columns),
+        has_context,
+        rows.head(3),
     )
+
+
+def _best(table: Table, name: str, ranks: dict[tuple[bool, int], list[str]]) -> list[str]:
+    """The best-ranked columns for a field, or one source for all if rows only differ in what they call it."""
+    paths = [path for key in sorted(ranks) if key[1] <= ALIAS for path in ranks[key]]
+    columns = [column for path in paths if (column := table.get(path)) is not None]
+    if (
+        name in TEXT_FIELDS
+        and len(paths) > 1
+        and min(ranks)[1] <= ALIAS
+        and any(c.has_nulls() for c in columns)
+    ):
+        texts = [pl.lit(as_text(column)) for column in columns]
+        if pl.select(pl.all_horizontal((text == pl.coalesce(texts)).all() for text in texts)).item():
+            return [either_source(paths)]
+    return ranks[min(ranks)]
 
 
 def _mapped(table: Table, name: str, written: str, extra: list[str]) -> str:
@@ -144,7 +137,7 @@ def _mapped(table: Table, name: str, written: str, extra: list[str]) -> str:
     if name not in FIELDS and name not in extra:
         if written in FIELDS and name in columns:
             raise MappingError(
-                f"A mapping goes from field to column. Did you mean {_as_mapping(written, name)}?"
+                f"A mapping goes from field to column. Did you mean {as_mapping(written, name)}?"
             )
         known = MEANINGS.get(normal(name))
         hint = f" Did you mean {known[0]!r}?" if known else did_you_mean(name, [*FIELDS, *extra])
@@ -159,93 +152,6 @@ def _mapped(table: Table, name: str, written: str, extra: list[str]) -> str:
     return found
 
 
-def _candidates(table: Table) -> Iterator[tuple[str, str, int]]:
-    """Each column or nested value whose name is known, with its field and rank."""
-    columns = table.rows.columns
-    has_examples = any(normal(name) == "input" and table.keys(name) for name in columns)
-    groups = GROUPS | EXAMPLE_GROUPS if has_examples else GROUPS
-    for name in columns:
-        group, _, rest = name.partition(".")
-        if normal(name) in groups:
-            paths = [(f"{name}.{key}", _nested_meaning(name, key)) for key in table.keys(name)]
-            inside = [(path, *meaning) for path, meaning in paths if meaning and path not in columns]
-            yield from inside
-            if inside:
-                continue
-        if normal(name) in MEANINGS:
-            meaning, rank = MEANINGS[normal(name)]
-            yield name, meaning, 0 if name == meaning else rank
-        elif normal(group) in GROUPS | EXAMPLE_GROUPS and (found := _nested_meaning(group, rest)):
-            yield name, *found
-        elif name.startswith(("input_", "output_")) and normal(name.partition("_")[2]) in MEANINGS:
-            # Phoenix's CSV export, as in input_question.
-            yield name, MEANINGS[normal(name.partition("_")[2])][0], LAST_RESORT
-
-
-def _nested_meaning(group: str, key: str) -> tuple[str, int] | None:
-    if normal(key) not in MEANINGS:
-        return None
-    name, rank = MEANINGS[normal(key)]
-    if name == "response" and normal(group) in EXPECTED_GROUPS:
-        return "ground_truth", ALIAS
-    # A sample is what the model gave, so it outranks an item's "answer".
-    is_own = rank == OWN_NAME or (normal(group) == "sample" and normal(key) == "outputtext")
-    return name, OWN_NAME + 1 if is_own else rank
-
-
-def _may_be_field(name: str, column: pl.Series) -> bool:
-    """Whether a column with a field's very name is that field, and not, say, a count of messages or calls."""
-    if name == "messages" and len(column) and not column.count():
-        return False
-    if not (name == "messages" or "tool" in name) or not column.count() or column.dtype.is_nested():
-        return True
-    # Broken JSON does count, so that it is reported.
-    start = r"^\s*[\[{]" if name == "messages" else r"^\s*[\[{]|^[A-Za-z_][\w.-]*(, ?[\w.-]+)*$"
-    return column.dtype == pl.String and bool(column.drop_nulls().head(1000).str.contains(start).any())
-
-
-def _looks_like_field(name: str, column: pl.Series) -> bool:
-    """Whether a column with a common word for a name, such as "tools" or "chat", holds that field."""
-    if name in ("image_url", "audio_data"):
-        first = column.first(ignore_nulls=True)
-        if isinstance(first, str):
-            return bool(
-                re.search(r'(?i)^(data:|https?:|\[|\{"(bytes|path|url)")|\.\w{3,4}$|^[\w+/]{64}', first)
-            )
-        return column.dtype.is_nested() or column.dtype == pl.Binary
-    if name in ("messages", "history"):
-        return is_messages(listed(next(filter(None, structures_in(column)), None)))
-    if "tool" not in name:
-        return True
-    reader = read_tool_definitions if name == "tool_definitions" else read_tool_calls
-    try:
-        return bool(reader(next(filter(None, structures_in(column)), None)))
-    except DataError:
-        return False
-
-
-def _reinterpret(
-    table: Table, sources: dict[str, str], ambiguous: dict[str, list[str]], mapping: Mapping[str, str]
-) -> None:
-    """Matches that depend on what else the data has."""
-    known = sources.keys() | ambiguous.keys() | mapping.keys()
-    if "image_url" in sources and "ground_truth" not in known:
-        caption = table.find("{{item.caption}}")
-        if caption and caption not in sources.values():
-            sources["ground_truth"] = caption
-    # Foundry's sample has the answer as output_text, and the calls that led to it only in output_items.
-    if "tool_calls" not in known and sources.get("response", "").endswith("output_text"):
-        path = sources["response"].removesuffix("text") + "items"
-        if (items := table.get(path)) is not None and holds_messages(items):
-            sources["tool_calls"] = path
-    # Ragas keeps a whole conversation in user_input.
-    if "query" in sources and "query" not in mapping and not known & {"response", "messages"}:
-        column = table.get(sources["query"])
-        first = listed(next(structures_in(column), None)) if column is not None else None
-        if is_messages(first) and isinstance(first, list) and role_of(first[-1]) == "assistant":
-            sources["messages"] = sources.pop("query")
-
-
 def _derived(table: Table, sources: dict[str, str], extra: list[str]) -> set[str]:
     """The fields that follow from others."""
     columns = {
@@ -257,6 +163,10 @@ def _derived(table: Table, sources: dict[str, str], extra: list[str]) -> set[str
     derived: set[str] = set()
     if chats or "history" in sources:
         derived |= {"messages", "history", "media"}
+    if "system_prompt" in sources:
+        derived.add("history")
+    if "user_turns" in sources:
+        derived |= {"query", "history", "messages"}
     if "messages" in chats:
         derived.add("query")
         if chats["messages"].is_empty() or _has_answer(chats["messages"]):

@@ -7,16 +7,25 @@ from typing import Any
 import polars as pl
 
 from evalkit.data.columns import cells_of, column_of, frame_of
-from evalkit.data.fields.aliases import FIELDS, LISTS_OF_ANSWERS, normal
-from evalkit.data.fields.column_paths import Table
+from evalkit.data.fields.aliases import FIELDS, normal
+from evalkit.data.fields.column_paths import Table, paths_in
+from evalkit.data.fields.ground_truth import lists_alternatives, read_ground_truth
 from evalkit.data.fields.matching import FieldMap
-from evalkit.data.fields.row_turn import contexts_by_turn, read_calls, read_text_or_messages, turn_fields
+from evalkit.data.fields.row_turn import (
+    contexts_by_turn,
+    read_answers,
+    read_calls,
+    read_text_or_messages,
+    read_user_turns,
+    turn_fields,
+)
 from evalkit.data.fields.text_cells import as_passages, as_text, may_hold_structure, passages
 from evalkit.data.json_values import structure, to_text
 from evalkit.data.limits import refusing_deep_cells
+from evalkit.data.messages.inline_steps import REASONING_MARK, without_inline_steps, without_reasoning
 from evalkit.data.messages.media_parts import media_list, read_media
 from evalkit.data.messages.normalize import read_messages
-from evalkit.data.messages.schema import MEDIA, MESSAGES, OR, TOOL_CALLS, TOOL_DEFINITIONS, Scope
+from evalkit.data.messages.schema import MEDIA, MESSAGES, TOOL_CALLS, TOOL_DEFINITIONS, Scope
 from evalkit.data.messages.tool_calls import read_expected_calls, read_tool_definitions
 from evalkit.data.messages.turns import last_turn, turns_of
 from evalkit.errors import DataError
@@ -45,6 +54,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "image_url": partial(read_media, kind="image"),
     "audio_data": partial(read_media, kind="audio"),
     "media": media_list,
+    "system_prompt": passages,
+    "user_turns": read_user_turns,
 }
 # Rows exist as Python objects only this many at a time, which bounds memory and spares the garbage collector.
 _SLICE = 250
@@ -80,6 +91,7 @@ def read_fields(
     is_flat = names <= parts.keys() & {"query", "response"} and not any(
         may_hold_structure(parts[name]).any()
         or (parts[name].has_nulls() and parts.keys() - {"query", "response"})
+        or "user_turns" in parts
         for name in names
     )
     read: dict[str, pl.Series] = {}
@@ -88,7 +100,11 @@ def read_fields(
             parts, names, rows.height, offset, partial(turn_fields, scope=scope, unanswered=unanswered)
         )
     for name in wanted & columns.keys() - read.keys():
-        read[name] = _read_alone(name, columns[name], offset)
+        read[name] = (
+            _read_ground_truth(columns, offset)
+            if name == "ground_truth"
+            else _read_alone(name, columns[name], offset)
+        )
     if "context" in wanted and fields.messages_have_context and "messages" in columns:
         own = read_cells(columns["messages"], partial(_context, scope=scope, unanswered=unanswered), offset)
         shared = read["context"].to_list() if "context" in read else [None] * rows.height
@@ -114,7 +130,7 @@ def source_columns(rows: pl.DataFrame, fields: FieldMap) -> dict[str, pl.Series]
 def read_cells(column: pl.Series, reader: Callable[[Any], Any], offset: int = 0) -> list[Any]:
     """Each cell through a reader, whose error is given the row and column."""
     if column.dtype == MESSAGES and reader is read_messages:
-        return [cell or [] for cell in cells_of(column)]
+        return [without_inline_steps(cell or []) for cell in cells_of(column)]
     values: list[Any] = []
     try:
         for cell in cells_of(column):
@@ -139,9 +155,10 @@ def _read_turns(
         if not parts[name].dtype.is_nested():
             parts[name] = as_text(parts[name])
     pieces: dict[str, list[pl.Series]] = {name: [] for name in names}
+    readers = _READERS | ({"response": read_answers} if "user_turns" in parts else {})
     for start in range(0, height or 1, _SLICE):
         cells = [
-            read_cells(c.slice(start, _SLICE), _READERS[name], offset + start) for name, c in parts.items()
+            read_cells(c.slice(start, _SLICE), readers[name], offset + start) for name, c in parts.items()
         ]
         turns = [assemble(dict(zip(parts, row, strict=True))) for row in zip(*cells, strict=True)]
         for name in names:
@@ -151,15 +168,14 @@ def _read_turns(
 
 def _read_alone(name: str, column: pl.Series, offset: int) -> pl.Series:
     """A field that depends on no other."""
-    path = set(map(normal, column.name.split(".")))
-    if name == "context" or (name == "ground_truth" and "expectedfacts" in path):
+    if name == "context":
         return as_passages(column)
-    if name == "ground_truth" and path & LISTS_OF_ANSWERS:
-        return as_passages(column, OR)
-    if name == "ground_truth" and may_hold_structure(column).any():
-        return pl.Series(read_cells(column, _expected_answer, offset), dtype=pl.String)
-    if name in ("query", "response", "ground_truth", "conversation_id"):
+    if name == "response":
+        return _after_reasoning(as_text(column))
+    if name in ("query", "conversation_id"):
         return as_text(column)
+    if name == "user_turns":
+        return pl.Series(read_cells(column, read_user_turns, offset), dtype=pl.List(pl.String))
     if name == "tool_definitions":
         return _read_repeated(column, read_tool_definitions, TOOL_DEFINITIONS, offset)
     if name == "expected_tool_calls":
@@ -184,9 +200,39 @@ def _read_repeated(
     return column_of(column.name, distinct, shape).gather(runs)
 
 
-def _expected_answer(cell: Any) -> str | None:
-    said = read_text_or_messages(cell, "assistant")
-    return last_turn(said).response or to_text(cell) if isinstance(said, list) else said
+def _after_reasoning(texts: pl.Series) -> pl.Series:
+    if not texts.str.contains(REASONING_MARK).any():
+        return texts
+    return pl.Series([text and without_reasoning(text) for text in texts], dtype=pl.String)
+
+
+def _read_ground_truth(columns: dict[str, pl.Series], offset: int) -> pl.Series:
+    column = columns["ground_truth"]
+    path, blank = paths_in(column.name, ())[0], column.clear(len(column))
+    if "expectedfacts" in map(normal, path.split(".")):
+        return as_passages(column)
+    if not may_hold_structure(column).any():
+        return _after_reasoning(as_text(column))
+    responses = iter(read_cells(columns.get("response", blank), _written_answer, offset))
+    scripts = iter(read_cells(columns.get("user_turns", blank), read_user_turns, offset))
+    alternatives = lists_alternatives(path)
+
+    def read(cell: Any) -> str | None:
+        # A script may have a reference for each turn, and the row's query is its last.
+        if (
+            (script := next(scripts))
+            and isinstance(listed := structure(cell), list)
+            and len(listed) == len(script)
+        ):
+            cell = listed[-1]
+        return read_ground_truth(cell, next(responses), alternatives=alternatives)
+
+    return pl.Series(read_cells(column, read, offset), dtype=pl.String)
+
+
+def _written_answer(cell: Any) -> str | None:
+    answer = read_text_or_messages(cell, "assistant")
+    return last_turn(answer).response if isinstance(answer, list) else answer
 
 
 def _context(cell: Any, scope: Scope, unanswered: bool) -> str | None:

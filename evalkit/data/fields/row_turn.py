@@ -5,8 +5,9 @@ from typing import Any
 
 from evalkit.data.fields.matching import MESSAGE_CONTEXT
 from evalkit.data.fields.text_cells import answer_text, passages
-from evalkit.data.json_values import structure
+from evalkit.data.json_values import structure, to_text
 from evalkit.data.messages.dialects import call_in, is_messages, listed
+from evalkit.data.messages.inline_steps import without_reasoning
 from evalkit.data.messages.normalize import message, read_messages
 from evalkit.data.messages.schema import Media, Message, Scope, ToolCall
 from evalkit.data.messages.tool_calls import first_of, items_in, read_tool_calls
@@ -22,9 +23,12 @@ def read_text_or_messages(cell: Any, role: str) -> TextOrMessages:
     """A query or response cell: its messages if it holds any, and otherwise its text."""
     value = listed(cell)
     if type(value) is str:
-        return value
+        return without_reasoning(value) if role == "assistant" else value
     if is_messages(value) and (type(value) is list or "role" in value or "type" in value):
         messages = read_messages(value)
+        if role == "user" and messages and all(each["role"] == "system" for each in messages):
+            # With no user in it, the last system message is what the model is asked.
+            return [*messages[:-1], {**messages[-1], "role": "user"}]
         # A response such as {"role": "user", "text": "..."} is what the model wrote, not who spoke.
         if role == "user" or any(each["role"] in ("assistant", "tool") for each in messages):
             return messages
@@ -38,6 +42,22 @@ def read_text_or_messages(cell: Any, role: str) -> TextOrMessages:
         if known:
             return read_messages({"role": role, "content": value})
     return cell if isinstance(cell, str) else answer_text(cell)
+
+
+def read_user_turns(cell: Any) -> list[str] | None:
+    """What a scripted user says, one text a turn."""
+    value = structure(cell)
+    return (
+        None if value is None else [to_text(each) for each in (value if isinstance(value, list) else [value])]
+    )
+
+
+def read_answers(cell: Any) -> TextOrMessages:
+    """The response cell beside scripted turns, where a list of texts has an answer for each."""
+    value = structure(cell)
+    if isinstance(value, list) and value and all(isinstance(each, str) for each in value):
+        return [message("assistant", without_reasoning(each)) for each in value]
+    return read_text_or_messages(cell, "assistant")
 
 
 def read_calls(cell: Any) -> list[ToolCall]:
@@ -55,16 +75,29 @@ def turn_fields(row: dict[str, Any], scope: Scope, unanswered: bool) -> dict[str
     attached: list[Media] = [*(row.get("image_url") or ()), *(row.get("audio_data") or ())]
     attached = attached or row.get("media") or []
     given: list[ToolCall] | None = row.get("tool_calls")
+    history: list[Message] = row.get("history") or []
+    if row.get("user_turns") and not row.get("messages"):
+        *earlier, query = row["user_turns"]
+        answers = response if isinstance(response, list) and len(response) == len(earlier) + 1 else []
+        response = answers[-1]["content"] if answers else response
+        for at, asked in enumerate(earlier):
+            history = [*history, message("user", asked), *answers[at : at + 1]]
     if attached and not query and not row.get("messages"):
         query = " ".join(dict.fromkeys(_DESCRIBE[media["kind"]] for media in attached))
     if row.get("messages"):
         turn = _turn_in(row["messages"], query, response, unanswered)
     else:
-        turn = _joined(row.get("history") or [], query, response, attached, given, unanswered)
+        turn = _joined(history, query, response, attached, given, unanswered)
     if unanswered:
         turn = turn._replace(end=turn.reply)
     elif given is not None and row.get("messages"):
         turn = _from_own_calls(turn, given, response)
+    if (system := row.get("system_prompt")) and not any(
+        each["role"] == "system" for each in turn.conversation
+    ):
+        turn = Turn(
+            [message("system", system), *turn.conversation], turn.start + 1, turn.reply + 1, turn.end + 1
+        )
     answer, whole, media = turn.answer, scope == "conversation", turn.media
     calls = calls_in(turn.conversation if whole else answer)
     if given is not None and not (whole and calls):

@@ -7,8 +7,7 @@ import polars as pl
 
 from evalkit.data.columns import cells_of
 from evalkit.data.json_values import STRUCTURE, structure, to_text
-from evalkit.data.messages.dialects import is_messages, listed
-from evalkit.data.messages.tool_calls import first_of
+from evalkit.data.messages.dialects import content_of, is_messages, listed
 
 _PASSAGE_KEYS = ("content", "page_content", "text", "document.content", "chunk", "passage", "snippet")
 
@@ -47,12 +46,13 @@ def passages(value: Any, between: str = "\n\n") -> str | None:
     'One.\\n\\nTwo.'
     """
     if isinstance(value, list):
-        return between.join(filter(None, map(_passage, value))) or None
+        return between.join(filter(None, map(passage_of, value))) or None
     return None if value is None else to_text(value)
 
 
-def _passage(item: Any) -> str | None:
-    if isinstance(item, dict) and isinstance(text := first_of(item, *_PASSAGE_KEYS), str):
+def passage_of(item: Any) -> str | None:
+    """The text of a passage or a document. One of an unknown shape is given whole, as JSON."""
+    if isinstance(item, dict) and isinstance(text := content_of(item, _PASSAGE_KEYS), str):
         return f"{item['title']}\n{text}" if isinstance(item.get("title"), str) else text
     return passages(item)
 

@@ -1,10 +1,13 @@
 """Recognising messages and their parts, under the names that each dialect gives them."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, Literal
 
-from evalkit.data.json_values import structure
+from evalkit.data.json_values import structure, to_text
+from evalkit.data.messages.envelopes import reply_in
 from evalkit.data.messages.tool_calls import CALL_TYPES, first_of, items_in
+from evalkit.errors import DataError
 
 Role = Literal["system", "user", "assistant", "tool"]
 
@@ -25,7 +28,16 @@ _TEXT = ("text", "input_text", "output_text", "refusal")
 _RESULT_ENDINGS = ("tool_result", "tool-result", "_call_output", "_call_response", "mcp_approval_response")
 _RESPONSES_ITEM = re.compile(r"message|reasoning|mcp_\w+|\w+_call(_output)?")
 _WRAPPED_RESULT = ("functionResponse", "function_response", "toolResult")
-_BODY = frozenset({"content", "parts", "value", "text", "message", "tool_calls", "function_call", "data"})
+CONTENT_KEYS = ("content", "parts", "value", "text", "message", "utterance", "refusal")
+_BODY = frozenset({*CONTENT_KEYS, "tool_calls", "function_call", "data"}) - {"refusal"}
+_ASKING = ("human", "user", "input", "question", "query", "prompt")
+_ANSWERING = ("assistant", "bot", "gpt", "ai", "output", "answer", "response")
+# Keys that describe a message or a part. Text under any other key may be its content.
+_DESCRIBING = re.compile(
+    r"(?i)ids?$|name|time|date|_at$|edat$|model|type|status|state|reason|think|thought|signature|token|usage|meta"
+    r"|kwargs|role|from|speaker|source|author|sender|recipient|channel|index|weight|loss|context|lang|annotation"
+    r"|citation|cache|logprob|object|function|tool|media|error|phase|kind|filter|provider|internal|version|call"
+)
 
 
 def role_of(item: dict[str, Any]) -> Role | None:
@@ -41,11 +53,12 @@ def listed(value: Any) -> Any:
     """The messages inside a request, a reply or a conversation object; any other value as it is."""
     value = structure(value)
     if type(value) is dict and "role" not in value:
-        if isinstance(choices := value.get("choices"), list) and choices and isinstance(choices[0], dict):
-            return choices[0].get("message") or value
-        for key in ("messages", "conversation", "turns", "output", "input"):
+        if reply := reply_in(value):
+            return reply
+        for key in ("messages", "conversation", "turns", "contents", "output", "input"):
             if isinstance(value.get(key), list | dict) and is_messages(inner := listed(value[key])):
-                system = first_of(value, "system", "instructions")
+                system = first_of(value, "system", "instructions", "systemInstruction", "system_instruction")
+                system = system.get("parts", system) if isinstance(system, dict) else system
                 return [{"role": "system", "content": system}, *items_in(inner, "")] if system else inner
     return value
 
@@ -96,6 +109,45 @@ def unwrapped(item: dict[str, Any]) -> list[dict[str, Any]]:
     return []
 
 
+def exchange_in(item: Any) -> list[dict[str, Any]]:
+    """The messages of a question with its answer, as in `["Hi", "Hello"]` or `{"human": "Hi", "bot": "Hello"}`."""
+    if isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[0], str):
+        # LangChain writes one message as a pair of role and text.
+        sides = {item[0]: item[1]} if item[0] in ROLES else {"user": item[0], "assistant": item[1]}
+    elif isinstance(item, dict) and (asked := first_of(item, *_ASKING)) and item.keys() & set(_ANSWERING):
+        sides = {
+            "system": item.get("system") or None,
+            "user": asked,
+            "assistant": first_of(item, *_ANSWERING),
+        }
+    else:
+        return []
+    return [{"role": role, "content": text} for role, text in sides.items() if text is not None]
+
+
+def content_of(item: dict[str, Any], keys: Iterable[str]) -> Any:
+    """The first value under these keys that is not empty. A table gives each message every key."""
+    for key in keys:
+        if (value := item.get(key)) is not None and value != "" and value != []:
+            return value
+    return None
+
+
+def check_no_text_lost(item: dict[str, Any]) -> None:
+    """Raises if a message or a part that read as empty has text after all."""
+    for key, value in item.items():
+        if not _DESCRIBING.search(str(key)) and _has_text(value):
+            raise DataError(
+                f"the text under {key!r} would be lost, in {to_text(item)[:120]}. Name that key 'content'"
+            )
+
+
+def _has_text(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_has_text, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and bool(value.strip())
+
+
 def text_in(part: dict[str, Any]) -> Any:
     """The text of a content part; None if it is another kind of part."""
     kind = part.get("type")
@@ -106,7 +158,9 @@ def text_in(part: dict[str, Any]) -> Any:
         return part[given[0]] if given in (["text"], ["json"]) else None
     if kind not in _TEXT:
         return None
-    text = first_of(part, "text", "content", "refusal")
+    text = content_of(part, ("text", "content", "value", "refusal"))
+    if text is None:
+        check_no_text_lost(part)
     # The Assistants API wraps text once more.
     return text.get("value", text) if isinstance(text, dict) else "" if text is None else text
 

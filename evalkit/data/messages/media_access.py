@@ -19,7 +19,8 @@ from evalkit.data.messages.schema import Media
 from evalkit.errors import RowError
 
 _HOW_TO_ALLOW = (
-    "If you trust the data, read it with ek.load(path, local_media=True) or ek.inline_media(frame)."
+    "If you trust the data, read it with ek.load(path, local_media=True) or ek.inline_media(frame). "
+    "If you did, name its column: ek.inline_media(frame, folder, image_url='COLUMN')."
 )
 _AUDIO_FORMATS = {"mpeg": "mp3", "x-wav": "wav", "wave": "wav", "vnd.wave": "wav"}
 _REDIRECTS = 5

@@ -9,10 +9,14 @@ from typing import Any
 
 from evalkit.data.json_values import to_text
 from evalkit.data.messages.dialects import (
+    CONTENT_KEYS,
     REASONING_TYPES,
     ROLES,
     Role,
     call_in,
+    check_no_text_lost,
+    content_of,
+    exchange_in,
     is_messages,
     is_responses_output,
     listed,
@@ -21,6 +25,7 @@ from evalkit.data.messages.dialects import (
     tool_result_in,
     unwrapped,
 )
+from evalkit.data.messages.inline_steps import without_inline_steps
 from evalkit.data.messages.media_parts import media_in, media_list
 from evalkit.data.messages.schema import Call, Media, Message
 from evalkit.data.messages.tool_calls import (
@@ -33,7 +38,7 @@ from evalkit.data.messages.tool_calls import (
 from evalkit.errors import DataError
 
 _RESULT_KEYS = ("tool_result", "content", "response", "result", "output", "function_call_output")
-_RARER_RESULT_KEYS = ("tool_call_output", "server_tool_call_response", "approve")
+_RARER_RESULT_KEYS = ("tool_call_output", "server_tool_call_response", "approve", "value", "text")
 _FILES = ("file", "input_file", "document", "image_file", "blob", "uri")
 
 
@@ -55,14 +60,15 @@ def read_messages(value: Any) -> list[Message]:
     reader = _Reader(items := items_in(listed(value), "messages"))
     for item in items:
         if type(item) is not dict:
-            raise DataError(f"a message should be an object with a role, not {to_text(item)[:80]!r}")
+            reader.read_exchange(item)
+            continue
         # Most messages are plain text, and this is the hottest loop in loading.
         role, text = item.get("role"), item.get("content")
         if len(item) == 2 and type(text) is str and role in ("user", "assistant", "system"):
             reader.messages.append(message(ROLES[role], text))
         else:
             reader.read(item)
-    return reader.messages
+    return without_inline_steps(reader.messages)
 
 
 class _Reader:
@@ -86,9 +92,9 @@ class _Reader:
             self._read_item(item)
             return
         content = item.get("content")
-        if content is None:
+        if content in (None, "", []):
             item = item["data"] if isinstance(item.get("data"), dict) else item
-            content = first_of(item, "content", "parts", "value", "text", "message", "refusal")
+            content = content_of(item, CONTENT_KEYS)
         if role == "tool":
             self._read_tool_message(item, content)
             return
@@ -102,14 +108,22 @@ class _Reader:
                 # LangChain lists an Anthropic call twice: as a block, and here.
                 if not (known and read_call(each)["id"] in known):
                     self._add_call(current, each)
+        if content is None and not _says_something(current):
+            check_no_text_lost(item)
         # A user message that only carried tool results is not the user speaking.
         if len(self.messages) == before or _says_something(current):
             self._finish(current)
 
+    def read_exchange(self, item: Any) -> None:
+        if not (sides := exchange_in(item)):
+            raise DataError(f"a message should be an object with a role, not {to_text(item)[:80]!r}")
+        for each in sides:
+            self.read(each)
+
     def _read_item(self, item: dict[str, Any]) -> None:
         """A record with no role, such as a Responses item."""
         kind = str(item.get("type"))
-        if inner := unwrapped(item):
+        if inner := unwrapped(item) or (not item.keys() & {"role", "type"} and exchange_in(item)):
             for each in inner:
                 self.read(each)
         elif result := tool_result_in(item):
@@ -134,7 +148,9 @@ class _Reader:
             for result in results:
                 self._add_result(result, item.get("tool_call_id"))
         else:
-            self._add_result({**item, "id": None, "content": content})
+            self._add_result(
+                {**item, "id": None, "content": item.get("content") if content is None else content}
+            )
 
     def _read_parts(self, current: Message, content: Any) -> Message:
         parts = content if isinstance(content, list) else [content]
@@ -186,7 +202,12 @@ class _Reader:
 
     def _add_result(self, part: dict[str, Any], outer_id: Any = None) -> None:
         result = message("tool", media=media_list(part["media"]) if part.get("media") else None)
-        value = first_of(part, *_RESULT_KEYS, *_RARER_RESULT_KEYS)
+        value = content_of(part, _RESULT_KEYS + _RARER_RESULT_KEYS)
+        if value is None and (error := part.get("error")):
+            value = f"Error: {error.get('message', error) if isinstance(error, dict) else error}"
+        elif value is None:
+            check_no_text_lost(part)
+            value = first_of(part, *_RESULT_KEYS)
         if isinstance(value, list) and value and all(map(_is_text_or_media, value)):
             self._read_parts(result, value)
         elif value is not None:

@@ -1,5 +1,6 @@
 """Tool calls and tool definitions of every dialect, in the standard shape."""
 
+import re
 from typing import Any
 
 from evalkit.data.json_values import structure, to_text
@@ -22,7 +23,17 @@ _HOSTED_CALLS = frozenset(
 CALL_TYPES = _OWN_CALLS | _HOSTED_CALLS
 # A Responses item has an id of its own too, but results refer to call_id.
 CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "toolCallId", "approval_request_id", "id")
-_ARGUMENTS = ("arguments", "args", "input", "input_parameters", "inputParameters", "parameters", "kwargs")
+_ARGUMENTS = (
+    "arguments",
+    "args",
+    "input",
+    "tool_input",
+    "toolInput",
+    "input_parameters",
+    "inputParameters",
+    "parameters",
+    "kwargs",
+)
 _HOSTED_ARGUMENTS = ("action", "queries", "code", "requesturl")
 _RESULTS = ("result", "tool_result", "output", "outputs", "results", "response")
 
@@ -41,7 +52,9 @@ def read_call(item: Any) -> Call:
         return {"id": "", "name": item, "arguments": "{}", "hosted": False}
     if not isinstance(item, dict):
         raise DataError(f"a tool call should be an object with a name, not {to_text(item)[:80]}")
-    if isinstance(wrapped := first_of(item, "tool_call", "toolUse", "content"), dict):
+    if isinstance(
+        wrapped := first_of(item, "tool_call", "toolUse", "content") or structure(item.get("value")), dict
+    ):
         item = {**item, **wrapped}
     kind = str(item.get("type") or "function")
     inner = first_of(item, "function", "custom", kind)
@@ -88,7 +101,7 @@ def items_in(value: Any, what: str) -> list[Any]:
 
 def _names_or_items(value: Any, what: str) -> list[Any]:
     if isinstance(value, str) and value != "null":
-        names = [name.strip() for name in value.split(",")]
+        names = [name.strip() for name in re.split("[,;|]", value)]
         if all(name.replace("-", "_").replace(".", "_").isidentifier() for name in names):
             return names
     return items_in(value, what)

@@ -1,0 +1,74 @@
+"""What to suggest when a field has no column. Following a hint must never drop a part of the data."""
+
+import re
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from typing import Any
+
+import polars as pl
+
+from evalkit.data.columns import cells_of
+from evalkit.data.fields.aliases import field_of
+from evalkit.data.fields.column_paths import joined_source, paths_in
+from evalkit.data.json_values import structure, to_json
+
+_LIKE = {
+    "query": "question|prompt|query|instruct|problem",
+    "response": "answer|respon|output|predict|generat|reply|result|complet",
+    "context": "passage|doc|source|chunk|evidence|article|context",
+    "ground_truth": "answer|label|correct|gold|truth|solution|expect",
+}
+_TRACE_COLUMNS = {"resourceSpans", "customDimensions", "span_id", "spanId", "context.span_id"}
+_DEEPEST = 5
+
+
+def as_mapping(name: str, source: str) -> str:
+    return f"{{{to_json(name)}: {to_json(source)}}}"
+
+
+def choice_hint(name: str, columns: list[str]) -> str:
+    """For a field that several columns could be."""
+    one = f"for example with mapping={as_mapping(name, columns[0])}."
+    if name not in ("query", "context"):
+        return f"Choose one, {one}"
+    return f"Join them with mapping={as_mapping(name, joined_source(columns))}, or choose one, {one}"
+
+
+def missing_hint(name: str, sample: pl.DataFrame, sources: Mapping[str, str]) -> str:
+    """For a field that no column was matched to. `sample` is the first rows."""
+    if _TRACE_COLUMNS & set(sample.columns):
+        return "These look like recorded traces. Read them with ek.load_traces(path)."
+    used = {path for source in sources.values() for path in paths_in(source, sample.columns)}
+    inside = {
+        column: [
+            path for cell in cells_of(sample[column]) for path in _paths(structure(cell), column, _DEEPEST)
+        ]
+        for column in sample.columns
+        if column not in used
+    }
+    nested = [path for paths in inside.values() for path in paths if path not in used]
+    # A whole object is never suggested as the text of a query or a response.
+    plain = [column for column, paths in inside.items() if not paths or name not in ("query", "response")]
+    like = re.compile(_LIKE.get(name, re.escape(name)), re.IGNORECASE)
+    likely = [path for path in nested if field_of(path.rpartition(".")[2]) == name]
+    likely += get_close_matches(name, plain, n=1) or [*filter(like.search, plain)]
+    if name == "context" and "reference" in sample.columns:
+        # Ragas's word for the ground truth is Phoenix's for the context.
+        likely.append("reference")
+    likely += [path for path in nested if like.search(path) and re.search(r"\.(text|content|value)$", path)]
+    if likely and "[]" in likely[0] and name in ("query", "response"):
+        rows = likely[0].rpartition("[]")[0] + "[]"
+        return f"Each row holds a list of them. Make a row of each with ek.load(path, key={to_json(rows)})."
+    if likely:
+        return f"Did you mean mapping={as_mapping(name, likely[0])}?"
+    generate = ", or give a target= to generate the responses" if name == "response" else ""
+    return f"Name its column with mapping={as_mapping(name, 'COLUMN')}{generate}."
+
+
+def _paths(value: Any, path: str, depth: int) -> Iterator[str]:
+    """The path of each value inside a cell. `[]` stands for every item of a list."""
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        value, path = value[0], f"{path}[]"
+    if isinstance(value, dict) and depth:
+        for key, inner in list(value.items())[:100]:
+            yield from list(_paths(inner, f"{path}.{key}", depth - 1)) or [f"{path}.{key}"]
