@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from evalkit.analysis.pairing import Pair
 from evalkit.analysis.results import Results
 from evalkit.analysis.units import require_columns
-from evalkit.data.column_origins import RETURNED, column_in
+from evalkit.data.column_origins import RETURNED
 from evalkit.data.fields.aliases import FIELDS
-from evalkit.data.fields.column_paths import Table
+from evalkit.data.fields.column_paths import Table, column_in
 from evalkit.data.identity import IDENTITY
 from evalkit.data.json_values import structure
 from evalkit.errors import SettingError

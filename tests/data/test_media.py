@@ -134,3 +134,11 @@ def test_a_redirect_to_a_private_address_is_not_followed(server, monkeypatch):
 def test_hugging_face_image_column_in_pandas_is_an_image():
     rows = to_polars(pd.DataFrame({"image": [{"bytes": PNG, "path": None}], "question": ["What is it?"]}))
     assert fields_of(rows)["media"] == [{"kind": "image", "url": PNG_URI}]
+
+
+def test_paths_in_a_column_that_is_mapped_later_are_read_too(tmp_path):
+    (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+    (tmp_path / "rows.csv").write_text("Foto,old_name\na.png,gone.png\n", encoding="utf-8")
+    rows = ek.map_fields(ek.load(tmp_path / "rows.csv", local_media=True), image_url="Foto")
+    assert rows["Foto"].item().startswith("data:image/png;base64,")
+    assert rows["old_name"].item() == "gone.png"

@@ -1,0 +1,47 @@
+"""Each hint is followed, as a user would paste it."""
+
+import json
+import re
+
+import polars as pl
+import pytest
+
+import evalkit as ek
+from evalkit.data.fields.matching import match_fields
+
+
+def hint(table, name):
+    with pytest.raises(ek.EvalkitError) as error:
+        match_fields(table).require(name, "It")
+    return json.loads(re.search(r'(?:mapping|key)=(\{".*?"\}(?=[?,.])|"[^"]*")', str(error.value))[1])
+
+
+@pytest.mark.parametrize(
+    ("row", "name", "text"),
+    [
+        ({"result": {"ok": True, "final": {"answer": "A"}}}, "response", "A"),
+        ({"reply_v2": {"text": "A", "tokens": 1}}, "response", "A"),
+        ({"hits": {"docs": [{"text": "A", "rank": 1}, {"text": "B", "rank": 2}]}}, "context", "A\n\nB"),
+        ({"question": "A", "prompt": "B"}, "query", "A\n\nB"),
+        ({"response": "B", "label": "A"}, "ground_truth", "A"),
+    ],
+)
+def test_a_suggested_mapping_gives_all_of_the_text(saved, fields, row, name, text):
+    table = ek.load(saved("a.jsonl", [row]))
+    assert fields(table, name, mapping=hint(table, name)) == [(text,)]
+
+
+def test_a_list_of_questions_is_made_into_rows_and_never_merged(saved, fields):
+    path = saved(
+        "a.json", {"data": [{"topic": "t", "groups": [{"cases": [{"question": "A"}, {"question": "B"}]}]}]}
+    )
+    assert fields(ek.load(path, key=hint(ek.load(path), "query")), "query") == [("A",), ("B",)]
+
+
+def test_a_template_joins_columns_and_outlives_a_target(fields):
+    rows = pl.DataFrame({"Title": ["Ink"], "meta": [{"n": 2}], "body": [None], "gold": ["x"]})
+    mapping = {"query": "{{item.title}}: ${data.meta.n} {{body}}", "ground_truth": "{{gold}}{{Title}}"}
+    answered = ek.respond(rows, lambda query: query.upper(), mapping=mapping, progress=False)
+    assert fields(answered, "query", "response", "ground_truth") == [("Ink: 2", "INK: 2", "xInk")]
+    with pytest.raises(ek.EvalkitError, match="no such column"):
+        ek.map_fields(rows, query="{{Title}} {{missing}}")
