@@ -149,7 +149,13 @@ def long_talk(turns):
         ]
 
     talk = [message for number in range(turns) for message in turn(number)]
-    return frame(talk, tool_definitions=[TOOLS], context=["Orders are sent."], ground_truth=["Sent."])
+    return frame(
+        talk,
+        tool_definitions=[TOOLS],
+        context=["Orders are sent."],
+        ground_truth=["Sent."],
+        requirements=[["Is polite."]],
+    )
 
 
 def test_every_rubric_sees_every_turn_and_tokens_grow_linearly(endpoint):
