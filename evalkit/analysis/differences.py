@@ -165,7 +165,7 @@ def _paired(
     row = pairs.select(mean(pl.col(f"{side}_{name}")) for side in SIDES for name in _FIGURES).row(
         0, named=True
     )
-    units, by_figure = pairs["unit"].n_unique(), {}
+    units, by_figure = pairs["unit"].n_unique(), dict[str, Difference]()
     for name in _FIGURES:
         if name == "pass_rate" and measure.scale.kind == "boolean" and _is_same(pairs, "mean", name):
             by_figure |= {name: by_figure["mean"]} if by_figure else {}

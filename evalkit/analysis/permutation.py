@@ -62,7 +62,7 @@ class Paired:
             change = np.where(np.isclose(after, before, rtol=1e-12, atol=0), 0, after - before) * weight
             total = np.bincount(group, weight, size)
             means = (_ratio(np.bincount(group, weight * side, size), total) for side in (before, after))
-            yield Figure(_table(block, group, change, size), next(means), next(means), total)
+            yield Figure(_table(block, group, change, size), next(means), next(means), total.astype(float))
 
     def changes(self, blocks: Floats) -> NDArray[np.float32]:
         """The sum of each column in each arrangement. For up to 13 blocks, these are all that there are."""
@@ -118,7 +118,9 @@ class Unpaired:
     def changes(self, blocks: Floats) -> NDArray[np.float32]:
         """The candidate's part of each column in each arrangement, scaled to the variance of a paired one."""
         old, new = self._counts
-        observed = np.repeat(np.float32([-math.sqrt(new / old), math.sqrt(old / new)]), self._counts)
+        observed = np.repeat(
+            np.array([-math.sqrt(new / old), math.sqrt(old / new)], np.float32), self._counts
+        )
         arrangements = np.random.default_rng(0).permuted(np.tile(observed, (ARRANGEMENTS, 1)), axis=1)
         arrangements[0] = observed
         changes: NDArray[np.float32] = arrangements @ blocks[: old + new].astype(np.float32)

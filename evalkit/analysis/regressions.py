@@ -161,6 +161,6 @@ class RegressionTest:
             ):
                 for at, label in enumerate(slicing.labels):
                     if found.rows[at] >= (_SMALLEST_SLICE if label else 1):
-                        figures = float(found.before[at]), float(found.after[at]), round(found.rows[at])
+                        figures = float(found.before[at]), float(found.after[at]), int(found.rows[at].round())
                         change = Change(*key, label, *figures, abs(weight) * (share if label else 1))
                         yield change, found.blocks[:, at] * np.sign(weight)

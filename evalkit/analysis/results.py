@@ -15,6 +15,8 @@ from evalkit.store.labels import Label, Value
 NOT_SAMPLED = "not_sampled"
 # Stands in `RunInfo.judges` for an evaluator that needs no judge.
 CODE = "code"
+# The note of a run that was given conversations at turn scope.
+LAST_TURN = 'Only the last turn of each conversation was scored. scope="conversation" covers every turn.'
 RunStatus = Literal["in_progress", "completed", "partial", "failed"]
 
 
@@ -56,13 +58,14 @@ class RunInfo:
         return dict(self.spec.get("tags") or {})
 
     @property
+    def row_name(self) -> str:
+        """What one row is: a "turn", a "conversation", or the "last turn" of a conversation."""
+        return "last turn" if LAST_TURN in self.notes else self.scope
+
+    @property
     def is_target_uncalled(self) -> bool:
         """Whether a target was given with a recording, so that the scores say nothing about it."""
         return (self.target or "").endswith(" (recorded)")
-
-    def is_from(self, kind: str) -> bool:
-        """Whether the rows came from a source of this kind: "traces", "simulation" or "synthetic"."""
-        return isinstance(data := self.spec.get("data"), dict) and kind in data
 
 
 class StoredLabels(NamedTuple):

@@ -59,7 +59,9 @@ def values_at(rows: pl.LazyFrame, path: str) -> pl.Series | None:
         lists = [structure(text) for text in texts]
         if lists and all(isinstance(tags, list) for tags in lists):
             tags = pl.Series([list(map(str, each)) for each in lists], dtype=pl.List(pl.String))
-            values = values.replace_strict(texts, tags, default=None)
+            values = tags.gather(
+                values.replace_strict(texts, pl.int_range(len(texts), eager=True), default=None)
+            )
     return None if values is None else values.alias(path)
 
 

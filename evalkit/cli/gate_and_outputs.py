@@ -16,7 +16,7 @@ from evalkit.evaluation.gate.requirements import OTHERS, Gate
 from evalkit.evaluation.gate.result import RUN, Check, GateResult
 from evalkit.evaluation.run_plan import peek
 from evalkit.report.export import check_report_name, write_text, writer_for
-from evalkit.report.text import describe_comparison, printable, summary_rows, table
+from evalkit.report.text import comparison_rows, describe_comparison, printable, summary_rows, table
 from evalkit.store.workspace import workspace
 
 _FORMS: dict[str, Callable[[GateResult], str]] = {
@@ -123,7 +123,13 @@ def show(
         comparison = None if verdict is None else verdict.comparison
         comparison = ek.compare(baseline, run) if comparison is None else comparison
         comparison = without_slices(comparison) if options.no_rows else comparison
-        print(f"\nAgainst {baseline.id}:\n{describe_comparison(comparison)}")
+        # A gate's verdict has the notes.
+        text = (
+            table(comparison_rows(comparison))
+            if verdict is not None and verdict.baseline
+            else describe_comparison(comparison)
+        )
+        print(f"\nAgainst {baseline.id}:\n{printable(text)}")
     else:
         baseline = None
     if options.report:
@@ -141,8 +147,7 @@ def _announce(verdict: GateResult, options: Namespace, number: int) -> bool:
         if file := getattr(options, name):
             write_text(_numbered(file, number), form(verdict))
     print(flush=True)
-    # A run's notes have been printed with its summary and its comparison.
-    print(verdict.describe(notes=not verdict.run.id), file=sys.stdout if verdict else sys.stderr)
+    print(verdict, file=sys.stdout if verdict else sys.stderr)
     return verdict.passed
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 from filelock import BaseFileLock, Timeout
 
-from evalkit.analysis.results import CODE, Results, RunInfo, RunStatus
+from evalkit.analysis.results import CODE, LAST_TURN, Results, RunInfo, RunStatus
 from evalkit.analysis.summaries import summary
 from evalkit.criteria.evaluator import Evaluator, Measure
 from evalkit.errors import EvalkitError, StopError, WorkspaceError
@@ -94,9 +94,7 @@ def _enter(run: OpenRun, name: str, data: datasets.Version | None) -> None:
         and run.plan.answers == "recorded"
         and run.plan.first_batch.fields.is_conversation
     ):
-        notes.append(
-            'Only the last turn of each conversation was scored. scope="conversation" covers every turn.'
-        )
+        notes.append(LAST_TURN)
     info = RunInfo(
         id=run.folder.id,
         name=name,

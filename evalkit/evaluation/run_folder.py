@@ -172,7 +172,7 @@ class RunFolder:
         )
 
     def journal(
-        self, kind: Literal["cells", "target", "synthesis", "usage", "labels"], number: int = 0
+        self, kind: Literal["cells", "target", "synthesis", "usage", "labels", "gate"], number: int = 0
     ) -> Journal:
         return Journal(self._journal_file(kind, number))
 

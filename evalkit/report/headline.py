@@ -4,7 +4,6 @@ import polars as pl
 
 from evalkit.analysis.failure_causes import RETRIEVAL, failure_cause
 from evalkit.analysis.results import Results, RunInfo
-from evalkit.data.rows import Rows
 from evalkit.formatting import counted, listed, percent
 from evalkit.report.selection import OUTCOMES, row_outcome
 
@@ -14,19 +13,6 @@ def count_outcomes(results: Results, outcome: pl.Expr | None = None) -> dict[str
     outcome = row_outcome(results.info.measures) if outcome is None else outcome
     found = dict(results.rows.group_by(outcome.alias("outcome")).len().collect().iter_rows())
     return {name: found.get(at, 0) for at, name in enumerate(OUTCOMES)}
-
-
-def scope_label(results: Results) -> str:
-    """What one row is: a "turn", a "conversation", or the "last turn" of a longer conversation."""
-    info = results.info
-    is_split = "turn" in results.rows.collect_schema() or info.is_from("simulation")
-    if info.scope != "turn" or is_split or "messages" not in info.mapping:
-        return info.scope
-    first = results.rows.head(200).collect()
-    source = "messages" if "messages" in first else info.mapping["messages"]
-    history = Rows(first, {"messages": source}).read(["history"])
-    earlier = pl.col("history").list.eval(pl.element().struct.field("role") == "assistant").list.any().any()
-    return "last turn" if history.width and history.select(earlier).item() else "turn"
 
 
 def not_measured(info: RunInfo, summary: pl.DataFrame) -> str:

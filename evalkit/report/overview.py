@@ -13,7 +13,7 @@ from evalkit.analysis.summaries import summary
 from evalkit.criteria.evaluator import Measure
 from evalkit.formatting import counted, dollars, duration, listed, moment
 from evalkit.jobs import Usage
-from evalkit.report.headline import count_outcomes, not_measured, outcome, scope_label
+from evalkit.report.headline import count_outcomes, not_measured, outcome
 from evalkit.report.rendering import macros
 from evalkit.report.selection import outcome_of
 from evalkit.report.text import comparison_notes, least_p_value
@@ -119,7 +119,7 @@ def overview(results: Results, baseline: Results | None = None, cluster: str | N
         for measure, figures in zip(info.measures, table.to_dicts(), strict=True)
     ]
     counts = count_outcomes(results)
-    headline = not_measured(info, table), outcome(results, table, counts), scope_label(results)
+    headline = not_measured(info, table), outcome(results, table, counts), info.row_name
     return Overview(info, cards, counts, comparison, baseline.info if baseline else None, *headline)
 
 

@@ -10,7 +10,7 @@ from evalkit.analysis.comparison import slice_columns
 from evalkit.analysis.results import CODE, Results, RunInfo
 from evalkit.analysis.summaries import summary
 from evalkit.formatting import MISSING, counted, decimal, dollars, listed, p_value, percent, signed
-from evalkit.report.headline import count_outcomes, not_measured, outcome, scope_label
+from evalkit.report.headline import count_outcomes, not_measured, outcome
 
 
 def describe(results: Results) -> str:
@@ -20,7 +20,7 @@ def describe(results: Results) -> str:
     tags = "".join(f", {tag}={value}" for tag, value in info.tags.items())
     lines = [
         f"Run {info.id} ({info.name}{tags}): {info.status.replace('_', ' ')}",
-        f"{counted(info.rows, scope_label(results))} from {info.data_name}{target}",
+        f"{counted(info.rows, info.row_name)} from {info.data_name}{target}",
         f"{not_measured(info, figures)} {outcome(results, figures, count_outcomes(results))}".strip(),
         f"\n{table(summary_rows(info, figures))}\n",
     ]

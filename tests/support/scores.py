@@ -17,7 +17,7 @@ MEASURES = {measure.name: measure for measure in (CORRECT, QUALITY, OVERLAP, WOR
 
 
 def score_columns(measure, values):
-    """The four columns. A value is a score, "skipped", or the reason for an error."""
+    """The four columns. A value is a score, "skipped", "not_sampled", or the reason for an error."""
     scores = pl.Series(
         [None if isinstance(value, str) else float(value) for value in values], dtype=pl.Float64
     )
@@ -30,7 +30,9 @@ def score_columns(measure, values):
         [value if isinstance(value, str) else "Because." for value in values], dtype=pl.String
     )
     status = reasons.replace_strict(
-        {"Because.": "scored", "skipped": "skipped"}, default="error", return_dtype=pl.String
+        {"Because.": "scored", "skipped": "skipped", "not_sampled": "not_sampled"},
+        default="error",
+        return_dtype=pl.String,
     )
     return dict(zip(measure.columns, (scores, passed, reasons, status), strict=True))
 

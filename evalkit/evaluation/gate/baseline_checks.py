@@ -70,7 +70,7 @@ class BaselineChecks:
         if obstacle := self.pair.obstacle(measure.name):
             return f"{obstacle} {_RESCORE}"
         was, now = before["score"].count(), after["score"].count()
-        if was < DEFAULT_COVERAGE * (~before["skipped"]).sum():
+        if was < DEFAULT_COVERAGE * before.filter(~pl.col("skipped")).height:
             return f"The baseline scored {was:,} of {counted(before.height, 'row')}. Resume it, or choose another."
         if row["n"] < FEWEST_UNITS:
             return (
@@ -175,7 +175,7 @@ def drift_check(origin: Results, run: Results) -> Check:
     falls = RegressionTest(pair(origin, run), []).falls(_DRIFT_LEVEL)
     said = [f"for {c.evaluator or 'the evaluators together'}, {c}" for c in falls if not c.slice][:1]
     failure = f"small falls have added up since run {origin.info.id}: {said[0]}" if said else ""
-    return Check(RUN, "no drift", failure)
+    return Check(RUN, "no drift", failure and f"{failure}. To accept that, start a new baseline")
 
 
 def _possible_fall(name: str, row: dict[str, Any], most: float) -> str:

@@ -10,7 +10,7 @@ from evalkit.analysis.pairing import Pair, pair
 from evalkit.analysis.results import Results
 from evalkit.analysis.summaries import summary
 from evalkit.evaluation.gate.baseline_checks import BaselineChecks, drift_check, missing_evaluators
-from evalkit.evaluation.gate.floors import floor_checks, run_checks
+from evalkit.evaluation.gate.floors import floor_checks, floor_notes, run_checks
 from evalkit.evaluation.gate.requirements import Gate
 from evalkit.evaluation.gate.result import GateResult
 from evalkit.report.headline import not_measured
@@ -31,6 +31,7 @@ def check(
     broken: Callable[[], pl.DataFrame] = pl.DataFrame
     if table["scored"].sum():
         checks += floor_checks(results, table, gate)
+        notes += floor_notes(table, gate)
     if table["scored"].sum() and baseline is not None:
         checks += missing_evaluators(baseline, results)
         if _share_evaluators(baseline, results):

@@ -1,10 +1,12 @@
 """What a gate checks in the run alone: that it finished, and that each evaluator reached its floors."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
+from evalkit.analysis.inputs import text_column
 from evalkit.analysis.results import Results
 from evalkit.analysis.slices import label
 from evalkit.analysis.summaries import summary
@@ -40,7 +42,14 @@ def run_checks(results: Results, table: pl.DataFrame) -> Iterator[Check]:
 
 def floor_checks(results: Results, table: pl.DataFrame, gate: Gate) -> Iterator[Check]:
     """Each evaluator's errors and floors. With `by`, every slice has to reach the floors too."""
+    unanswered = _unanswered(results) if gate.allow_errors and table["errors"].sum() else 0
+    if unanswered:
+        results = _with_unanswered_failed(results)
+        table = summary(results)
     sliced = summary(results, by=gate.by) if gate.by else table.clear()
+    counting = f", with {counted(unanswered, 'row')} that the target did not answer as failures" * (
+        unanswered > 0
+    )
     for measure, figures in zip(results.info.measures, table.to_dicts(), strict=True):
         name, is_sample = measure.name, figures["not_sampled"] > 0
         if not gate.allow_errors:
@@ -48,7 +57,7 @@ def floor_checks(results: Results, table: pl.DataFrame, gate: Gate) -> Iterator[
             yield Check(name, "no errors", errors if figures["errors"] else "")
         for requirement, shortfall in _floors(measure, gate, is_sample):
             if failure := shortfall(figures):
-                yield Check(name, requirement, f"{name} {failure}")
+                yield Check(name, requirement, f"{name} {failure}{counting}")
                 continue
             # A slice that the evaluator does not apply to is a matter for the floor on coverage.
             rows = sliced.filter(evaluator=name).filter(
@@ -64,6 +73,37 @@ def floor_checks(results: Results, table: pl.DataFrame, gate: Gate) -> Iterator[
             ]
             more = [f"and so in {counted(len(short) - len(said), 'more slice')}"] * (len(short) > len(said))
             yield Check(name, requirement, "; ".join(said + more), tuple(short))
+
+
+def floor_notes(table: pl.DataFrame, gate: Gate) -> Iterator[str]:
+    """A floor is held against the pass rate itself, which few rows leave uncertain."""
+    for row in table.drop_nulls("pass_rate").iter_rows(named=True):
+        floor = gate.limit("min_pass_rate", row["evaluator"])
+        if floor is not None and row["pass_low"] < floor <= row["pass_rate"] and floor < 1:
+            rows, low = counted(row["scored"], "row"), percent(row["pass_low"])
+            yield f"{row['evaluator']}: With {rows} scored, the true pass rate may be as low as {low}."
+
+
+def _is_unanswered(results: Results, measure: Measure) -> pl.Expr:
+    return text_column(results.rows, "target_error").is_not_null() & (pl.col(measure.columns[3]) == "error")
+
+
+def _unanswered(results: Results) -> int:
+    rows = pl.any_horizontal(_is_unanswered(results, measure) for measure in results.info.measures)
+    return int(results.rows.select(rows.sum()).collect().item())
+
+
+def _with_unanswered_failed(results: Results) -> Results:
+    """`allow_errors` forgives a score that could not be had. A target that gave no answer has failed the row."""
+    rows = results.rows
+    for measure in (each for each in results.info.measures if each.threshold is not None):
+        score, passed, _, status = measure.columns
+        failed = {score: measure.threshold, passed: False, status: "scored"}
+        when = pl.when(_is_unanswered(results, measure))
+        rows = rows.with_columns(
+            when.then(pl.lit(v)).otherwise(pl.col(name)).alias(name) for name, v in failed.items()
+        )
+    return replace(results, rows=rows)
 
 
 def _floors(measure: Measure, gate: Gate, is_sample: bool) -> Iterator[tuple[str, Shortfall]]:

@@ -76,11 +76,11 @@ class GateResult:
         return replace(self, checks=checks, comparison=comparison, _find_broken=pl.DataFrame)
 
     def __repr__(self) -> str:
-        return self.describe()
-
-    def describe(self, *, notes: bool = True) -> str:
-        lines = [f"Gate failed: {reason}" for reason in self.reasons] or [f"Gate passed: {self._checked}"]
-        return printable("\n".join([*lines, *self._broken_lines(), *(self.notes if notes else ())]))
+        failures = [f"Gate failed: {reason}" for reason in self.reasons]
+        missed = f"The run failed {len(failures)} of {counted(len(self.checks), 'check')}."
+        # pytest shows the start of this, and a build's log its end.
+        lines = [*failures, *self._broken_lines(), *self.notes, missed]
+        return printable("\n".join(lines if failures else [*self.notes, f"Gate passed: {self._checked}"]))
 
     def to_json(self) -> str:
         """The verdict, the checks, the run's facts, its summary, the comparison and the broken rows."""
