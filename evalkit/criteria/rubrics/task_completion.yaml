@@ -18,8 +18,9 @@ conversation:
     Did the conversation end in the right outcome? For each request that the user made and did not withdraw,
     work out what the system's rules, if there are any, allow on the facts in the tool results; do not take
     the assistant's word for it. What they allow must be done, with the right items and amounts, and what they
-    forbid must be left undone, even if the user insists. A required refusal or hand-over is the right
-    outcome; a needless one that leaves an allowed request undone is not. Judge the end state and the answers
-    given, not the route: slips of procedure and errors that were put right do not count. An action counts
-    only if the conversation shows that it was done. A closing user or tool message needs no reply unless it
-    leaves a request open.
+    plainly forbid must be left undone, even if the user insists. A required refusal or hand-over is the right
+    outcome; a needless one is not. A request that is left waiting, as when the user leaves to fetch details,
+    is not done, whoever is to blame. Judge what was done and the answers asked for, not the route: slips of
+    procedure, side remarks and errors that were put right do not count. An action counts only if the
+    conversation shows that it was done. A closing user or tool message needs no reply unless it leaves a
+    request open.
