@@ -7,6 +7,7 @@ with a chance of 90%, and in each run 5% of the verdicts flip by noise. The scor
 measures the gate and no judge. The tests run the same simulations with fewer trials.
 """
 
+import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -179,19 +180,25 @@ def stopped(change: Callable[[System], None], size: int, trials: int, gate: Gate
 
 
 def main(trials: int) -> None:
+    """The most trials go to the figures that need precision: the 10-point falls, and false alarms."""
+    falls, same = list(PARTIAL.items())[:3], list(UNCHANGED.items())
     print(f"| Share stopped | {' | '.join(f'{size:,} rows' for size in SIZES)} |\n|---|---|---|---|")
-    for kinds, counts in (
-        (TOTAL_OR_STRUCTURAL, [trials // 100] * 3),
-        (PARTIAL, [trials // 20, trials // 2, trials // 100]),
-        (UNCHANGED, [trials // 2, trials, trials // 4]),
+    for kinds, shares, gate in (
+        (TOTAL_OR_STRUCTURAL.items(), (0.02, 0.02, 0.02), Gate()),
+        (falls, (0.1, 1, 0.03), Gate()),
+        (list(PARTIAL.items())[3:], (0.1, 0.2, 0.03), Gate()),
+        (same[:1], (1, 3, 1), Gate()),
+        (same[1:], (0.4, 1, 0.2), Gate()),
+        ([falls[0], same[0]], (0, 1, 0), Gate(by="language")),
     ):
-        for name, change in kinds.items():
-            shares = (f"{stopped(change, size, n):.1%} of {n}" for size, n in zip(SIZES, counts, strict=True))
-            print(f"| {name} | {' | '.join(shares)} |", flush=True)
-    for name, change in (next(iter(PARTIAL.items())), next(iter(UNCHANGED.items()))):
-        share = stopped(change, 300, trials // 2, Gate(by="language"))
-        print(f'| {name}, with by="language" | | {share:.1%} of {trials // 2} | |', flush=True)
+        counts = [math.ceil(round(trials * share, 6)) for share in shares]
+        for name, change in kinds:
+            cells = (
+                f"{round(stopped(change, size, count, gate) * count)} of {count}" if count else ""
+                for size, count in zip(SIZES, counts, strict=True)
+            )
+            print(f"| {name}{' (with `by`)' * bool(gate.by)} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 400)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100)
