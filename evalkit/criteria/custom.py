@@ -79,7 +79,8 @@ def evaluator(
         description: Shown in the catalogue and in reports.
         version: Stored with runs, so that a comparison can tell when the evaluator changed.
         scale: "boolean" or `(low, high)`, for a function or an expression.
-        scopes: "turn", "conversation" or both, for a function or an expression.
+        scopes: What a function or an expression takes: "turn", "conversation" or both. One that takes only
+            turns is given each turn of a conversation, and the worst score counts.
         categories: The texts that a function may return. By default those of its `Literal` or `Enum`, or any.
         passing: The categories that pass. Without it, categories have no pass or fail.
         guidance: For a judged evaluator: how to apply its rubric to your data, as a text or a list of rules.

@@ -42,7 +42,8 @@ def score(
         frame: A pandas, polars or pyarrow frame. A Dask dataframe gives a lazy one.
         evaluators: Names, rubrics, functions or expressions. By default, those of the preset that can run.
         judge: A `Model` or a model's name. By default EVALKIT_JUDGE, or else the embedded judge.
-        scope: "turn" or "conversation". By default it follows from the data.
+        scope: "conversation" covers every turn, adds `NAME_at`, and is the default for data that has only
+            messages. "turn" scores each row's last answered turn.
         mapping: The column of each field that is not matched by name, as in {"query": "Question"}.
         repeats: How many times to ask the judge. More than one adds `NAME_spread` and `NAME_unstable`.
         separate: Give each evaluator a request of its own.
