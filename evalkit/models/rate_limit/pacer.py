@@ -2,6 +2,7 @@
 
 import asyncio
 import heapq
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,9 +15,11 @@ from evalkit.models.settings import ModelSettings
 
 # The first request goes ahead by this long, so that a wrong key or parameter is refused once.
 _PROBE_SECONDS = 0.25
-# Requests that need a new connection leave this far apart. A 429 then arrives before many have left, and a
+# Requests leave this far apart if they need a new connection, or have met a rate limit.
+# A 429 then arrives before many have left, and a
 # small server's backlog of connections does not overflow, which would stall some of them for a minute.
 _CONNECT_GAP = 0.002
+_LIMITED_SECONDS = 10.0
 # What was learnt of a server's load and limits is stale after this long without a call.
 _IDLE_SECONDS = 120.0
 
@@ -40,6 +43,7 @@ class Pacer:
         self.answers = 0
         self.last_answer = 0.0
         self.reconnects = False
+        self._limited_at = -math.inf
         self._queue: list[tuple[int, int, Ticket]] = []
         self._entries = 0
         self._timer: asyncio.TimerHandle | None = None
@@ -95,6 +99,7 @@ class Pacer:
 
     def rate_limited(self, ticket: Ticket, wait: float | None) -> None:
         self._probe_until = 0.0
+        self._limited_at = time.monotonic()
         self._quota.refused(time.monotonic(), ticket.tokens, wait)
 
     def probe_again(self) -> None:
@@ -142,6 +147,7 @@ class Pacer:
             self._capped_tokens if model.tokens_per_minute else 0.0,
         )
         if limited > now:
+            self._limited_at = now
             pause = f" for {limited - now:.0f} s" if limited - now > 1 else ""
             job.note = f"held back{pause} by the rate limit of {model.name}"
         elif capped > now:
@@ -157,13 +163,16 @@ class Pacer:
         )
         if self.in_flight >= min(int(self.window.size), most):
             return 1.0
-        connect = self._connect_at if self.reconnects or self.in_flight >= self.peak else 0.0
+        connect = self._connect_at if self._keeps_apart(self.in_flight + 1, now) else 0.0
         return max(limited, capped, connect, self._probe_until) - now
+
+    def _keeps_apart(self, in_flight: int, now: float) -> bool:
+        return self.reconnects or in_flight > self.peak or now < self._limited_at + _LIMITED_SECONDS
 
     def _send(self, ticket: Ticket, now: float) -> None:
         model = ticket.model
         self.in_flight += 1
-        if self.reconnects or self.in_flight > self.peak:
+        if self._keeps_apart(self.in_flight, now):
             self._connect_at = max(self._connect_at, now - _CONNECT_GAP) + _CONNECT_GAP
         self.peak = max(self.peak, self.in_flight)
         if self._probing:

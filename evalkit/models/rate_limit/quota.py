@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 
+from evalkit.models.rate_limit.sliding import SlidingLimit
 from evalkit.models.rate_limit.throttle import Throttle
 
 _SECONDS = {"ms": 0.001, "s": 1.0, "m": 60.0, "h": 3600.0, "": 1.0}
@@ -84,13 +85,15 @@ class Allowance:
 
 
 class Quota:
-    """Follows the headers. If a request is refused all the same, the throttle takes over for a while."""
+    """Follows the headers. If a request is refused all the same, what the refusals show takes over for a while."""
 
     def __init__(self) -> None:
-        self._throttle = Throttle()
+        self._throttle, self._sliding = Throttle(), SlidingLimit()
         self._requests, self._tokens = Allowance("requests"), Allowance("tokens")
 
     def ready_at(self, tokens: float) -> float:
+        if self._sliding.period:
+            return self._sliding.ready_at(tokens)
         if self._throttle.is_active:
             return self._throttle.ready_at()
         return max(self._requests.ready_at(1), self._tokens.ready_at(tokens))
@@ -98,6 +101,7 @@ class Quota:
     def take(self, now: float, tokens: float) -> tuple[float, float]:
         """Count a request as sent, and return its places, for `answered`."""
         self._throttle.take(now, tokens)
+        self._sliding.take(now, tokens)
         return self._requests.take(now, 1), self._tokens.take(now, tokens)
 
     def answered(
@@ -108,3 +112,4 @@ class Quota:
 
     def refused(self, now: float, tokens: float, wait: float | None) -> None:
         self._throttle.refused(now, tokens, wait)
+        self._sliding.refused(now, tokens, wait)

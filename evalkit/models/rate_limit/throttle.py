@@ -97,6 +97,7 @@ class Throttle:
         if not marks or here.requests - marks[0].requests < 4:
             # One refusal may be an accident, so only keep the requests apart.
             self._rate = max(3 * here.rate_since(started), 20 * tokens)
+            self._span = max(_LEAST_SPAN, here.requests - started.requests)
         else:
             recent = next((m for m in reversed(marks) if here.requests - m.requests >= _LEAST_SPAN), marks[0])
             self._span = max(_LEAST_SPAN, here.requests - marks[-1].requests)

@@ -47,6 +47,24 @@ def test_most_of_the_quota_is_used_and_few_requests_are_refused(kind, tells, lat
     assert limiter.refused / (limiter.refused + limiter.accepted) < 0.1
 
 
+@pytest.mark.parametrize("tells", ["nothing", "retry-after", "retry-after-ms", "headers"])
+@pytest.mark.parametrize(("amount", "period"), [(100_000, 10), (300_000, 60)])
+def test_a_sliding_window_is_kept_full(amount, period, tells):
+    limiter = Sliding(amount, period, tells)
+    seconds = simulate(limiter, latency=2)
+    assert limiter.used / (seconds * amount / period) > 0.95
+    assert limiter.refused / (limiter.refused + limiter.accepted) < 0.05
+
+
+class Lifted(Sliding):
+    def take(self, now, cost):
+        return super().take(now, cost) if now < 20 else (None, 0, 0)
+
+
+def test_a_sliding_window_that_is_lifted_is_left_behind():
+    assert simulate(Lifted(30_000, 10), rows=3000) < 200
+
+
 class Fickle(Limiter):
     """Refuses every fifth request, whatever the pace."""
 
