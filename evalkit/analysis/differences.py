@@ -112,6 +112,7 @@ class Differences:
             return ""
         show = points if figure == "pass_rate" else decimal
         hidden = max(0.0, -min(self._gain(figure, change.low), self._gain(figure, change.high)))
+        hidden = min(hidden, self.row["baseline_pass_rate"]) if figure == "pass_rate" else hidden
         size = max(abs(change.delta), _SMALLEST_CHANGE * span)
         # For 80% power in a two-sided test at 5%. Rows that change cannot vary less than the change itself needs.
         needed = 7.85 * max(change.variance, size * span if figure == "pass_rate" else 0) / size**2
@@ -121,7 +122,7 @@ class Differences:
         bound = (
             f"A {worse} of up to {show(hidden)} in the {_NAMES[figure]} could still hide." if hidden else ""
         )
-        if hidden and hidden <= _SMALLEST_CHANGE * span:
+        if max(hidden, abs(change.delta)) <= _SMALLEST_CHANGE * span:
             self.row["rows_needed"] = None
             return bound
         return f"{bound} About {rows:,} rows would settle a change of {show(size)}.".strip()

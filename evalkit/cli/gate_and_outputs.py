@@ -130,6 +130,8 @@ def show(
             else describe_comparison(comparison)
         )
         print(f"\nAgainst {baseline.id}:\n{printable(text)}")
+        if by:
+            print(f"\n{printable(table(comparison_rows(ek.compare(baseline, run, by=by))))}")
     else:
         baseline = None
     if options.report:

@@ -122,7 +122,8 @@ def _score(score: dict[str, Any]) -> Markup:
     )
     value, low, high = (write(score[key]) for key in keys)
     detail = f"95% interval {low} to {high}; {score['scored']:,} scored, {score['errors']:,} errors"
-    return markup.tag(f"{score['evaluator']} {'' if rated else 'mean '}{value}", detail=detail)
+    scored_only = f" of {score['scored']:,} scored" if score["skipped"] or score["errors"] else ""
+    return markup.tag(f"{score['evaluator']} {'' if rated else 'mean '}{value}{scored_only}", detail=detail)
 
 
 def _actions(host: Host, run: Run, extra: Box) -> list[Any]:
