@@ -52,6 +52,8 @@ class RunInfo:
     # By evaluator: the fields that it reads, which decide whether a label holds for a row.
     reads: dict[str, tuple[str, ...]] = field(default_factory=dict)
     evalkit_version: str = ""
+    # Hashes of the user's code, of each evaluator and of the target, which show a resume what was edited.
+    fingerprints: dict[str, str] = field(default_factory=dict)
 
     @property
     def tags(self) -> dict[str, str]:

@@ -45,6 +45,7 @@ def _how_to_resume(parser: argparse.ArgumentParser) -> None:
         "--margin", type=float, metavar="SHARE", help="continue a sample to this precision; 0 takes every row"
     )
     add("--repeat-calls", action="store_true", help="repeat target calls whose outcome is unknown")
+    add("--allow-edits", action="store_true", help="go on although the target or an evaluator was edited")
     add("--live", dest="batch", action="store_const", const=False, help="finish batches live")
 
 

@@ -128,7 +128,11 @@ def _resume(options: argparse.Namespace) -> int:
     check_outputs(options)
     baseline = shown_baseline(run, options)
     run.resume(
-        margin=options.margin, budget=options.budget, batch=options.batch, repeat_calls=options.repeat_calls
+        margin=options.margin,
+        budget=options.budget,
+        batch=options.batch,
+        repeat_calls=options.repeat_calls,
+        allow_edits=options.allow_edits,
     )
     return _code(conclude(run, options, baseline))
 

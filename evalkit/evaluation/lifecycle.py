@@ -16,6 +16,7 @@ from evalkit.analysis.results import CODE, LAST_TURN, Results, RunInfo, RunStatu
 from evalkit.analysis.summaries import summary
 from evalkit.criteria.evaluator import Evaluator, Measure
 from evalkit.errors import EvalkitError, StopError, WorkspaceError
+from evalkit.evaluation.edits import fingerprints
 from evalkit.evaluation.pipeline import Pipeline, load, store_and_load
 from evalkit.evaluation.run_folder import Record, RunFolder
 from evalkit.evaluation.run_plan import RunPlan, peek, plan_runs
@@ -164,6 +165,8 @@ def _with_plan(info: RunInfo, run: OpenRun) -> RunInfo:
         },
         target=f"{label} (recorded)" if label and plan.answers == "recorded" else label,
         mapping=mapping,
+        fingerprints=fingerprints(plan.spec),
+        notes=(*info.notes, *(note for note in plan.notes if note not in info.notes)),
         spec=replace(plan.spec, name=info.name).to_dict(run.folder.home.path.parent),
     )
 

@@ -4,10 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from evalkit.analysis.results import CODE, RunInfo
-from evalkit.criteria.evaluator import Evaluator
+from evalkit.criteria.evaluator import Evaluator, PerRow
+from evalkit.criteria.function_names import find_function
 from evalkit.criteria.options import read_scale
 from evalkit.criteria.serialization import to_spec
 from evalkit.errors import SettingError
+from evalkit.evaluation.edits import check_edits
 from evalkit.evaluation.run_folder import Record, RunFolder, is_recording
 from evalkit.evaluation.run_plan import RunPlan, peek, plan_runs
 from evalkit.evaluation.sources import Simulation, Source, Synthetic, read_part
@@ -39,6 +41,7 @@ def plan_again(
     margin: float | None,
     batch: bool | None,
     repeat_calls: bool,
+    allow_edits: bool,
 ) -> RunPlan:
     info = record.info
     if margin and margin > info.spec.get("margin", 0):
@@ -52,9 +55,11 @@ def plan_again(
         )
     if target is not None and not isinstance(target, Target):
         # A bare function or agent stands in for the one that was stored, and keeps its prompts and limits.
-        target = Target(
-            target, **{k: v for k, v in info.spec["target"].items() if k in Target.__dataclass_fields__}
-        )
+        settings = {k: v for k, v in info.spec["target"].items() if k in Target.__dataclass_fields__}
+        for hook in settings.keys() & {"setup", "teardown"}:
+            root = folder.home.path.parent
+            settings[hook] = getattr(live.target[0], hook) if live else find_function(settings[hook], root)
+        target = Target(target, **settings)
     given = {"judge": judge, "target": target, "budget": budget, "margin": margin, "batch": batch}
     if evaluators is not None:
         named = {evaluator.name: evaluator for evaluator in resolve_all(evaluators)}
@@ -83,11 +88,12 @@ def plan_again(
         # A stored spec hides the headers and queries that may be secret, though they may choose the model.
         same_judge = live.judge.identity == now.identity
     _check_same(spec, folder, record, same_judge=same_judge)
+    notes = check_edits(spec, folder, record, allowed=allow_edits)
     rows = (
         read_part(datasets.parts(folder.home, info.data_version)[0]) if info.data_version else peek(spec)[0]
     )
     plan = plan_runs(spec, rows, recorded=is_recording(info))[0]
-    plan = replace(plan, is_extended=margin is not None)
+    plan = replace(plan, is_extended=margin is not None, notes=notes)
     if not goes_live:
         return plan
     earlier = make_judge(now, repeats=spec.repeats, separate=spec.separate, batch=isinstance(now, Model))
@@ -117,7 +123,11 @@ def _check_same(spec: Spec, folder: RunFolder, record: Record, *, same_judge: bo
     for evaluator, measure, before in zip(
         spec.evaluators or (), info.measures, info.spec["evaluators"], strict=True
     ):
-        changed = evaluator.version != measure.version or not same_results(before, to_spec(evaluator))
+        now = to_spec(evaluator)
+        if isinstance(evaluator.method, PerRow) and isinstance(before, dict) and isinstance(now, dict):
+            # Its description is its docstring, an edit of which `check_edits` finds.
+            before, now = (written | {"description": ""} for written in (before, now))
+        changed = evaluator.version != measure.version or not same_results(before, now)
         if changed and measure.name in scored:
             raise SettingError(f"{measure.name} has changed since this run began. {advice}")
     if not same_judge and any(info.judges[name] != CODE for name in scored):

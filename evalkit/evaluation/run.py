@@ -225,6 +225,7 @@ class Run(RunLabels):
         margin: float | None = None,
         batch: bool | None = None,
         repeat_calls: bool = False,
+        allow_edits: bool = False,
         wait: bool = True,
         progress: bool = True,
     ) -> Self:
@@ -234,7 +235,8 @@ class Run(RunLabels):
         `target`, `evaluators` or `generator` (the model that writes rows or plays the user) again. `budget`
         covers the whole run. `batch=False` cancels provider batches, keeps what they have done, and judges the
         rest live. `repeat_calls` repeats calls to a target whose outcome is unknown. A smaller `margin`
-        continues a sample, even a completed one, and `margin=0` takes all its rows.
+        continues a sample, even a completed one, and `margin=0` takes all its rows. A target or evaluator whose
+        code has been edited is refused, unless `allow_edits` is set; the run then notes that it mixes two versions.
         """
         record = current(self._folder)
         if record.info.status != "completed" or (margin is not None and record.info.spec.get("margin")):
@@ -250,6 +252,7 @@ class Run(RunLabels):
                 margin=margin,
                 batch=batch,
                 repeat_calls=repeat_calls,
+                allow_edits=allow_edits,
             )
             if opened := reopen(self._folder, plan):
                 active_runs.launch([opened], wait=wait, progress=progress)

@@ -36,6 +36,8 @@ class RunPlan:
     withdrawn: Plan | None = None
     # Whether the user has resumed a sample with a margin. It then goes on even if its gate is settled.
     is_extended: bool = False
+    # What resuming adds to the run's notes.
+    notes: tuple[str, ...] = ()
 
     @property
     def target(self) -> Target:

@@ -16,6 +16,7 @@ from evalkit.models.model import Model
 from evalkit.settings import changed_settings, check_names, name_of
 from evalkit.store.journal import Journal
 from evalkit.targets.agent import Agent
+from evalkit.targets.fingerprint import fingerprint
 from evalkit.targets.foundry import FoundryAgent
 from evalkit.targets.frameworks.framework_target import FrameworkTarget
 from evalkit.targets.frameworks.registry import adapter_for
@@ -111,6 +112,10 @@ class Target:
         if has_tools or isinstance(self.responder, FrameworkTarget):
             provided |= {"tool_calls", "tool_definitions"}
         return frozenset(provided | {FINAL_STATE} if self.is_stateful else provided)
+
+    def fingerprint(self) -> str:
+        """A hash of the user's code that it runs, as that code is now."""
+        return fingerprint(self.target, self.setup, self.teardown)
 
     @property
     def is_stateful(self) -> bool:

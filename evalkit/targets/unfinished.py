@@ -38,7 +38,7 @@ class _HeldJournal(Journal):
 def described_call(table: pl.DataFrame, target: Target, *options: object) -> str:
     """The arguments that decide a target's answers, as text."""
     deciding = {name: value for name, value in target.to_spec().items() if name not in _MAY_CHANGE}
-    return to_json([table.columns, table.rows(), deciding, options])
+    return to_json([table.columns, table.rows(), deciding, target.fingerprint(), options])
 
 
 @contextmanager
@@ -56,7 +56,8 @@ def resumable(
     if resume and not path().exists():
         raise SettingError(
             f"No stopped ek.{name} with these arguments is kept in {home.path}. "
-            "Pass the arguments that it had, or leave out resume=True to start again."
+            "Pass the arguments that it had, with a target that has not been edited, or "
+            " leave out resume=True to start again."
         )
     journal = _HeldJournal(path() if resume else None)
     with showing(Job(), progress) as job:

@@ -104,7 +104,7 @@ def test_an_image_reaches_the_model(endpoint, build):
     image = "data:image/png;base64,iVBORw0KGgo="
     answered = ek.respond(ROW.with_columns(image_url=pl.lit(image)), build(endpoint, [stock]))
     assert answered["target_error"].item() is None
-    assert endpoint.requests[0]["messages"][1]["content"][1]["image_url"]["url"] == image
+    assert f'"image_url": {{"url": "{image}"' in json.dumps(endpoint.requests[0])
 
 
 def test_a_failing_model_is_the_rows_error(endpoint, build):

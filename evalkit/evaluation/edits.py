@@ -1,0 +1,46 @@
+"""Keeps a resume from silently mixing the results of two versions of the user's code."""
+
+from datetime import UTC, datetime
+
+from evalkit.criteria.evaluator import PerRow
+from evalkit.errors import SettingError
+from evalkit.evaluation.run_folder import Record, RunFolder
+from evalkit.evaluation.spec import Spec
+from evalkit.targets.fingerprint import fingerprint
+
+# No evaluator can have this name.
+_TARGET = "(target)"
+
+
+def fingerprints(spec: Spec) -> dict[str, str]:
+    """The hash of the code of each evaluator that is a function, and of the target."""
+    functions = {each.name: each.method for each in spec.evaluators or ()}
+    found = {
+        name: fingerprint(method.function) for name, method in functions.items() if isinstance(method, PerRow)
+    }
+    return found | {_TARGET: spec.target[0].fingerprint()} if spec.target else found
+
+
+def check_edits(spec: Spec, folder: RunFolder, record: Record, *, allowed: bool) -> tuple[str, ...]:
+    """The note for a run that goes on with edited code. Raises SettingError unless that is `allowed`.
+
+    Code that has produced nothing yet may change freely.
+    """
+    scored = {row["evaluator"] for row in record.summary if row["scored"]}
+    edited = [
+        "the target" if name == _TARGET else f"the evaluator {name}"
+        for name, now in fingerprints(spec).items()
+        if record.info.fingerprints.get(name, now) != now
+        and (name in scored or (name == _TARGET and (scored or folder.has_work_kept())))
+    ]
+    if not edited:
+        return ()
+    what = " and ".join(edited)
+    if not allowed:
+        raise SettingError(
+            f"The code of {what} has changed since this run began, so resuming would mix two versions. Start a "
+            "new run with ek.evaluate, or insist with run.resume(allow_edits=True) (--allow-edits), which the run "
+            "then records."
+        )
+    when = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+    return (f"This run mixes two versions of {what}: it was resumed after an edit, on {when}.",)

@@ -1,0 +1,147 @@
+"""A hash of the user's code behind a target or an evaluator, which tells a resume whether it was edited.
+
+It covers the functions and classes that the code refers to, the texts and numbers that they read from outside, and
+the tools, prompts and model names of agents. It leaves out libraries, comments, line numbers and data that
+changes as the code runs.
+"""
+
+import dis
+import hashlib
+import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from evalkit.concurrency.user_code import is_users_file
+from evalkit.targets.frameworks.registry import framework_of
+
+# The attributes in which agents keep their prompts and the names of their models.
+_SETTINGS = re.compile(r"_?(instructions?|system_prompts?|system_message|model|model_name)")
+# A resume often follows the correction of a key, which changes no answer.
+_SECRET = re.compile(r"(^|_)(api_?key|key|token|secret|password)$", re.IGNORECASE)
+# A larger list or dict is data.
+_MAX_ITEMS = 200
+_MAX_OBJECTS = 50_000
+
+
+def fingerprint(*roots: Any) -> str:
+    """The hash of these functions or agents, which is the same in any process of one Python version."""
+    walk = _Walk(roots)
+    queue, seen = deque(roots), {}
+    while queue and len(seen) < _MAX_OBJECTS:
+        if id(value := queue.popleft()) not in seen and not isinstance(value, str | int | float | None):
+            seen[id(value)] = value
+            queue += walk.visit(value)
+    constants = {f"{name}={value!r}" for name, value in walk.constants if name not in walk.assigned}
+    return hashlib.sha256("\0".join(sorted(walk.texts | constants)).encode(errors="replace")).hexdigest()[:16]
+
+
+class _Walk:
+    def __init__(self, roots: tuple[Any, ...]) -> None:
+        # The user's code may be installed like a library.
+        functions = (root for root in roots if isinstance(root, FunctionType))
+        self._packages = {_package(function) for function in functions} - {"evalkit"}
+        self.texts: set[str] = set()
+        self.constants: list[tuple[str, Any]] = []
+        # Variables that the code itself sets, such as counters.
+        self.assigned: set[str] = set()
+
+    def visit(self, value: Any) -> list[Any]:
+        """Note what the value says, and return the values that it refers to."""
+        kind = type(value)
+        if kind is FunctionType:
+            return self._function(value)
+        if kind is MethodType:
+            return [value.__func__, value.__self__]
+        if kind is partial:
+            return [value.func, *value.args, *self._variables(value.keywords)]
+        if kind in (staticmethod, classmethod, property):
+            return [value.fget if kind is property else value.__func__]
+        if issubclass(kind, dict | list | tuple):
+            return (
+                list(value.values() if issubclass(kind, dict) else value) if len(value) <= _MAX_ITEMS else []
+            )
+        if issubclass(kind, type):
+            return [*vars(value).values(), *value.__bases__] if self._is_users_class(value) else []
+        attributes = {} if kind is ModuleType else getattr(value, "__dict__", {})
+        if not (
+            framework_of(kind) or self._is_users_class(kind) or kind.__module__ == "evalkit.targets.agent"
+        ):
+            # A decorator such as functools.cache.
+            return [attributes.get("__wrapped__")] if isinstance(attributes, dict) else []
+        slots = {name: getattr(value, name, None) for name in getattr(kind, "__slots__", ())}
+        for name, setting in {**slots, **attributes, **(attributes.get("default_options") or {})}.items():
+            self._note_setting(name, setting)
+        return [kind, *attributes.values(), *slots.values()]
+
+    def _function(self, function: FunctionType) -> list[Any]:
+        closure = {}
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+            with suppress(ValueError):  # The variable has no value yet.
+                closure[name] = cell.cell_contents
+        if not is_users_file(function.__code__.co_filename) and _package(function) not in self._packages:
+            # A library's wrapper, which may hold the user's function or prompt.
+            for name, value in closure.items():
+                self._note_setting(name, value)
+            return list(closure.values())
+        codes = list(_with_inner(function.__code__))
+        self.texts.add(
+            repr([(c.co_code, c.co_names, c.co_varnames, [*map(_constant, c.co_consts)]) for c in codes])
+        )
+        steps = [step for code in codes for step in dis.get_instructions(code)]
+        self.assigned |= {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+        read = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
+        variables = {name: function.__globals__.get(name) for name in sorted(read)} | closure
+        names = sorted({name for code in codes for name in code.co_names})
+        for module in [value for value in variables.values() if type(value) is ModuleType]:
+            if is_users_file(vars(module).get("__file__") or "<frozen"):
+                variables |= {f"{module.__name__}.{name}": vars(module).get(name) for name in names}
+        parameters = reversed(function.__code__.co_varnames[: function.__code__.co_argcount])
+        defaults = dict(zip(parameters, reversed(function.__defaults__ or ()), strict=False))
+        return self._variables(variables) + self._variables(defaults | (function.__kwdefaults__ or {}))
+
+    def _variables(self, variables: dict[str, Any]) -> list[Any]:
+        self.constants += [
+            (name, value)
+            for name, value in variables.items()
+            if type(value) in (str, int, float) and not _SECRET.search(name)
+        ]
+        return [value for name, value in variables.items() if name not in self.assigned]
+
+    def _note_setting(self, name: Any, value: Any) -> None:
+        if _SETTINGS.fullmatch(str(name)):
+            for part in value if type(value) in (list, tuple) else [value]:
+                # LangChain keeps a prompt as a message.
+                text = getattr(part, "content", None) if framework_of(type(part)) else part
+                if isinstance(text, str):
+                    self.texts.add(text)
+
+    def _is_users_class(self, kind: type) -> bool:
+        methods = (value for value in vars(kind).values() if type(value) is FunctionType)
+        # Generated methods, such as a dataclass's, belong to no file.
+        files = (method.__code__.co_filename for method in methods)
+        return (
+            any(is_users_file(file) and file != "<string>" for file in files)
+            or _package(kind) in self._packages
+        )
+
+
+def _package(value: Any) -> str:
+    return str(value.__module__).partition(".")[0]
+
+
+def _with_inner(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _with_inner(constant)
+
+
+def _constant(value: Any) -> str:
+    """Text that does not depend on a memory address or on the order of a set."""
+    if isinstance(value, frozenset):
+        return repr(sorted(map(repr, value)))
+    return "" if isinstance(value, CodeType) else repr(value)

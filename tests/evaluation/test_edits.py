@@ -1,0 +1,107 @@
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+import evalkit as ek
+from evalkit.errors import SettingError
+from evalkit.targets.fingerprint import fingerprint
+from tests.support.frameworks import BUILDERS
+
+ROWS = pl.DataFrame({"query": ["a", "b"], "ground_truth": ["a", "b"]})
+CELL = """
+PROMPT, API_KEY, calls, failing = "Be brief.", "old", 0, ["b"]
+class Store:
+    def find(self, query):
+        return query in {"a", "b", "c"} and query
+def helper(query, top=3):
+    return Store().find(query) + PROMPT[:0] + API_KEY[:0]
+def agent(query):
+    global calls
+    calls += 1
+    assert query not in failing
+    return helper(query)
+def short(response) -> bool:
+    assert response not in failing
+    return len(response) < 5
+"""
+
+
+def cell(source=CELL, variables=None):
+    variables = {"__name__": "notebook"} if variables is None else variables
+    exec(compile(source, "cell.py", "exec"), variables)
+    return variables
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("return helper(query)", "return helper(query) * 2"),
+        ("top=3", "top=4"),
+        ("and query", "and query * 2"),
+        ("brief", "kind"),
+    ],
+)
+def test_an_edit_of_what_the_target_runs_is_refused_and_recorded_if_insisted_on(old, new):
+    notebook = cell()
+    run = ek.evaluate(ROWS, ["f1"], target=notebook["agent"])
+    cell(CELL.replace(old, new), notebook)["failing"].clear()
+    with pytest.raises(SettingError, match="code of the target has changed"):
+        run.resume(target=notebook["agent"])
+    assert (run.status, run.info.notes) == ("partial", ())
+    assert run.resume(target=notebook["agent"], allow_edits=True).status == "completed"
+    assert "mixes two versions of the target" in str(ek.open_run(run.id))
+
+
+def test_an_edited_evaluator_is_refused():
+    run = ek.evaluate(ROWS.with_columns(response="query"), [cell()["short"]])
+    edited = cell(CELL.replace("< 5", "< 1").replace('["b"]', "[]"))["short"]
+    with pytest.raises(SettingError, match="code of the evaluator short has changed"):
+        run.resume(evaluators=[edited])
+    assert "evaluator short" in run.resume(evaluators=[edited], allow_edits=True).info.notes[0]
+
+
+def test_comments_counters_data_and_keys_are_no_edit():
+    run = ek.evaluate(ROWS, ["f1"], target=cell()["agent"])
+    again = cell("# A comment.\n\n" + CELL.replace('"old", 0, ["b"]', '"new", 9, []'))
+    assert (run.resume(target=again["agent"]).status, run.info.notes) == ("completed", ())
+
+
+def test_code_that_has_answered_nothing_may_be_fixed():
+    run = ek.evaluate(ROWS, ["f1"], target=cell(CELL.replace("return helper", "return hlper"))["agent"])
+    assert (run.resume(target=cell(CELL.replace('["b"]', "[]"))["agent"]).status, run.info.notes) == (
+        "completed",
+        (),
+    )
+
+
+def test_respond_does_not_go_on_with_an_edited_function():
+    source = "from evalkit.errors import StopError\ndef agent(query):\n"
+    source += "    if query == 'b': raise StopError('No.')\n    return 1"
+    ek.respond(ROWS, cell(source)["agent"])
+    with pytest.raises(SettingError, match="edited"):
+        ek.respond(ROWS, cell(source.replace("1", "2"))["agent"], resume=True)
+    assert ek.respond(ROWS, cell(source)["agent"], resume=True)["response"][0] == "1"
+
+
+def test_the_fingerprint_is_the_same_in_another_process():
+    program = f"from evalkit.targets.fingerprint import fingerprint\n{CELL}\nprint(fingerprint(agent))"
+    printed = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    ).stdout
+    assert printed.strip() == fingerprint(cell()["agent"])
+
+
+@pytest.mark.parametrize(
+    "build", [lambda endpoint, tools, prompt: ek.Agent(endpoint.model, prompt, tools), *BUILDERS]
+)
+def test_an_agents_fingerprint_covers_its_tools_and_prompt_and_not_its_use(endpoint, build):
+    def agent(result="3", prompt="Help."):
+        tool = cell(f'def stock(sku: str) -> str:\n    "Count."\n    return {result!r}')["stock"]
+        return build(endpoint, [tool], prompt)
+
+    used = agent()
+    ek.respond(ROWS, used)
+    assert fingerprint(used) == fingerprint(agent())
+    assert len({fingerprint(each) for each in (used, agent(result="4"), agent(prompt="Sell."))}) == 3
