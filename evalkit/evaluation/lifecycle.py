@@ -21,7 +21,7 @@ from evalkit.evaluation.pipeline import Pipeline, load, store_and_load
 from evalkit.evaluation.run_folder import Record, RunFolder
 from evalkit.evaluation.run_plan import RunPlan, peek, plan_runs
 from evalkit.evaluation.sampled_rounds import rounds
-from evalkit.evaluation.sources import Dataset, Simulation, Synthetic, name_of, pinned, rows_source
+from evalkit.evaluation.sources import Dataset, Simulation, Synthetic, name_of, pinned, read_part, rows_source
 from evalkit.evaluation.spec import Spec
 from evalkit.jobs import Job, Role, Usage
 from evalkit.store import datasets
@@ -72,7 +72,9 @@ def create_runs(spec: Spec) -> list[OpenRun]:
         for plan in plans:
             runs.append(run := _lock(new_folder(home), plan))
             undo.callback(_abandon, run)
-        if isinstance(source, Dataset):
+        if isinstance(source, Dataset) and not first.equals(read_part(source.parts()[0])):
+            data = store_and_load(runs, tables, f"{source.name} conversations")  # its turns were joined
+        elif isinstance(source, Dataset):
             data = datasets.find(home, source.name, source.version)
             load(runs, tables)
         elif not isinstance(source, Synthetic):

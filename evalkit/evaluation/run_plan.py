@@ -9,6 +9,7 @@ import polars as pl
 
 from evalkit.criteria.evaluator import Evaluator
 from evalkit.data.identity import IDENTITY, INPUTS, identify
+from evalkit.data.join_turns import join_turns, may_need_joining
 from evalkit.data.messages.schema import MESSAGES, TOOL_DEFINITIONS
 from evalkit.data.rows import Rows
 from evalkit.errors import SettingError
@@ -71,6 +72,13 @@ def peek(spec: Spec) -> tuple[pl.DataFrame, Iterator[pl.DataFrame]]:
         return pl.DataFrame(schema=dict.fromkeys(texts, pl.String)), iter(())
     rest = batches(source, spec.scope)
     first = next(rest)
+    extra = [*custom_fields(spec.evaluators or ()), *(name for each in spec.target for name in each.inputs)]
+    if source is spec.data and may_need_joining(Rows(first, spec.mapping, extra), spec.scope):
+        # The turns of one conversation may lie anywhere in the data.
+        later = list(rest)
+        joined = join_turns(Rows(pl.concat([first, *later], how="diagonal_relaxed"), spec.mapping, extra))
+        rest = chain([first], later) if joined is None else batches(joined)
+        first = next(rest)
     return first, chain([first], rest)
 
 
@@ -96,7 +104,6 @@ def plan_runs(spec: Spec, first_batch: pl.DataFrame, *, recorded: bool = False) 
 
 def _plan_run(spec: Spec, first_table: pl.DataFrame, recorded: bool) -> RunPlan:
     table = with_attempts(first_table, spec.attempts)
-    recorded = recorded or isinstance(spec.data, Traces) or spec.scope == "conversation"
     scope, evaluators, coming = spec.scope, spec.evaluators or (), frozenset[str]()
     inputs = [name for target in spec.target for name in target.inputs]
     answers: Literal["recorded", "respond", "simulate"] = "recorded"
@@ -109,7 +116,13 @@ def _plan_run(spec: Spec, first_table: pl.DataFrame, recorded: bool) -> RunPlan:
         )
         scope = scope or "conversation"
     rows = Rows(table, spec.mapping, [*custom_fields(evaluators), *inputs])
-    if answers == "recorded" and spec.target and not recorded:
+    # Only a script of the user's turns lets a target take part in a whole conversation.
+    is_recording = spec.scope == "conversation" and "user_turns" not in rows.fields.sources
+    if (
+        answers == "recorded"
+        and spec.target
+        and not (recorded or is_recording or isinstance(spec.data, Traces))
+    ):
         answers = "respond"
         spec.target[0].check(rows)
     if answers != "recorded":

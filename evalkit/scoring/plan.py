@@ -128,7 +128,8 @@ def make_plan(
     if not coming and {"response", "target_error"} <= set(fields.columns):
         _check_answered(fields)
     if scope is None:
-        scope = "conversation" if fields.is_conversation and not coming else "turn"
+        is_whole = (fields.is_conversation and not coming) or "user_turns" in fields.sources
+        scope = "conversation" if is_whole else "turn"
     elif scope not in get_args(Scope):
         raise SettingError(f'scope is "turn" or "conversation", not {scope!r}.')
     expected = expecting(fields, coming)

@@ -5,7 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from evalkit.data.frames import Frame, to_polars, with_columns
+from evalkit.data.frames import Frame, like, to_polars, with_columns
+from evalkit.data.join_turns import join_turns, may_need_joining
 from evalkit.data.messages.schema import Scope
 from evalkit.data.rows import Rows
 from evalkit.errors import SettingError
@@ -44,6 +45,7 @@ def score(
         judge: A `Model` or a model's name. By default EVALKIT_JUDGE, or else the embedded judge.
         scope: "conversation" covers every turn, adds `NAME_at`, and is the default for data that has only
             messages. "turn" scores each row's last answered turn.
+            At conversation scope, turns that share a `conversation_id` become one row.
         mapping: The column of each field that is not matched by name, as in {"query": "Question"}.
         repeats: How many times to ask the judge. More than one adds `NAME_spread` and `NAME_unstable`.
         separate: Give each evaluator a request of its own.
@@ -59,6 +61,12 @@ def score(
     table = dask.sample_of(frame) if dask.is_dask(frame) else to_polars(frame)
     chosen = None if evaluators is None else resolve_all(evaluators)
     rows = Rows(table, mapping, custom_fields(chosen or ()))
+    if may_need_joining(rows, scope) and (joined := join_turns(rows)) is not None:
+        if dask.is_dask(frame):
+            raise SettingError(
+                "The turns of a conversation may lie in different partitions. Use ek.evaluate."
+            )
+        frame, rows = like(frame, joined), Rows(joined, mapping, rows.extra)
     judge = make_judge(judge, repeats=repeats, separate=separate, batch=batch)
     plan = make_plan(rows.fields, chosen, judge, scope)
     if dask.is_dask(frame):

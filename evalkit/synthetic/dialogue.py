@@ -1,21 +1,20 @@
 """One simulated conversation. Code, not a model, alternates the speakers and counts the turns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from evalkit.data.column_origins import CONTEXT_BY_TURN
-from evalkit.data.messages.schema import Message
 from evalkit.errors import RowError
 from evalkit.models.model import Model
 from evalkit.synthetic.scenarios import Scenario
 from evalkit.synthetic.simulated_user import SimulatedUser, UserReply
 from evalkit.targets.conversation import Conversation, Conversations
-from evalkit.targets.responder import Answer, recorded
+from evalkit.targets.multi_turn import Transcript
+from evalkit.targets.responder import Answer
 from evalkit.targets.session import Session
 
 
 @dataclass
-class SimulatedConversation:
+class SimulatedConversation(Transcript):
     """A conversation's settings, and what has been said in it so far."""
 
     id: str
@@ -24,8 +23,6 @@ class SimulatedConversation:
     # The scenario's columns that the target's prompt reads.
     item: dict[str, Any]
     max_turns: int
-    total: Answer = field(default_factory=Answer)
-    turns: int = 0
     stop_reason: str = "stopped"
 
     def replay(self, session: Session) -> bool:
@@ -54,8 +51,6 @@ class SimulatedConversation:
             session.keep(f"simulate:{self.id}", kept)
 
     async def _turns(self, conversation: Conversation, user: SimulatedUser, session: Session) -> str:
-        target = conversation.target
-        history: list[Message] = []
         for turn in range(self.max_turns):
             key = f"simulate:{self.id}:{turn}"
             try:
@@ -64,40 +59,10 @@ class SimulatedConversation:
                 self.total.error = f"The simulated user failed, not the agent. {error}"
                 return "simulator_error"
             if move.message:
-                question = target.row_prompt.question(
-                    self.item | {"query": move.message, "history": history}, self.id, ongoing=True
-                )
-                answer = await conversation.ask(question, session, key)
-                self.total.messages += (
-                    [question.record[-1], *answer.messages] if history else recorded(question, answer)
-                )
-                self._add_turn(answer)
+                answer = await self.say(conversation, self.item | {"query": move.message}, session, key)
                 if answer.error:
                     return "target_error"
-                # A prompt that holds the history must not end up inside the next one.
-                heard = question.record if target.row_prompt.quotes_history else question.messages
-                history += [heard[-1], *answer.messages]
                 user.hear(move, answer.text)
             if move.stop:
                 return "done" if move.goal_met else "gave_up"
         return "max_turns"
-
-    def _add_turn(self, answer: Answer) -> None:
-        total = self.total
-        self.turns += 1
-        total.add(answer.seconds, answer.input_tokens, answer.output_tokens)
-        total.error = answer.error
-        if answer.tool_definitions is not None:
-            # After a handoff, the earlier agent's tools are still needed to judge its calls.
-            offered = [*(total.tool_definitions or []), *answer.tool_definitions]
-            total.tool_definitions = list({tool["name"]: tool for tool in offered}.values())
-        handoffs = total.columns.get("handoffs")
-        earlier, new = total.columns.get("context") or "", answer.columns.get("context") or ""
-        by_turn = total.columns.get(CONTEXT_BY_TURN) or [""] * (self.turns - 1)
-        total.columns |= answer.columns
-        if isinstance(handoffs, list) and isinstance(answer.columns.get("handoffs"), list):
-            total.columns["handoffs"] = handoffs + answer.columns["handoffs"]
-        if "context" in total.columns:
-            total.columns[CONTEXT_BY_TURN] = [*by_turn, new]
-        if earlier:
-            total.columns["context"] = earlier if new in earlier else f"{earlier}\n\n{new}"

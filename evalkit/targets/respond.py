@@ -36,6 +36,7 @@ from evalkit.targets.answer_columns import (
     returned_columns,
 )
 from evalkit.targets.conversation import Conversation, Conversations
+from evalkit.targets.multi_turn import follow_script
 from evalkit.targets.responder import Answer, TargetInput
 from evalkit.targets.target import Answering, Target, as_target
 from evalkit.targets.templates import Template
@@ -172,10 +173,13 @@ def _ask(
     async def answer(place: int) -> None:
         question, key = questions[place], f"respond:{place}"
         conversation = Conversation(target, question.conversation_id, setup_rows[place - start])
-        answers[place] = await conversations.run(
-            conversation, lambda own: conversation.ask(question, own, key)
+        item = items.row(place - start, named=True) if "user_turns" in items.columns else {}
+        is_scripted = bool(item.get("user_turns"))
+        work = (
+            partial(follow_script, conversation, item) if is_scripted else partial(conversation.ask, question)
         )
-        if target.is_stateful and not answers[place].error:
+        answers[place] = await conversations.run(conversation, lambda own: work(own, key))
+        if (target.is_stateful or is_scripted) and not answers[place].error:
             session.keep(key, vars(answers[place]))
         job.advance()
 

@@ -50,6 +50,8 @@ class Answer:
     error: str | None = None
     # The system prompt that a framework's agent used.
     instructions: str | None = None
+    # The whole conversation, if this answers the last of several scripted turns.
+    transcript: list[Message] | None = None
 
     @property
     def text(self) -> str:
@@ -68,6 +70,8 @@ class Answer:
 
 def recorded(question: TargetInput, answer: Answer) -> list[Message]:
     """The conversation to the end of the answer, with the system prompt that was really used."""
+    if answer.transcript is not None:
+        return answer.transcript
     if answer.instructions is None:
         return question.record + answer.messages
     opening = [message("system", answer.instructions)] if answer.instructions else []

@@ -87,7 +87,7 @@ class RowPrompt:
         for name in ["query"] * self._needs_query + self.columns + tools:
             if name not in literal:
                 rows.fields.require(name, f"The target {self._label}")
-        read = rows.read(["query", "history", "media", *self.columns, *tools], unanswered=True)
+        read = rows.read(["query", "history", "media", "user_turns", *self.columns, *tools], unanswered=True)
         return read.with_columns(rows.table[name] for name in literal if name not in read.columns)
 
     def check(self, rows: Rows) -> None:

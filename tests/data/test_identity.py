@@ -128,7 +128,8 @@ def test_new_system_prompt_keeps_rows_paired():
 
 def test_flat_rows_match_the_same_turns_as_messages():
     messages = [chat(*pair) for pair in zip(numbered("Question"), answers(), strict=True)]
-    assert_same_rows(run(query=numbered("Question"), response=answers()), run(messages=messages))
+    chats = ek.evaluate(pl.DataFrame({"messages": messages}), [good], scope="turn", progress=False)
+    assert_same_rows(run(query=numbered("Question"), response=answers()), chats)
 
 
 def test_key_wins_over_inputs_whatever_its_type():
