@@ -8,19 +8,20 @@ counts only for the very prompt that it was given to.
 import argparse
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from evalkit.criteria.evaluator import Evaluator
 from evalkit.data.messages.schema import Scope
+from evalkit.errors import RowError
 from evalkit.jobs import Job
 from evalkit.judges.judge import Assignment, Judge
 from evalkit.judges.parsing import read_verdicts
 from evalkit.judges.prompt import Prompts, prompt_identity
 from evalkit.judges.sections import sections_of
 from evalkit.models.model import Model
-from evalkit.models.requests import Reply
+from evalkit.models.requests import Reply, Request
 from evalkit.store.verdict_cache import cache_key
 
 
@@ -43,13 +44,18 @@ class FileJudge(Judge):
         prompts = Prompts(assignment.scope)
         for question in assignment.questions:
             request = prompts.request(question.evaluators, sections_of(question.content))
-            key = cache_key(json.dumps(request.messages).encode()).hex()[:10]
-            if (reply := self._replies.get(key)) is None:
-                self.unanswered[key] = {"id": key, "messages": request.messages, "schema": request.schema}
-            else:
-                text = reply if isinstance(reply, str) else json.dumps(reply)
-                assignment.answer(question, read_verdicts(Reply(text), question, assignment.scope))
+            with suppress(RowError):
+                assignment.answer(
+                    question, read_verdicts(self.write(request, job), question, assignment.scope)
+                )
             job.advance()
+
+    def write(self, request: Request, job: Job) -> Reply:
+        key = cache_key(json.dumps(request.messages).encode()).hex()[:10]
+        if (reply := self._replies.get(key)) is None:
+            self.unanswered[key] = {"id": key, "messages": request.messages, "schema": request.schema}
+            raise RowError("The request has no answer yet.")
+        return Reply(reply if isinstance(reply, str) else json.dumps(reply))
 
     def write_requests(self, path: Path) -> None:
         """Write the unanswered requests. Those of one prompt stand together, in the random order of their ids."""

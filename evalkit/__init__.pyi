@@ -1,3 +1,5 @@
+from .alignment.align import align as align
+from .alignment.judge_table import compare_judges as compare_judges
 from .analysis.comparison import compare as compare
 from .analysis.corrected import corrected_pass_rate as corrected_pass_rate
 from .analysis.failure_clusters import clusters as clusters

@@ -1,7 +1,7 @@
 """People's labels beside a judge's scores, read as pass or fail."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -18,6 +18,8 @@ from evalkit.errors import DataError, SettingError
 Labels = str | Sequence[Any] | pl.Series | None
 # The label that means pass, or several.
 Passing = str | float | Sequence[str | float] | None
+
+_SAME_CATEGORY = "A label agrees if it is the same category."
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,23 @@ class Labelled:
     def pairs(self) -> pl.DataFrame:
         """The rows that have both a score and a label."""
         return self.rows.drop_nulls(["score", "label"])
+
+    def beside(self, scores: pl.LazyFrame) -> "Labelled":
+        """With the evaluator's cells in `scores`, which has a row for each of these."""
+        found = cells(scores, self.measure)
+        outcome = _as_words(found["passed"])
+        if self.by_category:
+            outcome = _text(scores.select(self.measure.name).collect().to_series(), self.measure)
+        return replace(self, rows=self.rows.hstack(found).with_columns(outcome=outcome))
+
+    def check_direction(self, labels: Labels, passing: Passing) -> None:
+        """For a harm, "true" may mean harmful or fine. The judge's verdicts raise that question, never settle it."""
+        measure = self.measure
+        if passing is None and labels is not None and not measure.higher_is_better and _opposed(self.pairs):
+            raise SettingError(
+                f"{self.reading} Read so, the labels contradict most of {measure.name}'s passes and fails. "
+                "Say which label means pass, such as passing=False or passing=1."
+            )
 
     def reason_of(self, row: int) -> str | None:
         """Why people gave a row its stored label. The reasons of those who were outvoted are left out."""
@@ -68,44 +87,32 @@ def labelled(
     """An evaluator's cells beside the labels. At least one row has both."""
     results = as_results(source)
     measure = find_measure(results, name)
-    rows = units([results.rows], cluster)[0].hstack(cells(results.rows, measure)).with_row_index("row")
+    found = given_labels(results, measure, labels, passing, cluster).beside(results.rows)
+    if found.pairs.is_empty():
+        raise DataError(
+            f"No row has both a {measure.name} score and a label: {found.rows['score'].count()} are scored and "
+            f"{found.rows['label'].count()} are labelled. Label some of the scored rows."
+        )
+    found.check_direction(labels, passing)
+    return found
+
+
+def given_labels(
+    results: Results, measure: Measure, labels: Labels, passing: Passing, cluster: str | None = None
+) -> Labelled:
+    """Every row's label, without any scores yet."""
+    rows = units([results.rows], cluster)[0].with_row_index("row")
     own, stored = f"{measure.name}_label", results.labels.get(measure.name) if labels is None else None
     has_own = own in results.rows.collect_schema() and not (stored and stored.column == own)
     if labels is None and not (stored or has_own):
         raise SettingError(
             f"No row has a label for {measure.name}. Name a column with labels=, or add some with run.label."
         )
-    # "none" is a common category, and otherwise a gap.
-    kept = {"none"} if measure.scale.kind == "categorical" else set()
-    kept |= {category.lower() for category in measure.scale.categories}
-    text = _text(
-        _column(results, stored.column if stored else own if labels is None else labels, rows.height), kept
-    )
-    read, reading = _read(text, measure, passing, on_scale=bool(stored))
+    column = _column(results, stored.column if stored else own if labels is None else labels, rows.height)
+    read, reading = _read(_text(column, measure), measure, passing, on_scale=bool(stored))
     if stored and has_own:
         read, reading = _with_own(read, reading, _column(results, own, rows.height), measure, passing)
-    by_category = measure.scale.kind == "categorical" and not set(read["label_outcome"].drop_nulls()) <= {
-        "pass",
-        "fail",
-    }
-    outcome = (
-        _text(_column(results, measure.name, rows.height), kept) if by_category else _as_words(rows["passed"])
-    )
-    found = Labelled(
-        results, measure, rows.hstack(read).with_columns(outcome=outcome), reading, by_category, stored
-    )
-    if found.pairs.is_empty():
-        raise DataError(
-            f"No row has both a {measure.name} score and a label: {rows['score'].count()} are scored and "
-            f"{read['label'].count()} are labelled. Label some of the scored rows."
-        )
-    # For a harm, "true" may mean harmful or fine. The judge's verdicts raise that question, never settle it.
-    if passing is None and labels is not None and not measure.higher_is_better and _opposed(found.pairs):
-        raise SettingError(
-            f"{reading} Read so, the labels contradict most of {measure.name}'s passes and fails. "
-            "Say which label means pass, such as passing=False or passing=1."
-        )
-    return found
+    return Labelled(results, measure, rows.hstack(read), reading, reading.endswith(_SAME_CATEGORY), stored)
 
 
 def _column(results: Results, labels: Labels, height: int) -> pl.Series:
@@ -130,12 +137,18 @@ def _series(values: Any) -> pl.Series:
     return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
 
 
-def _text(values: pl.Series, kept: Collection[str] = ()) -> pl.Series:
+def _text(values: pl.Series, measure: Measure) -> pl.Series:
     """Labels in one spelling, so that 1, 1.0 and "1" are the same label."""
     if values.dtype.is_nested():
         raise DataError(
             f"The labels are of type {values.dtype}. Give one number, Boolean or word for each row."
         )
+    # "none" is a common category, and otherwise a gap.
+    kept = (
+        {name.lower() for name in (*measure.scale.categories, "none")}
+        if measure.scale.kind == "categorical"
+        else ()
+    )
     return (
         values.cast(pl.String)
         .str.strip_chars()
@@ -150,7 +163,7 @@ def _with_own(
 ) -> tuple[pl.DataFrame, str]:
     """The stored labels, and for the other rows those of the data's own column."""
     try:
-        own, own_reading = _read(_text(column), measure, passing)
+        own, own_reading = _read(_text(column, measure), measure, passing)
     except (DataError, SettingError):
         return read, f"{reading} The column {column.name} cannot be read as labels, and is left out."
     if own["label_outcome"].count() < own["label"].count():
@@ -182,7 +195,7 @@ def _read(
         )
     passed = text.is_in([name.lower() for name in scale.passing])
     read = pl.DataFrame({"label": passed.cast(pl.Float64), "label_passed": passed, "label_outcome": text})
-    return read, "A label agrees if it is the same category."
+    return read, _SAME_CATEGORY
 
 
 def _read_passes(
@@ -193,7 +206,7 @@ def _read_passes(
     numbers = text.replace(YES_OR_NO).cast(pl.Float64, strict=False)
     numeric = numbers.count() == text.count()
     if passing is not None:
-        wanted = _text(_series([passing] if isinstance(passing, str | Real) else passing))
+        wanted = _text(_series([passing] if isinstance(passing, str | Real) else passing), measure)
         if len(seen) > 1 and not seen.is_in(wanted.implode()).any():
             raise SettingError(f"No label is {passing!r}. The labels are: {', '.join(seen.head(12))}.")
         outcome, reading = text.is_in(wanted.implode()), f"Labels of {', '.join(wanted)} count as a pass."

@@ -31,7 +31,7 @@ def test_the_catalogue_lists_every_built_in_with_a_description():
 
 
 def test_the_further_judged_evaluators_run_and_stay_out_of_the_presets(endpoint):
-    names = [name for name in ek.evaluators().filter("judged")["name"] if name not in TURNS]
+    names = [name for name in ek.evaluators().filter("judged")["name"] if name not in (*TURNS, "checklist")]
     scored = ek.score(ek.sample("support").head(1), names, judge=endpoint.model)
     assert len(names) == 10
     assert {scored[f"{name}_status"].item() for name in names} == {"scored"}

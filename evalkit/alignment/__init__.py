@@ -1,0 +1,1 @@
+"""Making a judge agree with people's labels, and choosing among judges by them."""

@@ -1,0 +1,105 @@
+"""Testing a change to an evaluator on labels that it was not learned from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.special import bdtr, chdtrc
+
+from evalkit.analysis.judge_agreement import agreement_and_kappa, best_cut
+from evalkit.criteria.evaluator import Measure
+from evalkit.formatting import counted, decimal, dollars, percent
+
+FOLDS = 3
+# At the usual 5%, fifty labels could rarely show even a gain that removes half the errors.
+LEVEL = 0.1
+_BETTER_THAN_CHANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How one form of an evaluator did on the labelled rows. `fixed` and `broken` compare it with the original."""
+
+    change: str
+    agreement: float
+    kappa: float | None
+    errors: int
+    fixed: int
+    broken: int
+    p_value: float
+    is_gain: bool
+
+
+@dataclass(frozen=True, repr=False)
+class Alignment:
+    """What `align` tried, and what it kept."""
+
+    name: str
+    labels: int
+    trials: tuple[Trial, ...]
+    kept: Trial
+    cost: float | None
+    notes: tuple[str, ...]
+
+    def summary(self) -> pl.DataFrame:
+        """A row for the original and for each `change` that was tried.
+
+        `agreement`, `kappa` and `errors` are measured on rows that the change was not learned from. `fixed`,
+        `broken` and the one-sided `p_value` compare it with the original. `kept` marks the one that was returned.
+        """
+        rows = [vars(trial) | {"n": self.labels, "kept": trial is self.kept} for trial in self.trials]
+        return pl.DataFrame(rows, schema_overrides={"kappa": pl.Float64}).drop("is_gain")
+
+    def __repr__(self) -> str:
+        lines = [f"{self.name}, on {counted(self.labels, 'label')}, each held out from what was learned:"]
+        for trial in self.trials:
+            moved = f"; {trial.fixed} fixed, {trial.broken} broken" * (trial is not self.trials[0])
+            figures = f"{percent(trial.agreement)} agreement, kappa {decimal(trial.kappa)}"
+            figures += f", {counted(trial.errors, 'error')}"
+            lines.append(f"  {trial.change}: {figures}{moved}{' (kept)' * (trial is self.kept)}")
+        return "\n".join([*lines, *self.notes, *([f"Cost: {dollars(self.cost)}."] if self.cost else [])])
+
+
+def folds_of(rows: pl.DataFrame) -> pl.Series:
+    """Each row's fold. Related rows share one, and labels and disagreements are spread evenly."""
+    units = rows.group_by("unit").agg(pl.col("label_outcome").min(), pl.col("outcome").min())
+    order = units.sort("label_outcome", "outcome", "unit")["unit"]
+    return rows["unit"].replace_strict(order, pl.Series(np.arange(len(order)) % FOLDS))
+
+
+def trial(change: str, rows: pl.DataFrame, outcomes: pl.Series) -> Trial:
+    """Compare `outcomes` with the rows' labels, and with their original `outcome`. A missing one is wrong."""
+    labels = rows["label_outcome"]
+    was_right, is_right = rows["outcome"] == labels, outcomes.eq_missing(labels)
+    same, kappa = agreement_and_kappa(list(zip(outcomes, labels, strict=True)))
+    gains = (
+        rows.select("unit", gain=is_right.cast(pl.Int64) - was_right.cast(pl.Int64))
+        .group_by("unit")
+        .sum()["gain"]
+    )
+    worse, moved = int((gains < 0).sum()), int((gains != 0).sum())
+    # The sign test's mid-p, which keeps to its level where the exact one, on so few rows, would stay far under it.
+    p_value = float(bdtr(worse, moved, 0.5) + (bdtr(worse - 1, moved, 0.5) if worse else 0)) / 2
+    # Passing every row also removes errors when most labels pass, so the verdicts have to beat chance too.
+    _, before = agreement_and_kappa(rows.select("outcome", "label_outcome").rows())
+    beats_chance = kappa is not None and kappa > max(before or 0, 0)
+    beats_chance = beats_chance and chdtrc(1, len(gains) * (kappa or 0) ** 2) / 2 < _BETTER_THAN_CHANCE
+    fixed, broken = int((is_right & ~was_right).sum()), int((was_right & ~is_right).sum())
+    is_gain = bool(beats_chance and p_value <= LEVEL and fixed > broken)
+    return Trial(change, same, kappa, int((~is_right).sum()), fixed, broken, p_value, is_gain)
+
+
+def recalibrated(
+    measure: Measure, scores: pl.Series, rows: pl.DataFrame, folds: pl.Series
+) -> tuple[float, pl.Series]:
+    """The threshold that suits all the labels, and each row's outcome at the one that suits the other folds."""
+    sign = 1 if measure.higher_is_better else -1
+    values, wanted, fold = sign * scores.to_numpy(), rows["label_passed"].to_numpy(), folds.to_numpy()
+    current, is_scored = sign * (measure.threshold or 0), ~np.isnan(values)
+
+    def cut(among: np.ndarray) -> float:
+        return best_cut(values[among], wanted[among], current) if among.any() else current
+
+    cuts = np.array([cut(is_scored & (fold != held)) for held in range(FOLDS)])
+    outcomes = pl.Series(np.where(values >= cuts[fold], "pass", "fail")).set(scores.is_null(), None)
+    return round(sign * cut(is_scored), 6) + 0.0, outcomes
