@@ -13,7 +13,7 @@ from evalkit.formatting import counted, decimal, dollars, percent
 FOLDS = 3
 # At the usual 5%, fifty labels could rarely show even a gain that removes half the errors.
 LEVEL = 0.1
-_BETTER_THAN_CHANCE = 0.05
+_BETTER_THAN_CHANCE = 0.01
 
 
 @dataclass(frozen=True)
