@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from scipy.special import bdtr, chdtrc
+from scipy.special import bdtr
 
 from evalkit.analysis.judge_agreement import agreement_and_kappa, best_cut
 from evalkit.criteria.evaluator import Measure
@@ -14,6 +14,7 @@ FOLDS = 3
 # At the usual 5%, fifty labels could rarely show even a gain that removes half the errors.
 LEVEL = 0.1
 _BETTER_THAN_CHANCE = 0.01
+_SHUFFLES = 1999
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,10 @@ def trial(change: str, rows: pl.DataFrame, outcomes: pl.Series) -> Trial:
     p_value = float(bdtr(worse, moved, 0.5) + (bdtr(worse - 1, moved, 0.5) if worse else 0)) / 2
     # Passing every row also removes errors when most labels pass, so the verdicts have to beat chance too.
     _, before = agreement_and_kappa(rows.select("outcome", "label_outcome").rows())
-    beats_chance = kappa is not None and kappa > max(before or 0, 0)
-    beats_chance = beats_chance and chdtrc(1, len(gains) * (kappa or 0) ** 2) / 2 < _BETTER_THAN_CHANCE
+    once = rows["unit"].is_first_distinct()
+    beats_chance = (kappa or 0) > (before or 0) and _by_chance(
+        outcomes.filter(once), labels.filter(once)
+    ) < _BETTER_THAN_CHANCE
     fixed, broken = int((is_right & ~was_right).sum()), int((was_right & ~is_right).sum())
     is_gain = bool(beats_chance and p_value <= LEVEL and fixed > broken)
     return Trial(change, same, kappa, int((~is_right).sum()), fixed, broken, p_value, is_gain)
@@ -103,3 +106,11 @@ def recalibrated(
     cuts = np.array([cut(is_scored & (fold != held)) for held in range(FOLDS)])
     outcomes = pl.Series(np.where(values >= cuts[fold], "pass", "fail")).set(scores.is_null(), None)
     return round(sign * cut(is_scored), 6) + 0.0, outcomes
+
+
+def _by_chance(outcomes: pl.Series, labels: pl.Series) -> float:
+    """How often shuffled labels would agree with the outcomes as well as the real ones do."""
+    codes = pl.concat([outcomes.fill_null(""), labels]).rank("dense").to_numpy()
+    said, wanted = np.split(codes, 2)
+    shuffled = np.random.default_rng(0).permuted(np.tile(wanted, (_SHUFFLES, 1)), axis=1)
+    return float(1 + ((shuffled == said).sum(axis=1) >= (wanted == said).sum()).sum()) / (1 + _SHUFFLES)

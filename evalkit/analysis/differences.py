@@ -142,6 +142,8 @@ def differences(both: Pair, measure: Measure, before: pl.DataFrame, after: pl.Da
     }
     if not both.has_one_scale(measure.name):
         row, by_figure = row | {"fixed": None, "broken": None}, {}
+    if measure.scale.kind == "categorical" and measure.threshold is None:
+        row, by_figure = row | {f"{side}_mean": None for side in SIDES}, {}
     for name, change in by_figure.items():
         prefix = _FIGURES[name][1]
         row[f"{prefix}delta"] = change.delta

@@ -3,7 +3,7 @@
 import polars as pl
 
 from evalkit.analysis.failure_causes import has_context, is_about_answers, retrieval_passed
-from evalkit.analysis.inputs import Scored, rows_at, text_column
+from evalkit.analysis.inputs import Scored, rows_at, score_of, text_column
 from evalkit.analysis.pairing import Pair, pair
 from evalkit.criteria.evaluator import Measure
 
@@ -38,7 +38,7 @@ def flip_table(both: Pair, limit: int | None = None) -> pl.DataFrame:
         table = table if both.has_one_scale(measure.name) else table.clear()
         for side, run in zip(SIDES, both.runs, strict=True):
             shown = {
-                f"{side}_score": pl.col(measure.name),
+                f"{side}_score": score_of(measure),
                 f"{side}_response": text_column(run.rows, "response"),
                 f"{side}_reason": text_column(run.rows, measure.columns[2]),
             }

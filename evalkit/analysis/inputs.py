@@ -8,7 +8,7 @@ import polars as pl
 
 from evalkit.analysis.results import NOT_SAMPLED, Results, RunInfo
 from evalkit.criteria.built_ins import builtins
-from evalkit.criteria.evaluator import Measure, Scale
+from evalkit.criteria.evaluator import ANY_CATEGORY, Measure, Scale
 from evalkit.data.column_origins import score_names
 from evalkit.data.fields.matching import match_fields
 from evalkit.data.fields.reading import read_fields
@@ -48,9 +48,16 @@ def find_measure(results: Results, name: str | Measure) -> Measure:
     return known[wanted]
 
 
+def score_of(measure: Measure) -> pl.Expr:
+    """An evaluator's scores as numbers. A category is 1 if it passes, and otherwise 0."""
+    if measure.scale.kind != "categorical":
+        return pl.col(measure.name)
+    return pl.col(measure.name).cast(pl.String).is_in(list(measure.scale.passing)).cast(pl.Float64)
+
+
 def cells(rows: pl.LazyFrame, measure: Measure) -> pl.DataFrame:
     """One evaluator's `score`, `passed`, `skipped` and `sampled`. Any other cell without a score is an error."""
-    score, passed, _, status = (pl.col(name) for name in measure.columns)
+    (_, passed, _, status), score = map(pl.col, measure.columns), score_of(measure)
     scored = (status == "scored") & score.is_finite()
     return rows.select(
         score=pl.when(scored).then(score),
@@ -81,6 +88,11 @@ def rows_at(rows: pl.LazyFrame, positions: pl.Series, **columns: pl.Expr) -> pl.
 def infer_measure(name: str, rows: pl.DataFrame) -> Measure:
     """The built-in of that name, if the scores fit it. Else a measure read from them, with no version."""
     unknown = Measure(name=name, scale=Scale("continuous"), threshold=None, version="")
+    if rows.schema[name] == pl.String:
+        passing = tuple(rows.filter(f"{name}_passed")[name].drop_nulls().unique().sort())
+        return replace(
+            unknown, scale=replace(ANY_CATEGORY, passing=passing), threshold=1 if passing else None
+        )
     seen = cells(rows.lazy(), unknown).drop_nulls("score")
     scores = seen["score"].unique().to_list()
     passes, fails = (seen.filter(passed=outcome)["score"].to_numpy() for outcome in (True, False))
@@ -101,7 +113,7 @@ def infer_measure(name: str, rows: pl.DataFrame) -> Measure:
     return replace(measure, threshold=None)
 
 
-def _typed(rows: pl.DataFrame, name: str) -> list[pl.Series]:
+def _typed(rows: pl.DataFrame, name: str, known: Measure | None) -> list[pl.Series]:
     """An evaluator's columns in their own types: a frame that has been through a CSV file holds only text."""
     passed = (
         rows[f"{name}_passed"].cast(pl.String).str.strip_chars().str.to_lowercase().str.strip_suffix(".0")
@@ -109,7 +121,16 @@ def _typed(rows: pl.DataFrame, name: str) -> list[pl.Series]:
     outcomes = {"true": True, "1": True, "false": False, "0": False}
     score = rows[name].str.strip_chars().replace("", None) if rows.schema[name] == pl.String else rows[name]
     numbers = score.cast(pl.Float64, strict=False)
-    if numbers.count() < score.count():
+    # Names are categories. A number written in another way, such as "4,5", is a mistake.
+    is_named = (
+        score.dtype == pl.String
+        and name not in builtins()
+        and score.count()
+        and not score.str.contains(r"^[-+.\d]").any()
+    )
+    if known.scale.kind == "categorical" if known else is_named:
+        numbers = score.cast(pl.String)
+    elif numbers.count() < score.count():
         odd = score.filter(numbers.is_null()).drop_nulls()[0]
         raise DataError(
             f"The score column {name!r} holds {odd!r}, which is no number. Write scores as 0.5 or 4."
@@ -129,7 +150,8 @@ def _from_frame(frame: Any, known: dict[str, Measure]) -> Results:
             f"This frame has no score columns. It has: {', '.join(rows.columns)}. "
             "Pass a run, or the frame that ek.score returned."
         )
-    rows = rows.with_columns(column for name in names for column in _typed(rows, name))
+    known = {name: _decided(measure, rows) for name, measure in known.items() if name in names}
+    rows = rows.with_columns(column for name in names for column in _typed(rows, name, known.get(name)))
     measures = tuple(known.get(name) or infer_measure(name, rows) for name in names)
     data = rows.drop(column for measure in measures for column in measure.columns)
     matched = match_fields(data)
@@ -142,3 +164,16 @@ def _from_frame(frame: Any, known: dict[str, Measure]) -> Results:
     shown = [fields[name] for name in _SHOWN if name in fields.columns]
     info = RunInfo(scope=scope, rows=rows.height, measures=measures)
     return Results(rows.with_columns(shown).lazy(), info, is_frame=True)
+
+
+def _decided(measure: Measure, rows: pl.DataFrame) -> Measure:
+    """A function with no return annotation is what its scores show it to be: a check, categories or numbers."""
+    if not measure.scale.provisional:
+        return measure
+    score, passed, *_ = _typed(rows, measure.name, None)
+    is_text = score.dtype == pl.String
+    parts = {
+        "score": score.is_null().cast(pl.Float64).replace(1, None) if is_text else score,
+        "boolean": passed.is_not_null(),
+    }
+    return measure.decided(pl.DataFrame(parts).with_columns(category=score if is_text else None).to_struct())

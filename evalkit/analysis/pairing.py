@@ -9,6 +9,7 @@ import polars as pl
 from evalkit.analysis.attempts import case_outcomes, find_attempts
 from evalkit.analysis.inputs import Scored, as_results, cells, infer_measure, text_column
 from evalkit.analysis.results import CODE, Results, RunInfo
+from evalkit.analysis.shares import describe_shares
 from evalkit.analysis.units import is_collapsed, require_columns, units
 from evalkit.criteria.evaluator import Measure
 from evalkit.data.identity import CONVERSATION, identify
@@ -19,6 +20,8 @@ FEWEST_UNITS = 10
 _JUDGE_SETTINGS = ("temperature", "reasoning_effort", "extra_body")
 # What a spec says about an evaluator that leaves its scores as they are.
 _LABELS = ("threshold", "description", "function", "version")
+
+NO_PASSING_CATEGORY = "Its categories have no pass or fail. Name those that pass with passing=."
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,10 @@ class Pair:
         """Why a change in this evaluator's scores would say nothing about the system, if there is a reason."""
         if not self.has_one_scale(name):
             return "The scale or direction differs."
+        if any(
+            measure.scale.kind == "categorical" and measure.threshold is None for measure in self._own(name)
+        ):
+            return NO_PASSING_CATEGORY
         if any(run.is_frame for run in self.runs):
             return ""
         before, after = (run.info for run in self.runs)
@@ -110,6 +117,8 @@ class Pair:
         notes = []
         if old != new and None not in (old, new) and self._has_one_threshold(name):
             notes.append(f"The threshold differs: both pass rates use the baseline's {old:g}, not {new:g}.")
+        if all(measure.scale.kind == "categorical" for measure in self._own(name)):
+            notes.append("The shares went from {} to {}.".format(*(_shares(run, name) for run in self.runs)))
         if len({before.data_version, after.data_version} - {""}) > 1:
             notes.append("The data version differs.")
         if self._has_moved_judge and before.judges.get(name, CODE) != CODE and not self.obstacle(name):
@@ -174,6 +183,14 @@ class Pair:
             return ours if ours.version and (ours.threshold is not None or not theirs.version) else theirs
         both = pl.concat([run.rows.select(ours.columns) for run in self.runs], how="vertical_relaxed")
         return infer_measure(ours.name, both.collect())
+
+
+def _shares(run: Results, name: str) -> str:
+    counts = run.rows.select(pl.col(name).drop_nulls().value_counts(sort=True, normalize=True)).collect()
+    return (
+        describe_shares([{"category": name, "share": share} for name, share in counts.unnest(name).rows()])
+        or "none"
+    )
 
 
 def _judge_spec(info: RunInfo) -> dict[str, Any]:

@@ -54,7 +54,10 @@ def shortfall(results: Results, margin: float) -> float:
     for measure, row in zip(results.info.measures, summary(results).to_dicts(), strict=True):
         if row["pass_rate"] is not None:
             widths.append(max(row["pass_rate"] - row["pass_low"], row["pass_high"] - row["pass_rate"]))
-        if row["scored"]:
+        widths += (
+            max(one["share"] - one["low"], one["high"] - one["share"]) for one in row.get("shares") or ()
+        )
+        if row["mean"] is not None:
             low, high, score = measure.scale.low, measure.scale.high, pl.col(measure.name)
             if low is None or high is None:
                 low, high = results.rows.select(low=score.min(), high=score.max()).collect().row(0)

@@ -24,7 +24,9 @@ def shares(table: pl.DataFrame, measure: Measure) -> pl.DataFrame:
     for category in measure.scale.categories or seen[:MOST_CATEGORIES]:
         rows = table.with_columns(value=pl.col("category") == category)
         counts = rows.group_by("group").agg(rows=pl.col("value").sum())
-        parts.append(estimates(unit_means(rows), 0, 1).join(counts, on="group").with_columns(category=pl.lit(category)))
+        parts.append(
+            estimates(unit_means(rows), 0, 1).join(counts, on="group").with_columns(category=pl.lit(category))
+        )
     if not parts:
         return table.select("group", shares=pl.lit(None, SHARES))
     ranked = pl.concat(parts).sort("mean", descending=True, maintain_order=True)

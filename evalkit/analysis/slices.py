@@ -28,7 +28,7 @@ MOST_SLICES = 500
 _PREVIEW = 500
 # What a run records about an answer. Slicing by it would select rows by their outcome.
 _OUTPUTS = {"attempt", "repeat", "stop_reason", "target_error", "input_tokens", "output_tokens", RETURNED}
-_SCORE_PARTS = ("label", "label_original", "at", "spread", "unstable")
+_SCORE_PARTS = ("label", "label_stored", "items", "at", "spread", "unstable")
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from evalkit.analysis.attempts import find_attempts, reliability
 from evalkit.analysis.inputs import Scored, as_results, cells
 from evalkit.analysis.intervals import estimates, unit_means
 from evalkit.analysis.results import Results
+from evalkit.analysis.shares import shares
 from evalkit.analysis.units import is_collapsed, units
 from evalkit.criteria.evaluator import Measure
 from evalkit.jobs import Role, Usage
@@ -58,13 +59,8 @@ def summary(
         `units` scored. For safety evaluators the `defect_rate`, the rows that a provider `filtered`, and
         `defect_worst`, which counts those as defects. With `attempts=` or a simulation: pass^k as
         `all_passed` (`all_low`, `all_high`), pass@k as `any_passed` (`any_low`, `any_high`), and k as
-        `attempts`. These leave out a case whose outcome an error leaves open.
-
-    Returns:
-        `mean`, `low` and `high`; `pass_rate`, `pass_low` and `pass_high`; the counts `scored`, `skipped`,
-        `errors`, `rows` and independent `units`. Safety evaluators add `defect_rate`, the rows that a provider
-        `filtered`, and `defect_worst`, which counts those as defects. Simulations add `all_passed` and
-        `any_passed`: the shares of scenarios in which every repeat passed, or any, less those an error leaves open.
+        `attempts`. These leave out a case whose outcome an error leaves open. An evaluator that gives
+        categories adds `shares`: a list with each `category`, its `rows`, and its `share`, `low` and `high`.
     """
     results = as_results(source, evaluators)
     columns = [slices.require_values(results.rows, path) for path in slices.as_paths(by)]
@@ -85,7 +81,7 @@ def summary(
         )
         table = _evaluator_summary(measure, table, groups, note)
         tables.append(slices.beside(groups["slice"], table) if columns else table)
-    return pl.concat(tables) if tables else _SUMMARY.to_frame()
+    return pl.concat(tables, how="diagonal") if tables else _SUMMARY.to_frame()
 
 
 def performance(source: Scored) -> pl.DataFrame:
@@ -119,6 +115,9 @@ def _cells(results: Results, measure: Measure) -> pl.DataFrame:
     table = cells(results.rows, measure).with_columns(
         errors=pl.col("score").is_null() & ~pl.col("skipped") & pl.col("sampled")
     )
+    if measure.scale.kind == "categorical":
+        category = results.rows.select(measure.name).collect().to_series()
+        table = table.with_columns(category=pl.when(pl.col("score").is_not_null()).then(category))
     refused = pl.lit(False)
     if measure.family in _HARMS and table["errors"].any():
         matches = results.rows.select(pl.col(measure.columns[2]).str.contains(_FILTERED))
@@ -140,7 +139,15 @@ def _evaluator_summary(
     rates = estimates(unit_means(table.rename({"passed": "value"})), 0, 1).select(
         "group", pass_rate="mean", pass_low="low", pass_high="high"
     )
+    further = _RELIABILITY if "case" in table else []
     found = groups
+    if "category" in table:
+        found, further = (
+            found.join(shares(table, measure), on="group", how="left", maintain_order="left"),
+            [*further, "shares"],
+        )
+        # Categories have no mean, unless it is the share that passes.
+        means = means if measure.scale.passing else means.with_columns(mean=None, low=None, high=None)
     for part in (counts, means, rates, *(reliability(table) if "case" in table else ())):
         found = found.join(part, on="group", how="left", maintain_order="left")
     scored, filtered, defects = pl.col("scored"), pl.col("filtered"), 1 - pl.col("pass_rate")
@@ -155,7 +162,7 @@ def _evaluator_summary(
         .fill_nan(None),
         note=note,
     )
-    return found.select(*_SUMMARY, *(_RELIABILITY if "case" in table else ())).cast(_SUMMARY)
+    return found.select(*_SUMMARY, *further).cast(_SUMMARY)
 
 
 def _note(*, advise: bool) -> pl.Expr:

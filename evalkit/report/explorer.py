@@ -10,6 +10,7 @@ import polars as pl
 from markupsafe import Markup
 
 from evalkit.analysis.flips import flipped
+from evalkit.analysis.inputs import score_of
 from evalkit.analysis.results import Results
 from evalkit.report.row_scores import Changes
 from evalkit.report.rows import rendered_rows
@@ -74,7 +75,7 @@ def explorer(results: Results, baseline: Results | None, max_rows: int) -> Explo
 
     # The script reads one digit for each evaluator, then one for the row as a whole.
     cells = results.rows.select(
-        *(pl.col(measure.name).alias(str(at)) for at, measure in enumerate(measures)),
+        *(score_of(measure).alias(str(at)) for at, measure in enumerate(measures)),
         digits=pl.concat_str(*map(outcome_of, measures), row_outcome(measures)),
         outcome=row_outcome(measures),
     ).collect()

@@ -3,6 +3,7 @@
 Their colours suit light and dark backgrounds alike, and a pattern or a number always backs a colour up.
 """
 
+import html
 import json
 import math
 from datetime import datetime
@@ -47,6 +48,8 @@ def _marks(labels: dict[float, str]) -> Figure:
 
 def distribution(results: Results, measure: Measure) -> Figure:
     """How many rows got each score."""
+    if measure.scale.kind == "categorical":
+        return _categories(results, measure)
     scores = cells(results.rows, measure).drop_nulls("score")
     score, scale = pl.col("score"), measure.scale
     least, most, whole = scores.select(score.min(), most=score.max(), whole=(score % 1 == 0).all()).row(0)
@@ -78,6 +81,29 @@ def distribution(results: Results, measure: Measure) -> Figure:
         {"dtick": 1} if scores.height < 30 and counts["len"].le(3).all() else {}
     )
     return _figure(data, 150, x, y, barmode="stack", **_marks(marks))
+
+
+def _categories(results: Results, measure: Measure) -> Figure:
+    rows = results.rows.select(category=measure.name, passed=measure.columns[1]).drop_nulls("category")
+    counts = rows.group_by("category", "passed").len().sort("len", "category", descending=[True, False])
+    counts = counts.head(8).collect().with_row_index("x")
+    data = [
+        {"type": "bar", "x": bars["x"].to_list(), "y": bars["len"].to_list(), **_BARS[passed]}
+        | {
+            "width": 0.72,
+            "texttemplate": "%{y:,}",
+            "textposition": "outside",
+            "cliponaxis": False,
+            "hoverinfo": "skip",
+        }
+        for (passed,), bars in counts.group_by("passed", maintain_order=True)
+    ]
+    # Plotly reads a label as markup.
+    names = [
+        html.escape(name if len(name) <= 14 else f"{name[:13]}…", quote=False) for name in counts["category"]
+    ]
+    x = {"tickvals": counts["x"].to_list(), "ticktext": names, "automargin": True}
+    return _figure(data, 150, x, {"visible": False}, barmode="stack")
 
 
 def _changes(runs: list[dict[str, Any]]) -> list[str]:

@@ -34,9 +34,9 @@ class _Cell(NamedTuple):
     heading: Markup
 
 
-def _shown(score: float | None, measure: Measure) -> str:
-    if score is None:
-        return ""
+def _shown(score: float | str | None, measure: Measure) -> str:
+    if score is None or isinstance(score, str):
+        return score or ""
     text = number(score)
     # Rounding must not show a failing score as the pass mark.
     return repr(score) if text == number(measure.threshold) and not measure.passes(score) else text

@@ -109,14 +109,16 @@ def trust(results: Results, labels: Mapping[str, str], cluster: str | None) -> S
     """The judge against people's labels: those in the named columns, and those marked on the run."""
     schema, columns = results.rows.collect_schema(), dict[str, str | None]()
     for measure in results.info.measures:
-        label = f"{measure.name}_label"
+        stored = results.labels.get(measure.name)
+        label = stored.column if stored else f"{measure.name}_label"
         both = results.rows.select(label, measure.name).drop_nulls().head(1)
-        if schema.get(label) == pl.Boolean and measure.threshold is not None and both.collect().height:
+        is_label = stored or (schema.get(label) == pl.Boolean and measure.threshold is not None)
+        if is_label and both.collect().height:
             columns[measure.name] = None
     table = []
     for name, column in (columns | dict(labels)).items():
         row = agreement(results, name, column, cluster=cluster).row(0, named=True)
-        corrected = row["agreement"] is not None and corrected_pass_rate(
+        corrected = row["both_pass"] is not None and corrected_pass_rate(
             results, name, column, cluster=cluster
         )
         table.append(row | {"corrected": corrected is not False and corrected.row(0, named=True)})

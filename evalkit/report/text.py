@@ -8,6 +8,7 @@ import polars as pl
 
 from evalkit.analysis.comparison import slice_columns
 from evalkit.analysis.results import CODE, Results, RunInfo
+from evalkit.analysis.shares import describe_shares
 from evalkit.analysis.summaries import summary
 from evalkit.formatting import MISSING, counted, decimal, dollars, listed, p_value, percent, signed
 from evalkit.report.headline import count_outcomes, not_measured, outcome
@@ -23,6 +24,11 @@ def describe(results: Results) -> str:
         f"{counted(info.rows, info.row_name)} from {info.data_name}{target}",
         f"{not_measured(info, figures)} {outcome(results, figures, count_outcomes(results))}".strip(),
         f"\n{table(summary_rows(info, figures))}\n",
+    ]
+    lines += [
+        f"{row['evaluator']}: {describe_shares(row['shares'], 10)}"
+        for row in figures.to_dicts()
+        if row.get("shares")
     ]
     lines += [f"Embedded judge, {name}: {note}" for name, note in info.judge_notes.items()]
     lines += _left_out(info)

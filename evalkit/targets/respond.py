@@ -45,7 +45,18 @@ from evalkit.targets.unfinished import described_call, resumable
 MOST_ATTEMPTS = 100
 # The columns that `respond` always adds besides `response`, and replaces outright when it runs again.
 _BOOKKEEPING = ("messages", "latency", "input_tokens", "output_tokens", "target_error")
-_SCORE_SUFFIXES = ("", "_passed", "_reason", "_status", "_at", "_spread", "_unstable", "_label")
+_SCORE_SUFFIXES = (
+    "",
+    "_passed",
+    "_reason",
+    "_status",
+    "_at",
+    "_spread",
+    "_unstable",
+    "_items",
+    "_label",
+    "_label_stored",
+)
 
 
 @named_options

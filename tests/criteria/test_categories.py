@@ -95,3 +95,45 @@ def test_naming_other_passing_categories_is_not_answered_from_the_cache(endpoint
 def test_a_mistake_is_explained(make, message):
     with pytest.raises(ek.EvalkitError, match=message):
         make()
+
+
+@pytest.mark.parametrize("stored", [True, False])
+def test_categories_are_summarised_as_shares(stored):
+    source = (ek.evaluate if stored else ek.score)(ROWS, [literal, unannotated, "json_validity"])
+    for row in ek.summary(source, evaluators=[ek.evaluator(unannotated)]).head(2).to_dicts():
+        assert (row["mean"], row["pass_rate"], row["scored"], row["errors"]) == (None, None, 4, 0)
+        assert (row["shares"][0]["category"], row["shares"][0]["share"], len(row["shares"])) == (
+            "late",
+            0.5,
+            3,
+        )
+    assert ek.summary(source, by="response")["shares"][0][0]["share"] == 1
+
+
+def test_a_comparison_of_categories_has_a_verdict_only_if_some_pass(tmp_path):
+    both = [ek.evaluator(text, name="plain"), ek.evaluator(text, name="checked", passing="none")]
+    old, new = (
+        ek.evaluate(numbered(20).with_columns(response=pl.lit(said)), both) for said in ("none", "<b>late")
+    )
+    plain, checked = ek.compare(old, new).to_dicts()
+    assert (plain["verdict"], plain["candidate_mean"], checked["verdict"]) == (
+        "inconclusive",
+        None,
+        "degraded",
+    )
+    assert "The shares went from none 100% to <b>late 100%" in plain["note"]
+    assert "plain: <b>late 100%" in repr(new)
+    assert "<b>late" not in new.to_html(tmp_path / "report.html", baseline=old).read_text(encoding="utf-8")
+    assert ek.save_run(new.to_polars(), both).summary()["shares"].equals(new.summary()["shares"])
+    assert ek.runs().height == 3
+
+
+def test_labels_may_be_categories():
+    run = ek.evaluate(ROWS, [literal])
+    for row, category in enumerate(["Late", "wrong", "wrong", "none"]):
+        run.label("literal", row, category)
+    assert ek.agreement(run, "literal").select("n", "agreement").row(0) == (4, 0.75)
+    assert ek.disagreements(run, "literal").select("category", "label").rows() == [("late", "wrong")]
+    assert ek.confusion(run, "literal")["judge_late"].to_list() == [1, 0, 1]
+    with pytest.raises(ek.EvalkitError, match="one of late, wrong, none"):
+        run.label("literal", 0, "slow")

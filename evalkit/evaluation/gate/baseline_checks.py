@@ -9,7 +9,7 @@ import polars as pl
 
 from evalkit.analysis.comparison import cause_note, comparison_table
 from evalkit.analysis.flips import flips, matched
-from evalkit.analysis.pairing import FEWEST_UNITS, Pair, pair
+from evalkit.analysis.pairing import FEWEST_UNITS, NO_PASSING_CATEGORY, Pair, pair
 from evalkit.analysis.regressions import FEWER_SCORED, Change, RegressionTest
 from evalkit.analysis.results import Results
 from evalkit.analysis.slices import slicings
@@ -68,7 +68,7 @@ class BaselineChecks:
             # It applied to nothing, so nothing can have got worse.
             return ""
         if obstacle := self.pair.obstacle(measure.name):
-            return f"{obstacle} {_RESCORE}"
+            return obstacle if obstacle == NO_PASSING_CATEGORY else f"{obstacle} {_RESCORE}"
         was, now = before["score"].count(), after["score"].count()
         if was < DEFAULT_COVERAGE * before.filter(~pl.col("skipped")).height:
             return f"The baseline scored {was:,} of {counted(before.height, 'row')}. Resume it, or choose another."

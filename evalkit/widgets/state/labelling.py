@@ -47,7 +47,7 @@ class Labelling:
     def blind(self) -> Results:
         """The rows without any score, reason or label."""
         info = self._results.info
-        endings = ("", "_passed", "_reason", "_status", "_at", "_spread", "_unstable", "_label")
+        endings = ("", "_passed", "_reason", "_status", "_at", "_spread", "_unstable", "_items", "_label")
         hidden = [measure.name + ending for measure in info.measures for ending in endings]
         hidden += [stored.column for stored in self._results.labels.values()]
         rows = self._results.rows.drop(pl.selectors.by_name(hidden, require_all=False))
