@@ -12,14 +12,15 @@ from evalkit.analysis.results import CODE, Results, RunInfo
 from evalkit.analysis.shares import describe_shares
 from evalkit.analysis.units import is_collapsed, require_columns, units
 from evalkit.criteria.evaluator import Measure
-from evalkit.data.identity import CONVERSATION, identify
+from evalkit.data.identity import CONVERSATION, TRUTH, identify
 from evalkit.errors import SettingError
+from evalkit.formatting import counted
 
 FEWEST_UNITS = 10
 # The settings of a judge that can change its verdicts, beside its name.
 _JUDGE_SETTINGS = ("temperature", "reasoning_effort", "extra_body")
-# What a spec says about an evaluator that leaves its scores as they are.
-_LABELS = ("threshold", "description", "function", "version")
+# What a spec says about an evaluator that leaves its scores as they are, or is compared on its own.
+_LABELS = ("name", "scale", "higher_is_better", "threshold", "description", "function", "version")
 
 NO_PASSING_CATEGORY = "Its categories have no pass or fail. Name those that pass with passing=."
 
@@ -75,6 +76,16 @@ class Pair:
         """How many attempts each run made at a case."""
         return [1 if table is None else table["attempt"].n_unique() for table in self._attempts]
 
+    @cached_property
+    def changed_truths(self) -> int:
+        """How many rows have another ground truth in the candidate."""
+        old, new = (
+            rows.select("identity").with_columns(run.rows.select(TRUTH).collect()).drop_nulls()
+            for run, rows in zip(self.runs, self.identities, strict=True)
+        )
+        changed = new.join(old, on=["identity", TRUTH], how="anti")
+        return changed.join(old, on="identity", how="semi").height
+
     def obstacle(self, name: str) -> str:
         """Why a change in this evaluator's scores would say nothing about the system, if there is a reason."""
         if not self.has_one_scale(name):
@@ -123,6 +134,8 @@ class Pair:
             notes.append("The data version differs.")
         if self._has_moved_judge and before.judges.get(name, CODE) != CODE and not self.obstacle(name):
             notes.append("The judge's endpoint differs.")
+        if self.changed_truths:
+            notes.append(f"The ground truth differs on {counted(self.changed_truths, 'row')}.")
         if len(set(self.attempts)) > 1:
             notes.append("The attempts differ ({} and {}), so pass^k is not compared.".format(*self.attempts))
         if not self.is_paired:

@@ -53,7 +53,10 @@ def values_at(rows: pl.LazyFrame, path: str) -> pl.Series | None:
     """A column, or the values at a path such as `metadata.language`. None if the rows have neither."""
     root = column_in(path, rows.collect_schema().names())
     values = Table(rows.select(pl.selectors.by_name(root)).collect()).get(path) if root else None
-    if values is not None and values.dtype == pl.String and values.str.starts_with("[").all():
+    if values is None:
+        return None
+    values = values.alias("value")
+    if values.dtype == pl.String and values.str.starts_with("[").all():
         # A CSV file holds a list of tags as text.
         texts = values.drop_nulls().unique()
         lists = [structure(text) for text in texts]
@@ -62,7 +65,7 @@ def values_at(rows: pl.LazyFrame, path: str) -> pl.Series | None:
             values = tags.gather(
                 values.replace_strict(texts, pl.int_range(len(texts), eager=True), default=None)
             )
-    return None if values is None else values.alias(path)
+    return values.alias(path)
 
 
 def require_values(rows: pl.LazyFrame, path: str) -> pl.Series:
@@ -89,7 +92,9 @@ def memberships(columns: Sequence[pl.Series]) -> pl.DataFrame:
 def numbered(*members: pl.DataFrame) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
     """The distinct slices in order, each with a `group` number, and each table as `row` and `group`."""
     together = pl.concat(members, how="vertical_relaxed")
-    order = [pl.col("slice").struct[at] for at in range(len(together["slice"].struct.fields))]
+    # By position, because polars reads a name such as "*" as a pattern.
+    fields = [str(at) for at in range(len(together["slice"].struct.fields))]
+    order = pl.col("slice").struct.rename_fields(fields).struct.unnest()
     groups = together.select("slice").unique().sort(order, nulls_last=True).with_row_index("group")
     placed = together.join(groups, on="slice", how="left", nulls_equal=True, maintain_order="left")
     starts = [sum(table.height for table in members[:at]) for at in range(len(members))]
@@ -177,7 +182,8 @@ def _searchable(results: Results) -> list[str]:
         values = preview.get(path)
         if values is None:
             return
-        if keys := Table(values.alias("value").to_frame()).keys("value"):
+        values = values.alias("value")
+        if keys := Table(values.to_frame()).keys("value"):
             yield from (found for key in keys[:50] if depth for found in paths(f"{path}.{key}", depth - 1))
             return
         values = values.explode(empty_as_null=True) if isinstance(values.dtype, pl.List) else values

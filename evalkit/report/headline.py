@@ -24,8 +24,8 @@ def not_measured(info: RunInfo, summary: pl.DataFrame) -> str:
             by_gap.setdefault(where, []).append(row["evaluator"])
     gaps = ["the target, which was not called"] * info.is_target_uncalled
     gaps += [f"{listed(names)} {where}" for where, names in by_gap.items()]
-    if untaken := summary["not_sampled"].max():
-        gaps.append(f"{counted(int(str(untaken)), 'row')} that the sample did not need")
+    if untaken := max(summary["not_sampled"], default=0):
+        gaps.append(f"{counted(untaken, 'row')} not sampled")
     if info.left_out:
         names = list(info.left_out)
         gaps.append(

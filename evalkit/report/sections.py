@@ -46,12 +46,11 @@ def comparison(view: Overview, sliced: pl.DataFrame | None, rows: Explorer | Non
     if view.comparison is None:
         return None
     flips = [change for change in ("broken", "fixed") if rows and change in rows.labels]
-    whole, measures = comparison_html(view.comparison, view.info.measures), view.info.measures
+    whole, by_slice, more = comparison_html(view.comparison, view.info.measures), "", 0
     if sliced is not None:
-        sliced = sliced.sort(pl.col("verdict") != "degraded", maintain_order=True).head(_GROUPS)
-    return _section(
-        "comparison", "Comparison", whole, "" if sliced is None else comparison_html(sliced, measures), flips
-    )
+        first = sliced.sort(pl.col("verdict") != "degraded", maintain_order=True).head(_GROUPS)
+        by_slice, more = comparison_html(first, view.info.measures), sliced.height - first.height
+    return _section("comparison", "Comparison", whole, by_slice, more, flips)
 
 
 def trends(table: pl.DataFrame | None, view: Overview) -> Section | None:

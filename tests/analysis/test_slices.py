@@ -65,6 +65,13 @@ def test_column_of_another_type_in_each_run_gives_the_same_slices():
     assert ek.compare(*runs, by="level").select("level", "n").rows() == [("1", 10), ("2", 10)]
 
 
+@pytest.mark.parametrize("name", ["*", "^a$", "row", "slice", "group", "evaluator"])
+def test_column_may_have_any_name(name):
+    runs = [results(correct=scores, **{name: LANGUAGES}) for scores in (BEFORE, AFTER)]
+    assert ek.compare(*runs)["slices"].to_list() == [[f"{name} = zh"]]
+    assert ek.compare(*runs, by=name).to_series(0).to_list() == ["en", "zh"]
+
+
 def test_row_counts_once_under_each_of_its_tags():
     run = results(correct=[1, 0, 1], tags=[["a", "b", "a"], ["b"], []])
     assert ek.summary(run, by="tags").select("tags", "rows", "pass_rate").rows() == [

@@ -21,6 +21,8 @@ from evalkit.formatting import counted, listed, points
 
 # Fewer missing rows than this are an edit of the dataset.
 _MISSING_ROWS = 5
+# With this share of its answer key changed, a run takes another test than the baseline did.
+_NEW_TRUTHS = 0.1
 # Each run is also compared with the first of its line of baselines. This adds few false alarms.
 _DRIFT_LEVEL = 0.002
 _RESCORE = "Score the baseline again as this run was scored and give that run's id, or start a new baseline."
@@ -96,6 +98,11 @@ class BaselineChecks:
         was_answered = before.target and not before.is_target_uncalled
         if was_answered and not after.target and before.data_version == after.data_version != "":
             return "a target answered the baseline's rows, and this run scored the same rows with none", ()
+        if (changed := self.pair.changed_truths) >= max(_MISSING_ROWS, _NEW_TRUTHS * after.rows):
+            return (
+                f"the ground truth differs on {counted(changed, 'row')}. If that is meant, start a new baseline",
+                (),
+            )
         # The amount of traffic is not the system's doing.
         if all("trace_id" in run.rows.collect_schema() for run in self.pair.runs):
             return "", ()
@@ -104,7 +111,7 @@ class BaselineChecks:
         is_cut = was - now >= max(_MISSING_ROWS, FEWER_SCORED * was) if self.pair.is_paired else 2 * now < was
         if is_cut if allowed is None else now < allowed * was:
             return (
-                f"this run has {now:,} cases, and the baseline had {was:,}. If that is meant, set min_coverage",
+                f"this run has {counted(now, 'case')}, and the baseline had {was:,}. To allow it, set min_coverage",
                 (),
             )
         first = self.pair.identities[0].height

@@ -130,6 +130,24 @@ def test_failures_cannot_hide_in_rows_whose_inputs_changed():
     )
 
 
+def test_answer_key_that_follows_the_answers_fails():
+    before = results(correct=[1] * 100, ground_truth=asked("Truth", 100))
+    assert "ground truth differs on 100 rows" in reasons(
+        before, results(correct=[1] * 100, ground_truth=["No"] * 100)
+    )
+    corrected = results(correct=[1] * 100, ground_truth=["Mended", *asked("Truth", 100)[1:]])
+    verdict = check(corrected, Gate(), before)
+    assert verdict.passed and "The ground truth differs on 1 row." in verdict.notes[0]
+
+
+def test_function_that_an_older_spec_wrote_without_its_scale_is_still_the_same():
+    old, new = (
+        {"spec": {"evaluators": [{"function": "app:ok", "needs": ["response"], **more}]}}
+        for more in ({}, {"scale": "boolean"})
+    )
+    assert not reasons(results(old, correct=[1] * 30), results(new, correct=[1] * 30))
+
+
 def test_baseline_that_mostly_failed_to_score_is_no_standard():
     said = reasons(results(correct=[0] * 12 + ["No key."] * 88), results(correct=[0] * 100))
     assert "The baseline scored 12 of 100 rows" in said
