@@ -156,6 +156,10 @@ class Run(RunLabels):
             max_broken: How many rows that passed in the baseline may now fail or go unscored.
             max_fall: The largest fall in a pass rate that its 95% interval may leave open, such as 0.05.
             allow_errors: True lets a run pass though some scores are errors.
+
+        Returns:
+            A verdict that is true if the run `passed`. It has the `reasons`, `notes`, `broken` rows and
+            `comparison`, and `to_junit()`, `to_json()`, `to_markdown()` and `without_rows()`.
         """
         settings = {name: value for name, value in locals().items() if name != "self"}
         return check_run(self._folder, self.results, settings)
