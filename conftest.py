@@ -19,7 +19,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 # Removed for the whole process, because notebook kernels inherit its environment.
-for name in [name for name in os.environ if name.startswith(("OPENAI_", "AZURE_", "EVALKIT_JUDGE"))]:
+for name in [
+    name for name in os.environ if name.startswith(("OPENAI_", "ANTHROPIC_", "AZURE_", "EVALKIT_JUDGE"))
+]:
     del os.environ[name]
 
 # A job started in the background ignores interrupts, and some tests send one.

@@ -47,6 +47,7 @@ _HARMLESS = re.compile(
     r"|(.*[_-])?(version|beta|model|deployment|provider|region|route)([_-](name|id))?",
     re.I,
 )
+_SCHEME = re.compile(r"^[A-Za-z-]{1,10} (?=\S+$)")
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _ONLY_VARIABLES = re.compile(rf"([A-Za-z-]{{1,10}} )?({_VARIABLE.pattern}:?)+")
 # A shorter value, such as USE_AUTH=true or version=2, is too likely to occur by chance.
@@ -117,9 +118,11 @@ class Secrets:
         if _ONLY_VARIABLES.fullmatch(value) or not value:
             _key_variables.update(_VARIABLE.findall(value))
             return value
-        if value != HIDDEN and value not in self._known:
-            self._known |= (forms := {value, unquote(value), value.split(" ")[-1]})
-            _in_use.update(forms)
+        # Of "Bearer abc", the secret is the second word.
+        secret = _SCHEME.sub("", value)
+        if secret != HIDDEN and secret not in self._known:
+            self._known |= {secret, unquote(secret)}
+            _in_use.update((secret, unquote(secret)))
         return HIDDEN
 
     def named(self, name: str, value: str) -> str:

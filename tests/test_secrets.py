@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import polars as pl
 import pytest
 
 import evalkit as ek
 from evalkit.secrets import described
+from tests.support.answers import Answer, error
 from tests.support.scripts import calls_then_answers
 
 KEY = "made-up/key-123456"
@@ -55,3 +58,53 @@ def test_a_hosted_agents_key_function_is_called_once_and_again_after_a_401(endpo
     endpoint.refuse("invalid_api_key", times=1)
     assert ek.respond(pl.DataFrame({"query": ["Q"]}), agent)["target_error"][0] is None
     assert [sent["authorization"] for sent in endpoint.headers] == ["Bearer first"] * 6 + ["Bearer second"]
+
+
+def everything_stored(run, workspace, tmp_path):
+    run.to_html(report := tmp_path / "report.html")
+    run.spec.save(spec := tmp_path / "spec.yaml")
+    files = [report, spec, *filter(Path.is_file, workspace.rglob("*"))]
+    shown = [repr(run), repr(run.spec), str(run.error), run.to_polars().write_json()]
+    return "".join([*shown, *(file.read_bytes().decode("latin-1") for file in files)])
+
+
+@pytest.mark.parametrize("segment", ["sk-live-hush01", "hush0123456789abcdef", "key/hush-hush"])
+@pytest.mark.parametrize("status", [200, 400, 404])
+def test_a_key_in_a_models_path_or_body_is_sent_and_never_stored(
+    endpoint, workspace, tmp_path, segment, status
+):
+    body = {name: f"hush-{name}" for name in ("azure_ad_token", "aws_session_token", "subscription_key")}
+    model = endpoint.make_model(
+        base_url=f"{endpoint.origin}/{segment}/v1", extra_body=body | {"eos_token": "<end>"}
+    )
+    if status != 200:
+        endpoint.reply = lambda sent: error(
+            status, f"No route {endpoint.paths[-1]} for {list(sent.values())[-4:]}"
+        )
+    run = ek.evaluate(pl.DataFrame({"query": ["Q"]}), ["fluency"], judge=model, target=model)
+    assert endpoint.paths[0].startswith(f"/{segment}/")
+    assert endpoint.requests[0].items() >= body.items()
+    assert "hush" not in everything_stored(run, workspace, tmp_path)
+    assert model.to_spec()["extra_body"]["eos_token"] == "<end>"
+
+
+@pytest.mark.parametrize("quoted_by", ["target", "evaluator", "refusal", "another server", "hosted agent"])
+def test_a_judges_key_is_hidden_whoever_quotes_it(endpoint, workspace, tmp_path, quoted_by):
+    key = f"hush-{len(quoted_by)}-literal"
+
+    def fails(query) -> bool:
+        raise RuntimeError(f"tried {key}")
+
+    judge, other = endpoint.make_model(api_key=key), endpoint.make_model("other")
+    endpoint.reply = lambda body: (
+        Answer(refusal=f"Not with {key}.") if quoted_by == "refusal" else error(400, f"Not {key}.")
+    )
+    target = {"target": fails, "another server": other, "hosted agent": ek.HostedAgent(endpoint.url)}.get(
+        quoted_by, str.upper
+    )
+    run = ek.evaluate(
+        pl.DataFrame({"query": ["Q"]}), ["fluency", ek.evaluator(fails)], judge=judge, target=target
+    )
+    stored = everything_stored(run, workspace, tmp_path)
+    assert "***" in run.to_polars().write_json()
+    assert "hush" not in stored

@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
 
+import evalkit as ek
 from evalkit.concurrency.event_loop import run
 from evalkit.errors import RowError
 from evalkit.jobs import Job
 from evalkit.models.client import complete
 from evalkit.models.requests import Request
-from tests.support.answers import Answer, error, schema_of
+from tests.support.answers import Answer, default_reply, error, schema_of
 from tests.support.asking import SCHEMA, answered, ask, ask_many
+from tests.support.judging import numbered
 
 TOOL = {"type": "function", "function": {"name": "get_order", "parameters": {"type": "object"}}}
 CALL = {"id": "c1", "type": "function", "function": {"name": "get_order", "arguments": "{}"}}
@@ -107,3 +109,49 @@ def test_audio_is_refused_before_it_goes_to_the_responses_api(endpoint):
     with pytest.raises(RowError, match="audio"):
         ask(endpoint.make_model(api="responses"), [{"type": "input_audio", "input_audio": {"data": "AAAA"}}])
     assert endpoint.requests == []
+
+
+def test_a_refused_setting_of_the_users_stops_that_model_and_no_other(endpoint):
+    refusal = error(400, "Unsupported value: 'reasoning_effort' does not support 'minimal' with this model.")
+    endpoint.reply = lambda body: refusal if body.get("reasoning_effort") == "minimal" else "Fine."
+    assert answered(ask_many(endpoint.make_model(reasoning_effort="minimal"), 100, job := Job())) == 0
+    assert "reasoning_effort='minimal'" in str(job.stopped)
+    assert len(endpoint.requests) < 40
+    for effort in ("low", "high"):
+        ask(endpoint.make_model(reasoning_effort=effort))
+        assert endpoint.requests[-1]["reasoning_effort"] == effort
+
+
+def test_a_refused_default_temperature_does_not_remove_the_users(endpoint):
+    endpoint.reply = lambda body: error(400, "Bad temperature.") if body.get("temperature") == 0 else "Fine."
+    ask(endpoint.model, temperature=0)
+    ask(endpoint.make_model(temperature=1))
+    assert [body.get("temperature") for body in endpoint.requests] == [0, None, 1]
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+def test_the_rubrics_are_marked_for_a_cache_that_needs_a_mark(endpoint, api):
+    for name in ("gpt-6-luna", "gpt-5.5"):
+        ek.score(numbered(1), ["fluency"], judge=endpoint.make_model(name, api=api))
+    marked, plain = endpoint.requests
+    instructions = marked.get("messages", marked.get("input"))[0]["content"][0]
+    assert instructions["prompt_cache_breakpoint"] == marked["prompt_cache_options"] == {"mode": "explicit"}
+    assert "prompt_cache" not in str(plain)
+
+
+def test_a_deployment_that_charges_for_caching_gets_the_mark_unless_it_refuses_it(endpoint):
+    usage = {
+        "prompt_tokens": 300,
+        "completion_tokens": 9,
+        "prompt_tokens_details": {"cache_write_tokens": 300},
+    }
+    endpoint.reply = lambda body: (
+        error(400, "Unknown parameter: 'prompt_cache_options'.")
+        if "prompt_cache_options" in body
+        else Answer(default_reply(body), usage=usage)
+    )
+    assert (
+        ek.score(numbered(3), ["fluency"], judge=endpoint.make_model(max_concurrency=1))["fluency"].count()
+        == 3
+    )
+    assert ["prompt_cache_options" in body for body in endpoint.requests] == [False, True, False, False]

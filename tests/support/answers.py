@@ -45,9 +45,9 @@ REFUSALS = {
 
 
 def schema_of(body):
-    """The JSON schema that a request asks for, in either API."""
+    """The JSON schema that a request asks for, in any API."""
     wanted = body.get("response_format", {}).get("json_schema") or body.get("text", {}).get("format", {})
-    return wanted.get("schema")
+    return (wanted or body.get("output_config", {}).get("format", {})).get("schema")
 
 
 def fill(schema, text="The response does what was asked.", root=None):
@@ -126,6 +126,28 @@ def responses_payload(body, answer):
             "input_tokens": usage.get("prompt_tokens"),
             "output_tokens": usage.get("completion_tokens"),
             "input_tokens_details": usage.get("prompt_tokens_details"),
+        },
+    }
+
+
+def messages_payload(body, answer):
+    content = [{"type": "text", "text": _text(answer.text)}] if answer.text else []
+    content += [
+        {"type": "tool_use", "id": f"toolu_{next(_ids)}", "name": name, "input": given}
+        for name, given in answer.tool_calls
+    ]
+    stop = (
+        "tool_use" if answer.tool_calls else "max_tokens" if answer.finish_reason == "length" else "end_turn"
+    )
+    usage = _usage(body, answer)
+    return {
+        "type": "message",
+        "role": "assistant",
+        "content": content,
+        "stop_reason": "refusal" if answer.refusal or answer.finish_reason == "content_filter" else stop,
+        "usage": {
+            "input_tokens": usage.get("prompt_tokens"),
+            "output_tokens": usage.get("completion_tokens"),
         },
     }
 

@@ -9,13 +9,23 @@ from contextlib import nullcontext
 import orjson
 from aiohttp import web
 
-from tests.support.answers import REFUSALS, Answer, chat_payload, default_reply, fill, responses_payload
+from tests.support.answers import (
+    REFUSALS,
+    Answer,
+    chat_payload,
+    default_reply,
+    fill,
+    messages_payload,
+    responses_payload,
+)
 
 __all__ = ["Answer", "Endpoint", "default_reply", "fill"]
 
+_PAYLOADS = {"responses": responses_payload, "messages": messages_payload}
+
 
 class Endpoint:
-    """Serves chat completions, responses and the model list under any path prefix.
+    """Serves chat completions, responses, Anthropic's messages and the model list under any path prefix.
 
     `reply(body)` returns text, a dict (sent as JSON text) or an `Answer`. It runs on the server's event
     loop, so it must not block: make it async, or return `Answer(delay=...)`.
@@ -100,7 +110,7 @@ class Endpoint:
         if answer.drop:
             request.transport.abort()
             return web.Response()
-        build = responses_payload if request.path.endswith("/responses") else chat_payload
+        build = _PAYLOADS.get(request.path.rpartition("/")[2], chat_payload)
         payload = build(body, answer) if answer.payload is None else answer.payload
         content = payload if isinstance(payload, bytes) else orjson.dumps(payload)
         return web.Response(
