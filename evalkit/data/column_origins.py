@@ -70,6 +70,11 @@ def has_answers(table: pl.DataFrame) -> bool:
     return {"messages", "target_error"} <= set(table.columns)
 
 
+def is_traced(columns: Collection[str]) -> bool:
+    """Whether `load_traces` made these rows, and no target has answered them since."""
+    return {"trace_id", "agent", "messages"} <= set(columns) and "target_error" not in columns
+
+
 def is_simulation(columns: Collection[str]) -> bool:
     """Whether `simulate` made these rows. A dataset's own `scenario` column is often just a category."""
     return {"scenario", "repeat", "stop_reason"} <= set(columns)

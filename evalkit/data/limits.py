@@ -12,6 +12,8 @@ MAX_CELL_BYTES = 64 * MB
 # Lists and objects inside each other.
 MAX_DEPTH = 200
 MAX_COLUMNS = 5_000
+# One conversation that is split into turns. Their histories grow with the square of its length.
+MAX_SPLIT_MESSAGES = 2_000
 # The rectangle from A1 to the last value of a sheet.
 MAX_SHEET_CELLS = 50_000_000
 # A compressed file may unpack to this much whatever its size, and beyond it to MAX_EXPANSION times its size.

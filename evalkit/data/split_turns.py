@@ -13,8 +13,10 @@ from evalkit.data.fields.row_turn import contexts_by_turn
 from evalkit.data.fields.text_cells import passages
 from evalkit.data.frames import Frame, keeping_originals, like, to_polars
 from evalkit.data.json_values import structure, to_json
+from evalkit.data.limits import MAX_SPLIT_MESSAGES
 from evalkit.data.messages.schema import Message
 from evalkit.data.messages.turns import calls_in, turns_of
+from evalkit.errors import DataError
 
 _TYPES: dict[str, pl.DataType] = {
     "conversation_id": pl.String(),
@@ -27,7 +29,7 @@ def split_turns(frame: Frame, /, **field_to_column: str) -> Frame:
     """One row for each answered turn, with its conversation's id, its number from 1, and its history.
 
     Args:
-        frame: Rows that hold conversations.
+        frame: Rows that hold conversations, each of at most 2,000 messages.
         field_to_column: Columns for fields, as in `map_fields`.
 
     Returns:
@@ -49,6 +51,7 @@ def split_turns(frame: Frame, /, **field_to_column: str) -> Frame:
         ids = rows["id"].cast(pl.String).to_list()
     else:
         ids = [None] * rows.height
+    _check_lengths(whole["messages"])
     turns = [
         {**turn, "row": row}
         for row, cell in enumerate(cells_of(whole["messages"]))
@@ -88,6 +91,15 @@ def contexts_of_turns(
     return pl.Series(
         [passages(own[row][n - 1 : n]) if own[row] else text for (row, n), text in pairs], dtype=pl.String
     )
+
+
+def _check_lengths(conversations: pl.Series) -> None:
+    lengths = conversations.list.len()
+    if (row := lengths.arg_max()) is not None and lengths[row] > MAX_SPLIT_MESSAGES:
+        raise DataError(
+            f"The conversation in row {row + 1:,} has {lengths[row]:,} messages. Each turn keeps its own history, "
+            f"so at most {MAX_SPLIT_MESSAGES:,} can be split into turns. Cut it into shorter conversations."
+        )
 
 
 def _turn_rows(conversation: list[Message], identifier: str | None) -> list[dict[str, Any]]:

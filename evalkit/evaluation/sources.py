@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from evalkit.data.appending import with_new_rows
 from evalkit.data.frames import to_polars
 from evalkit.data.identity import IDENTITY
 from evalkit.data.messages.schema import Scope
@@ -52,6 +53,12 @@ class Traces:
     since: str | datetime | None = None
     until: str | datetime | None = None
     ids: Sequence[str] | None = None
+    user_id: str | int | Sequence[str | int] | None = None
+    release: str | int | Sequence[str | int] | None = None
+    environment: str | Sequence[str] | None = None
+    metadata: dict[str, Any] | None = None
+    feedback: str | None = None
+    failed: bool | None = None
     sample: int | None = None
     seed: int = 0
 
@@ -178,11 +185,24 @@ def pinned(source: Source, version: datasets.Version) -> Source:
     return Dataset(version.name, version.version) if unnamed else source
 
 
-def save_dataset(data: Any, name: str) -> Dataset:
-    """Keep `data`, a frame or a file, in the workspace as `name`. Changed rows are a new version."""
+def save_dataset(data: Any, name: str, *, append: bool = False) -> Dataset:
+    """Keep rows in the workspace as the dataset `name`. Changed rows are a new version.
+
+    Args:
+        data: A frame, a file or `Traces`.
+        name: The dataset's name.
+        append: Add the rows to those of the newest version, leaving out any that it has already. A turn from a
+            trace is there already if the same query was asked after the same conversation.
+    """
     source = as_source(data)
     if isinstance(source, Synthetic | Simulation):
         raise SettingError(
             "Only rows that exist can be saved. Make them first with ek.synthesize or ek.simulate."
         )
+    if append:
+        known = datasets.listing(workspace()).filter(name=name)["version"].first()
+        stored = Dataset(name, str(known)).to_polars() if known else pl.DataFrame()
+        source = with_new_rows(stored, [part.drop(IDENTITY, strict=False) for part in batches(source)])
+        if known and source.height == stored.height:
+            return Dataset(name, str(known))
     return Dataset(name, datasets.freeze(workspace(), batches(source), name, saved=True).version)

@@ -46,7 +46,7 @@ def write(value: Any, folder: Path) -> Any:
     if kind := _SOURCE_NAMES.get(type(value)):
         settings = {name: setting for name, setting in vars(value).items() if setting is not None}
         if isinstance(value, Traces):
-            settings["source"] = _read_trace_source(value.source, Path.cwd())
+            settings["source"] = _named_trace_source(value.source)
         return {kind: {name: write(setting, folder) for name, setting in settings.items()}}
     if isinstance(value, Path):
         # On Windows there is no relative path to another drive.
@@ -127,6 +127,13 @@ def _deciding(written: Any) -> Any:
     return kept | {
         name: kept[name].rpartition(":")[2] for name in kept.keys() & {"function", "setup", "teardown"}
     }
+
+
+def _named_trace_source(source: Any) -> Any:
+    """Paths and workspaces. Spans in memory hold users' text, which a spec must not."""
+    entries = source if isinstance(source, list | tuple) else [source]
+    is_named = all(isinstance(entry, str | Path | AppInsights) for entry in entries)
+    return _read_trace_source(source, Path.cwd()) if is_named else "<spans in memory>"
 
 
 def _read_trace_source(source: Any, folder: Path) -> Any:

@@ -11,6 +11,7 @@ from evalkit.data.column_origins import (
     RETURNED,
     TargetRecord,
     has_answers,
+    is_traced,
     score_names,
     without_returned,
 )
@@ -45,6 +46,7 @@ from evalkit.targets.unfinished import described_call, resumable
 MOST_ATTEMPTS = 100
 # The columns that `respond` always adds besides `response`, and replaces outright when it runs again.
 _BOOKKEEPING = ("messages", "latency", "input_tokens", "output_tokens", "target_error")
+_OF_A_TRACED_ANSWER = {"context", "retrieved_documents", "tool_definitions", "trace_error"}
 _SCORE_SUFFIXES = (
     "",
     "_passed",
@@ -141,7 +143,7 @@ def respond_rows(
     """
     target.check_credentials()
     job.begin(rows.progress_label(f"Asking {target.label}"), rows.height)
-    stale, replaced = _stale_columns(rows.table, target), _earlier_bookkeeping(rows.table)
+    stale, replaced = _stale_columns(rows, target), _earlier_bookkeeping(rows.table)
     given = _as_first_asked(rows, stale, replaced)
     items = target.row_prompt.items(given)
     questions, answers = _ask(items, given, target, job, journal, withheld)
@@ -202,14 +204,17 @@ def _ask(
     return [questions.get(place) for place in places], [answers.get(place, unfinished) for place in places]
 
 
-def _stale_columns(table: pl.DataFrame, target: Target) -> list[str]:
+def _stale_columns(rows: Rows, target: Target) -> list[str]:
     """The columns that describe an earlier answer: its scores, and what its target returned with it.
 
     A returned column that the new target reads, such as a retriever's context, is its input and stays.
     """
+    table, mapped = rows.table, (rows.mapping or {}).values()
     read = [*target.inputs, *(["tool_definitions"] if target.offer_tools else [])]
     stale = {name + suffix for name in score_names(table.columns) for suffix in _SCORE_SUFFIXES}
     stale |= TargetRecord.of(table).returned.keys() - read
+    if is_traced(table.columns):
+        stale |= _OF_A_TRACED_ANSWER.difference(read, map(str, mapped))
     if "target_error" in table.columns:
         stale |= {RETURNED, "sent_prompt"}
     return [name for name in table.columns if name in stale]
@@ -222,6 +227,9 @@ def _earlier_bookkeeping(table: pl.DataFrame) -> tuple[str, ...]:
 
 def _as_first_asked(rows: Rows, stale: list[str], replaced: tuple[str, ...]) -> Rows:
     """The rows without an earlier target's work. Its instructions are in `messages`, and must not be sent on."""
+    if is_traced(rows.table.columns):
+        # Today's answer must not be judged against what production retrieved, unless the user has mapped that.
+        return replace(rows, table=rows.table.drop(_OF_A_TRACED_ANSWER.intersection(stale)))
     if not has_answers(rows.table):
         return rows
     table, record = without_returned(rows.table, stale), TargetRecord.of(rows.table)

@@ -88,6 +88,9 @@ class RowPrompt:
             if name not in literal:
                 rows.fields.require(name, f"The target {self._label}")
         read = rows.read(["query", "history", "media", "user_turns", *self.columns, *tools], unanswered=True)
+        if "history" in read.columns and {"trace_id", "agent"} <= set(rows.table.columns) and not self._agent:
+            # A trace has the system prompt of the agent as it was then. Today's agent has its own.
+            read = read.with_columns(pl.col("history").list.filter(pl.element().struct["role"] != "system"))
         return read.with_columns(rows.table[name] for name in literal if name not in read.columns)
 
     def check(self, rows: Rows) -> None:

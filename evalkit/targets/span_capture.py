@@ -47,6 +47,8 @@ def with_activity(answer: Answer, spans: list[Any]) -> Answer:
         answer.add(None, *activity.tokens)
     if activity.definitions and answer.tool_definitions is None:
         answer.tool_definitions = activity.definitions
+    if activity.document_ids:
+        answer.columns.setdefault("retrieved_documents", activity.document_ids)
     if activity.context:
         answer.columns.setdefault("context", "\n\n".join(activity.context))
     return answer

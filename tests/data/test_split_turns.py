@@ -149,3 +149,9 @@ def test_mapping_first_changes_nothing_that_is_scored(script, scope, unanswered)
     assert after.drop(ignored).to_dicts() == before.drop(ignored).to_dicts()
     assert match_fields(mapped).is_conversation
     assert ek.map_fields(mapped).equals(mapped)
+
+
+def test_a_conversation_past_the_limit_is_refused():
+    chat = [{"role": role, "content": "x"} for role in ("user", "assistant")]
+    with pytest.raises(ek.EvalkitError, match=r"row 2 has 4,000 messages.*at most 2,000"):
+        ek.split_turns(pl.DataFrame({"messages": [chat, chat * 2000]}))

@@ -10,13 +10,14 @@ from evalkit.data.traces.spans import Span
 from evalkit.data.traces.turns.assembly import spans_by_trace
 from evalkit.data.traces.turns.span_tree import SpanNode, Tokens, build_trees, tokens_spent, without_repeats
 from evalkit.data.traces.turns.tool_steps import add_executions, fill_results, steps_in
-from evalkit.data.traces.turns.traced_turn import retrieved_texts
+from evalkit.data.traces.turns.traced_turn import retrieved
 
 
 class Activity(NamedTuple):
     # Tool calls and their results.
     messages: list[Message]
     definitions: list[ToolDefinition]
+    document_ids: list[str]
     context: list[str]
     tokens: Tokens
 
@@ -38,6 +39,6 @@ def read_activity(spans: list[Any]) -> Activity:
     return Activity(
         [each for step in steps for each in call_messages(step.calls)],
         list({tool["name"]: tool for node in nodes for tool in definitions(node.span)}.values()),
-        retrieved_texts([node for node in nodes if node.kind == "retriever"]),
+        *retrieved([node for node in nodes if node.kind == "retriever"]),
         tokens_spent(root),
     )

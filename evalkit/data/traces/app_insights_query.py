@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from evalkit.data.json_values import structure
 from evalkit.data.traces.formats.app_insights import CONTENT
+from evalkit.data.traces.formats.production import SCORE_EVENT
 from evalkit.data.traces.spans import Attributes
 from evalkit.errors import DataError, SettingError
 
@@ -25,10 +26,10 @@ _MARGIN = timedelta(hours=1)
 _GEN_AI = 'tostring(Properties) has_any ("gen_ai", "openinference")'
 _SPANS = f"""let wanted = union isfuzzy=true AppDependencies, AppRequests
 | where {{whole}} and {_GEN_AI} | distinct OperationId;
-union isfuzzy=true AppDependencies, AppRequests, (AppTraces | where {_GEN_AI})
-| where {{part}} and OperationId in (wanted)
+union isfuzzy=true AppDependencies, AppRequests, (AppTraces | where {_GEN_AI}), (AppEvents | where {_GEN_AI})
+| where {{part}} and (OperationId in (wanted) or Name == "{SCORE_EVENT}")
 | project Type, TimeGenerated, OperationId, Id, ParentId, Name, Message, DurationMs, Success,
-AppRoleName, Properties"""
+AppRoleName, AppVersion, UserId, UserAuthenticatedId, Properties"""
 # The empty table keeps the query valid in a workspace that has no content table.
 _CONTENT = f"""union isfuzzy=true AppGenAIContent,
 (datatable(TimeGenerated: datetime, TraceId: string, SpanId: string)[])

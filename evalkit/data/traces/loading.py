@@ -3,18 +3,18 @@
 import gc
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import datetime
 from hashlib import blake2b
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
 from evalkit.data.fields.matching import listing
 from evalkit.data.messages.schema import Scope
 from evalkit.data.traces.app_insights_query import AppInsights
+from evalkit.data.traces.filters import OneOrMore, TurnFilter, accepted_values, ids_of
 from evalkit.data.traces.formats.message_lists import clear_cache
 from evalkit.data.traces.span_sources import read_source
 from evalkit.data.traces.times import When, resolve_range, shown, to_datetime
@@ -32,6 +32,10 @@ _SWITCH_ON = """To record message content, set this where the agent runs, then r
   OpenLLMetry: TRACELOOP_TRACE_CONTENT=true
   OpenInference: unset OPENINFERENCE_HIDE_INPUTS and OPENINFERENCE_HIDE_OUTPUTS
 Content may also lie in logs, or in Application Insights' table AppGenAIContent: pass that export as well."""
+_ELSEWHERE = (
+    "Application Insights has moved content to the table AppGenAIContent, which gave no rows for it. A protected "
+    "table looks empty without the role Privileged Monitoring Data Reader. With exported files, pass its export too."
+)
 
 
 def load_traces(
@@ -42,6 +46,12 @@ def load_traces(
     since: When | None = None,
     until: When | None = None,
     ids: str | Iterable[str] | None = None,
+    user_id: OneOrMore | None = None,
+    release: OneOrMore | None = None,
+    environment: OneOrMore | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    feedback: Literal["up", "down"] | None = None,
+    failed: bool | None = None,
     sample: int | None = None,
     seed: int = 0,
 ) -> pl.DataFrame:
@@ -54,14 +64,22 @@ def load_traces(
         since: An age (`"12h"`, `"7d"`, `"3m"`; a month is 30 days), or a date or time, in UTC unless it names a zone.
         until: The same, for the end. Both ends are included, and a bare date is the whole day.
         ids: Trace ids or conversation ids.
+        user_id: One user's id, or several. `release` and `environment` work alike.
+        release: The version of the service or the agent.
+        environment: Such as "production".
+        metadata: Keys of the metadata, each with the value, or a list of the values, to keep.
+        feedback: "down" or "up", for the turns that people rated so.
+        failed: True for the turns that ended in an error, and False for the others.
         sample: How many rows to keep.
         seed: One seed always picks the same sample.
 
     Returns:
         `agent`, `time` (the start, in UTC), `latency` (seconds), `trace_id`, `conversation_id`, `messages` (to the
         end of the turn), `tool_definitions`, and `input_tokens` and `output_tokens` (sub-agents' included). At turn
-        scope also `turn`, `query`, `response` and `tool_calls`. `context` (the passages left after any reranker)
-        and `trace_error` (why the run failed) are there if any row has them.
+        scope also `turn`, `query`, `response` and `tool_calls`. `feedback` is "up", "down" or null.
+        These are there if any row has them: `context` and `retrieved_documents` (the texts and ids left after any
+        reranker), `trace_error`, `user_id`, `release`, `environment`, `metadata` (JSON) with a `metadata_KEY` for
+        each of its 30 commonest keys, `feedback_comment`, and a `score_NAME` for each recorded score.
     """
     if scope not in ("turn", "conversation"):
         raise SettingError(f"scope must be 'turn' or 'conversation', not {scope!r}.")
@@ -70,12 +88,17 @@ def load_traces(
     start, end = resolve_range(since, until)
     if isinstance(source, AppInsights) and start is None:
         start, _ = resolve_range("7d", None, now=end)
-    wanted = _Filter(agent, start, end, None if ids is None else {ids} if isinstance(ids, str) else set(ids))
+    accepted = accepted_values(
+        metadata, user_id=user_id, release=release, environment=environment, feedback=feedback, failed=failed
+    )
+    wanted = TurnFilter(
+        agent, start, end, None if ids is None else {ids} if isinstance(ids, str) else set(ids), accepted
+    )
     with _reading():
         return _rows(source, scope, wanted, sample, seed)
 
 
-def _rows(source: Any, scope: Scope, wanted: "_Filter", sample: int | None, seed: int) -> pl.DataFrame:
+def _rows(source: Any, scope: Scope, wanted: TurnFilter, sample: int | None, seed: int) -> pl.DataFrame:
     name = str(source) if isinstance(source, str | os.PathLike | AppInsights) else "The source"
     if isinstance(source, AppInsights) and wanted.since:
         export = assemble(read_source(source.rows(wanted.since, wanted.until)))
@@ -91,35 +114,6 @@ def _rows(source: Any, scope: Scope, wanted: "_Filter", sample: int | None, seed
         return turn_frame([rows[key] for key in _sampled(list(rows), sample, seed)], conversations)
     keys = sorted({turn.conversation_id for turn in chosen}, key=lambda k: (conversations[k][0].start, k))
     return conversation_frame([conversations[key] for key in _sampled(keys, sample, seed)], conversations)
-
-
-@dataclass(frozen=True)
-class _Filter:
-    agent: str | None
-    since: datetime | None
-    until: datetime | None
-    ids: set[str] | None
-
-    def takes(self, turn: TracedTurn) -> bool:
-        return (
-            (self.agent is None or self.agent in turn.agents)
-            and (self.since is None or to_datetime(turn.start) >= self.since)
-            and (self.until is None or to_datetime(turn.start) <= self.until)
-            and (self.ids is None or not self.ids.isdisjoint(_ids(turn)))
-        )
-
-    def __str__(self) -> str:
-        parts = [
-            self.agent is not None and f"agent {self.agent!r}",
-            self.since and f"since {shown(self.since)}",
-            self.until and f"until {shown(self.until)}",
-            self.ids is not None and f"ids [{listing(sorted(map(str, self.ids)), 10)}]",
-        ]
-        return ", ".join(part for part in parts if part)
-
-
-def _ids(turn: TracedTurn) -> list[str]:
-    return [turn.trace_id, turn.conversation_id, *turn.traces]
 
 
 def _turns(export: TraceExport, agent: str | None, name: str) -> list[TracedTurn]:
@@ -139,16 +133,20 @@ def _turns(export: TraceExport, agent: str | None, name: str) -> list[TracedTurn
     return export.turns_of(agent) or export.turns
 
 
-def _chosen(turns: list[TracedTurn], wanted: _Filter, export: TraceExport, name: str) -> list[TracedTurn]:
+def _chosen(turns: list[TracedTurn], wanted: TurnFilter, export: TraceExport, name: str) -> list[TracedTurn]:
     matching = [turn for turn in turns if wanted.takes(turn)]
     if not matching:
         agents = export.agents()
         first, last = to_datetime(export.turns[0].start), to_datetime(export.turns[-1].start)
         hint = did_you_mean(wanted.agent, agents) if wanted.agent and wanted.agent not in agents else ""
+        hint += wanted.found_instead(turns)
         is_quiet = wanted.ids is None and (wanted.agent is None or wanted.agent in agents)
         error = NoTrafficError if is_quiet else DataError
         raise error(f"No traces match {wanted}. {name} {_contents(first, last, agents)}{hint}")
     chosen = [turn for turn in matching if turn.is_recorded]
+    elsewhere = f" {_ELSEWHERE}" if len(chosen) < len(matching) and export.lacks_content() else ""
+    if not chosen and elsewhere:
+        raise DataError(f"{name} has traces, but not their message content.{elsewhere}")
     if not chosen:
         raise DataError(
             f"{name} has traces, but their message content was not recorded, or was cut short. {_SWITCH_ON}"
@@ -156,10 +154,10 @@ def _chosen(turns: list[TracedTurn], wanted: _Filter, export: TraceExport, name:
     if bare := [turn.trace_id for turn in matching if not turn.is_recorded]:
         warnings.warn(
             f"{len(bare):,} of {len(matching):,} turns are left out, because their question or answer was "
-            f"not recorded, or was cut short. They are in the traces {listing(sorted(set(bare)), 3)}.",
+            f"not recorded, or was cut short. They are in the traces {listing(sorted(set(bare)), 3)}.{elsewhere}",
             stacklevel=4,
         )
-    if wanted.ids and (missing := wanted.ids.difference(*map(_ids, matching))):
+    if wanted.ids and (missing := wanted.ids.difference(*map(ids_of, matching))):
         warnings.warn(
             f"No turn that matches has these ids: {listing(sorted(map(str, missing)), 10)}.", stacklevel=4
         )

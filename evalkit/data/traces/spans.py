@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 Attributes = dict[str, Any]
 FlatItem = tuple[tuple[str, ...], tuple[Any, ...]]  # the paths inside one item of a list, and their values
 
+# Ends the value of an attribute that an exporter has cut.
+CUT_SHORT = " [cut short by the exporter]"
+
 
 @dataclass(slots=True, eq=False)
 class Span:
@@ -20,7 +23,8 @@ class Span:
     events: list[tuple[str, Attributes]] = field(default_factory=list)
     error: str | None = None
     library: str = ""  # the instrumentation that wrote it
-    service: str = ""
+    # The attributes of the process that wrote it, such as service.name. Spans share them.
+    resource: Attributes = field(default_factory=dict)
 
 
 class LogRecord(NamedTuple):

@@ -20,7 +20,7 @@ from tests.data.traces.sample_spans import (
 
 def test_a_run_is_one_row_with_its_calls_time_and_tokens():
     rows = ek.load_traces(exchange(conversation="chat-1"))
-    assert rows.drop("messages", "tool_calls", "tool_definitions").to_dicts() == [
+    assert rows.drop("messages", "tool_calls", "tool_definitions", "feedback").to_dicts() == [
         {
             "agent": "shop",
             "time": datetime(2027, 1, 1, tzinfo=UTC),

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Any
 
 from evalkit.data.json_values import structure
-from evalkit.data.traces.spans import Attributes, LogRecord, Span, first
+from evalkit.data.traces.spans import CUT_SHORT, Attributes, LogRecord, Span, first
 from evalkit.data.traces.times import to_nanoseconds
 
 # The columns of AppGenAIContent, and the attributes that they were moved out of.
@@ -19,10 +20,30 @@ CONTENT = {
     "AgentName": "gen_ai.agent.name",
 }
 _CONTENT = {column.lower(): key for column, key in CONTENT.items()}
-_MOVED = ("gen_ai.input.messages", "gen_ai.output.messages")
+# Set on a span whose content is in AppGenAIContent, until its row of that table is read.
+CONTENT_ELSEWHERE = "evalkit.content_elsewhere"
+_CONTENT_ID = "_MS.GenAIContentId"
+# The attributes whose values are replaced by a pointer to that table. The first three are otherwise JSON.
+_MOVED = (
+    "gen_ai.input.messages",
+    "gen_ai.output.messages",
+    "gen_ai.tool.definitions",
+    "gen_ai.system_instructions",
+    "gen_ai.tool.call.arguments",
+    "gen_ai.tool.call.result",
+    "gen_ai.evaluation.explanation",
+)
+_POINTER = re.compile(r"gen_?ai_?content|content table", re.IGNORECASE)
+# The lengths at which Azure's exporter cuts a value: most attributes, and those above.
+_CUT_AT = (8192, 256 * 1024)
 _TRACE = ("operationid", "traceid")
 _PARENT = ("operationparentid", "parentid")
 _PROPERTIES = ("customdimensions", "properties")
+_RESOURCE = {
+    "service.name": ("cloudrolename", "approlename"),
+    "service.version": ("applicationversion", "appversion"),
+    "enduser.id": ("userauthenticatedid", "userid"),
+}
 _HOLDERS = {"inputmessages", "outputmessages", "toolcallresult", *_PROPERTIES}
 _EVENT_TABLES = {"trace", "traces", "AppTraces", "customEvent", "customEvents", "AppEvents"}
 
@@ -50,14 +71,12 @@ def read_insights_row(record: Attributes) -> Iterator[Span | LogRecord]:
         raise ValueError(
             f"the properties of a row of trace {trace_id} are not complete JSON; export it again"
         )
-    # A span whose messages were moved keeps a pointer in their place, which must not pass for a question.
-    attributes = dict(attributes)
-    for key in _MOVED:
-        if isinstance(value := attributes.get(key), str) and not value.startswith(("[", "{", "(")):
-            del attributes[key]
-    content = {key: row[column] for column, key in _CONTENT.items() if row.get(column)}
+    attributes = _without_pointers({key: _marked_if_cut(value) for key, value in attributes.items()})
+    content = {key: _marked_if_cut(row[column]) for column, key in _CONTENT.items() if row.get(column)}
     if content:
-        yield LogRecord(trace_id, str(first(row, ("spanid", "id")) or ""), start, "", content)
+        yield LogRecord(
+            trace_id, str(first(row, ("spanid", "id")) or ""), start, "", content | {CONTENT_ELSEWHERE: False}
+        )
     if not first(row, _PROPERTIES) and "spanid" in row and not first(row, ("name",)):
         return
     if first(row, ("itemtype", "type")) in _EVENT_TABLES or not first(row, ("id", "spanid")):
@@ -77,8 +96,35 @@ def read_insights_row(record: Attributes) -> Iterator[Span | LogRecord]:
         start + round(milliseconds * 1e6),
         attributes,
         error=str(attributes.get("error.type") or "failed") if failed else None,
-        service=str(first(row, ("cloudrolename", "approlename")) or ""),
+        resource={key: value for key, columns in _RESOURCE.items() if (value := first(row, columns))},
     )
+
+
+def _without_pointers(attributes: Attributes) -> Attributes:
+    """A pointer must not pass for a question or a tool's result. Its wording is not documented."""
+    texts = {key: value for key in _MOVED if isinstance(value := attributes.get(key), str) and value}
+    if not texts:
+        return attributes
+    identifier = str(attributes.get(_CONTENT_ID) or "\0")
+    arguments = texts.get("gen_ai.tool.call.arguments", "{")
+    is_moved = any(
+        len(text) < 300
+        and (
+            (key in _MOVED[:2] and not text.startswith(("[", "{", "(")))
+            or identifier in text
+            or (_POINTER.search(text) and (key not in _MOVED[:3] or isinstance(structure(text), str)))
+        )
+        for key, text in texts.items()
+    ) or (not arguments.startswith("{") and arguments == texts.get("gen_ai.tool.call.result"))
+    if not is_moved:
+        return attributes
+    # A span's content is moved all together.
+    return {key: value for key, value in attributes.items() if key not in _MOVED} | {CONTENT_ELSEWHERE: True}
+
+
+def _marked_if_cut(value: Any) -> Any:
+    is_cut = type(value) is str and len(value) in _CUT_AT and isinstance(structure(value), str)
+    return value + CUT_SHORT if is_cut else value
 
 
 def _milliseconds(text: str) -> float:

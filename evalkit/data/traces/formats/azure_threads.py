@@ -82,7 +82,9 @@ def _run(thread: str, span: Span, created: dict[str, Span]) -> Span:
         "gen_ai.agent.name": agent.attributes.get("gen_ai.agent.name"),
         "gen_ai.system_instructions": instructions,
     }
-    return Span(span.trace_id, span.id, "", span.name, span.start, span.end, attributes, service=span.service)
+    return Span(
+        span.trace_id, span.id, "", span.name, span.start, span.end, attributes, resource=span.resource
+    )
 
 
 def _message(role: str, body: Any) -> Attributes:

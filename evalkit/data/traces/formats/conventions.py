@@ -175,8 +175,8 @@ def _definitions(text: str) -> list[ToolDefinition]:
         return []
 
 
-def documents(span: Span) -> list[str]:
-    """The texts that a retriever returned, or that a reranker kept."""
+def documents(span: Span) -> list[tuple[str, str]]:
+    """The id and the text of what a retriever returned, or a reranker kept. Either may be empty."""
     attributes = span.attributes
     found = (
         structure(first(attributes, _DOCUMENTS))
@@ -186,8 +186,8 @@ def documents(span: Span) -> list[str]:
     )
     if isinstance(found, dict):
         found = first(found, ("documents", "outputs", "output", "results"))
-    texts = (_document(structure(item)) for item in (found if isinstance(found, list) else [found]))
-    return [text for text in texts if text]
+    items = map(structure, found if isinstance(found, list) else [found])
+    return [pair for item in items if any(pair := (_document_id(item), _document(item)))]
 
 
 def _document(item: Any) -> str:
@@ -195,3 +195,12 @@ def _document(item: Any) -> str:
         inner = first(item, ("content", "document.content", "page_content", "text", "document", "kwargs"))
         return _document(inner)
     return item if isinstance(item, str) else ""
+
+
+def _document_id(item: Any) -> str:
+    if not isinstance(item, dict):
+        return ""
+    # In a serialised LangChain document, "id" is the path of its class.
+    if isinstance(own := first(item, ("id", "document.id", "doc_id", "doc_uri")), str | int):
+        return str(own)
+    return _document_id(structure(first(item, ("document", "kwargs", "metadata", "document.metadata"))))

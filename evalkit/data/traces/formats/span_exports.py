@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from evalkit.data.json_values import structure, to_text
+from evalkit.data.json_values import structure
 from evalkit.data.traces.formats.app_insights import is_insights_row, read_insights_row
 from evalkit.data.traces.spans import Attributes, LogRecord, Span, first
 from evalkit.data.traces.times import to_nanoseconds
@@ -26,34 +26,38 @@ _BASE64_ID = re.compile(r"[\w+/-]{22}==|[\w+/-]{11}=", re.ASCII)
 _WHOLE = ("metadata", ".value", ".arguments", ".result", ".parameters", "_schema", "_parameters", "_messages")
 
 
-def read_export(document: Any, service: str = "", library: str = "") -> Iterator[Span | LogRecord]:
+def read_export(
+    document: Any, resource: Attributes | None = None, library: str = ""
+) -> Iterator[Span | LogRecord]:
     """Every span and log record in a document, under whatever keys it wraps them."""
     if isinstance(document, list):
         for item in document:
-            yield from read_export(item, service, library)
+            yield from read_export(item, resource, library)
     elif not isinstance(document, dict):
         return
     elif resources := first(document, _RESOURCES):
-        for resource in resources:
-            service = _service(resource.get("resource"))
-            for scope in first(resource, _SCOPES) or ():
+        for group in resources:
+            resource = _resource(group.get("resource"))
+            for scope in first(group, _SCOPES) or ():
                 library = _library(scope)
                 for record in scope.get("spans") or ():
-                    yield _span(record, service, library)
+                    yield _span(record, resource, library)
                 yield from map(_log, first(scope, ("logRecords", "log_records")) or ())
     elif "columns" in document and "rows" in document:
         names = [column["name"] if isinstance(column, dict) else column for column in document["columns"]]
         yield from read_export([dict(zip(names, row, strict=True)) for row in document["rows"]])
     elif _is_span(document):
-        yield _span(document, _service(document.get("resource")) or service, _library(document) or library)
-        yield from read_export(first(document, ("child_spans", "children")), service, library)
+        yield _span(
+            document, _resource(document.get("resource")) or resource or {}, _library(document) or library
+        )
+        yield from read_export(first(document, ("child_spans", "children")), resource, library)
     elif "body" in document and first(document, _SPAN):
         yield _log(document)
     elif is_insights_row(document):
         yield from read_insights_row(document)
     else:
         for value in document.values():
-            yield from read_export(value, service, library)
+            yield from read_export(value, resource, library)
 
 
 def _is_span(record: Attributes) -> bool:
@@ -67,7 +71,7 @@ def _is_span(record: Attributes) -> bool:
     )
 
 
-def _span(record: Attributes, service: str, library: str) -> Span:
+def _span(record: Attributes, resource: Attributes, library: str) -> Span:
     ids = context if isinstance(context := record.get("context"), dict) and "span_id" in context else record
     attributes = _attributes(first(record, _ATTRIBUTES))
     if "span_kind" in record:
@@ -90,7 +94,7 @@ def _span(record: Attributes, service: str, library: str) -> Span:
         [_event(event) for event in structure(events) if isinstance(event, dict)] if events else [],
         _error(record.get("status") or record, attributes),
         library or str(attributes.get("otel.scope.name", "")),
-        service,
+        resource,
     )
 
 
@@ -138,10 +142,8 @@ def _hex_id(value: Any) -> str:
     return text.removeprefix("0x")
 
 
-def _service(resource: Any) -> str:
-    if not isinstance(resource, dict):
-        return ""
-    return to_text(_attributes(resource.get("attributes", resource)).get("service.name") or "")
+def _resource(resource: Any) -> Attributes:
+    return _attributes(resource.get("attributes", resource)) if isinstance(resource, dict) else {}
 
 
 def _library(holder: Attributes) -> str:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from math import gcd
 
 from evalkit.data.json_values import structure
+from evalkit.data.traces.formats.app_insights import CONTENT_ELSEWHERE
 from evalkit.data.traces.formats.azure_threads import thread_runs
 from evalkit.data.traces.formats.conventions import agent_name, conversation_id
+from evalkit.data.traces.formats.production import SCORE_EVENT, read_circumstances, settle_thumbs
 from evalkit.data.traces.spans import Attributes, LogRecord, Span
-from evalkit.data.traces.turns.agent_runs import runs, runs_of
+from evalkit.data.traces.turns.agent_runs import AgentRun, runs, runs_of
 from evalkit.data.traces.turns.span_tree import SpanNode, add_tokens, build_trees
 from evalkit.data.traces.turns.tool_steps import calls_of, fill_results
 from evalkit.data.traces.turns.traced_turn import TracedTurn, turn_of
@@ -37,8 +39,18 @@ class TraceExport:
 
     def turns_of(self, agent: str) -> list[TracedTurn]:
         """The turns in which an agent worked for another, or took over from another."""
-        inner = ((n, named) for roots, named in self.trees for name, n in _agents(roots) if name == agent)
-        return _joined([turn_of(run, named) for node, named in inner for run in runs_of(node)])
+        turns: list[TracedTurn] = []
+        for roots, named in self.trees:
+            if own := [run for name, node in _agents(roots) if name == agent for run in runs_of(node)]:
+                turns += _turns_of(
+                    own, [node.span for root in roots for node in (root, *root.below())], named
+                )
+        return _joined(turns)
+
+    def lacks_content(self) -> bool:
+        """Whether a span's content was moved to Application Insights' content table, and was not found there."""
+        nodes = (node for roots, _ in self.trees for root in roots for node in (root, *root.below()))
+        return any(node.span.attributes.get(CONTENT_ELSEWHERE) for node in nodes)
 
 
 def assemble(records: Iterable[Span | LogRecord]) -> TraceExport:
@@ -50,7 +62,7 @@ def assemble(records: Iterable[Span | LogRecord]) -> TraceExport:
         conversation = named.pop() if len(named) == 1 else ""
         try:
             roots = build_trees(spans)
-            turns += (turn_of(run, conversation) for run in runs(roots))
+            turns += _turns_of(runs(roots), spans, conversation)
         except (TypeError, AttributeError, KeyError, IndexError, ValueError, RecursionError) as error:
             raise DataError(
                 f"Trace {trace_id} has an attribute in a form that its convention does not allow ({error}). "
@@ -58,6 +70,19 @@ def assemble(records: Iterable[Span | LogRecord]) -> TraceExport:
             ) from error
         trees.append((roots, conversation))
     return TraceExport(_joined(turns), trees, sum(map(len, traces.values())))
+
+
+def _turns_of(found: list[AgentRun], spans: list[Span], conversation: str) -> Iterator[TracedTurn]:
+    """The turns of one trace, each with the circumstances that its own spans and those above it record."""
+    by_id = {span.id: span for span in spans}
+    for run in found:
+        outer = [run.head.span]
+        while (parent := by_id.get(outer[0].parent)) and parent not in outer:
+            outer.insert(0, parent)
+        own = spans if len(found) == 1 else [*outer, *(node.span for node in run.head.below())]
+        turn = turn_of(run, conversation)
+        turn.circumstances = read_circumstances(outer, own)
+        yield turn
 
 
 def _agents(nodes: list[SpanNode], owner: str = "") -> Iterator[tuple[str, SpanNode]]:
@@ -83,19 +108,43 @@ def spans_by_trace(records: Iterable[Span | LogRecord]) -> dict[str, list[Span]]
         if known is not record:  # exported twice, perhaps once as it started
             known.attributes |= record.attributes
             known.events, known.end = max(known.events, record.events, key=len), max(known.end, record.end)
+    _move_scores(spans, logs)
     for key, own in logs.items():
         if span := spans.get(key):
             for log in _distinct_logs(own):
-                if log.name:
-                    span.events.append((log.name, log.attributes))
-                else:
+                if not log.name:
                     span.attributes |= log.attributes
+                elif log.name != SCORE_EVENT:
+                    span.events.append((log.name, log.attributes))
     traces: defaultdict[str, list[Span]] = defaultdict(list)
     for span in thread_runs(list(spans.values())):
         if span.events:
             span.attributes = _from_events(span) | span.attributes
         traces[span.trace_id].append(span)
     return traces
+
+
+def _move_scores(spans: dict[tuple[str, str], Span], logs: dict[tuple[str, str], list[LogRecord]]) -> None:
+    """Feedback comes later, often in a request of its own. It belongs to the response or the trace that it names."""
+    logged = (log for own in logs.values() for log in own if log.name == SCORE_EVENT)
+    scores = [
+        ((log.trace_id, log.span_id), log.attributes) for log in sorted(logged, key=lambda log: log.time)
+    ]
+    for key, span in spans.items():
+        if span.events and (own := [(key, values) for name, values in span.events if name == SCORE_EVENT]):
+            scores += own
+            span.events = [event for event in span.events if event[0] != SCORE_EVENT]
+    if not scores:
+        return
+    by_response = {span.attributes.get("gen_ai.response.id"): span for span in spans.values()} | {None: None}
+    earliest = {span.trace_id: span for span in sorted(spans.values(), key=lambda span: -span.start)}
+    for key, values in scores:
+        if (
+            owner := by_response.get(values.get("gen_ai.response.id"))
+            or spans.get(key)
+            or earliest.get(key[0])
+        ):
+            owner.events.append((SCORE_EVENT, values))
 
 
 def _distinct_logs(logs: list[LogRecord]) -> Iterator[LogRecord]:
@@ -141,6 +190,7 @@ def _joined(pieces: list[TracedTurn]) -> list[TracedTurn]:
             for call in turn.steps[-1].calls:
                 for question in {turn.question, ""}:
                     by_call.setdefault((call["id"], question), []).append(turn)
+    settle_thumbs([turn.circumstances for turn in turns])
     return turns
 
 
@@ -208,5 +258,7 @@ def _extend(turn: TracedTurn, piece: TracedTurn) -> None:
     turn.tokens = add_tokens(turn.tokens, piece.tokens)
     turn.definitions += [tool for tool in piece.definitions if tool not in turn.definitions]
     turn.context = list(dict.fromkeys(turn.context + piece.context))
+    turn.document_ids = list(dict.fromkeys(turn.document_ids + piece.document_ids))
+    turn.circumstances.add(piece.circumstances)
     turn.conversation_id = turn.conversation_id or piece.conversation_id
     turn.traces.append(piece.trace_id)

@@ -11,6 +11,8 @@ import pyarrow as pa
 from evalkit.data.columns import column_of
 from evalkit.data.messages.schema import MESSAGES, TOOL_CALLS, TOOL_DEFINITIONS, Message
 from evalkit.data.messages.turns import said, turns_of
+from evalkit.data.traces.formats.production import Circumstances
+from evalkit.data.traces.turns.circumstance_columns import circumstance_columns
 from evalkit.data.traces.turns.span_tree import add_tokens
 from evalkit.data.traces.turns.tool_steps import calls_of
 from evalkit.data.traces.turns.traced_turn import TracedTurn
@@ -25,6 +27,7 @@ _SCHEMA: dict[str, Any] = {
     "query": pl.String,
     "response": pl.String,
     "context": pl.String,
+    "retrieved_documents": pl.List(pl.String),
     "messages": MESSAGES,
     "tool_calls": TOOL_CALLS,
     "tool_definitions": TOOL_DEFINITIONS,
@@ -132,6 +135,8 @@ def _shared(rows: list[TracedTurn], ends: list[TracedTurn], conversations: Conve
         "trace_id": [turn.trace_id for turn in rows],
         "conversation_id": [turn.conversation_id for turn in rows],
         "context": ["\n\n".join(turn.context) or None for turn in rows],
+        "retrieved_documents": [turn.document_ids or None for turn in rows],
+        "circumstances": [turn.circumstances for turn in rows],
         "messages": _transcripts(ends, conversations),
         "tool_definitions": [turn.definitions for turn in rows],
         "latency": [(turn.start and (turn.end - turn.start) / 1e9) or None for turn in rows],
@@ -143,8 +148,13 @@ def _shared(rows: list[TracedTurn], ends: list[TracedTurn], conversations: Conve
 
 def _summed(turns: list[TracedTurn]) -> TracedTurn:
     """A conversation as one long turn, which lasts for as long as its agents worked."""
+    circumstances = Circumstances()
+    for turn in turns:
+        circumstances.add(turn.circumstances)
     return replace(
         turns[0],
+        circumstances=circumstances,
+        document_ids=list(dict.fromkeys(key for turn in turns for key in turn.document_ids)),
         end=turns[0].start + sum(turn.end - turn.start for turn in turns),
         tokens=reduce(add_tokens, (turn.tokens for turn in turns)),
         definitions=list({tool["name"]: tool for turn in turns for tool in turn.definitions}.values()),
@@ -154,8 +164,9 @@ def _summed(turns: list[TracedTurn]) -> TracedTurn:
 
 
 def _frame(columns: dict[str, Any]) -> pl.DataFrame:
-    absent = [name for name in ("context", "trace_error") if not any(columns[name])]
+    absent = [name for name in ("context", "retrieved_documents", "trace_error") if not any(columns[name])]
     kept = ((name, columns[name]) for name in _SCHEMA if name in columns and name not in absent)
     return pl.DataFrame(
         [cells if name == "messages" else column_of(name, cells, _SCHEMA[name]) for name, cells in kept]
+        + circumstance_columns(columns["circumstances"])
     )

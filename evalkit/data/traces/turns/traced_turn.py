@@ -14,7 +14,8 @@ from evalkit.data.traces.formats.conventions import (
     described_tool,
     documents,
 )
-from evalkit.data.traces.spans import first
+from evalkit.data.traces.formats.production import Circumstances
+from evalkit.data.traces.spans import CUT_SHORT, first
 from evalkit.data.traces.turns.agent_runs import AgentRun, run_of
 from evalkit.data.traces.turns.span_tree import (
     ChatInput,
@@ -53,9 +54,11 @@ class TracedTurn:
     has_output: bool  # whether an output was recorded, even a call or an empty one
     definitions: list[ToolDefinition]
     context: list[str]
+    document_ids: list[str]
     error: str | None
     instrumentation: object
     lone_call: bool  # a model call with nothing around it
+    circumstances: Circumstances = field(default_factory=Circumstances)
     number: int = 1  # in its conversation
     position: int = 0  # among those of its conversation's turns that were exported
     traces: list[str] = field(default_factory=list)  # further traces in which the turn continued
@@ -70,7 +73,8 @@ class TracedTurn:
     def is_recorded(self) -> bool:
         """Whether there is something to judge. A failure counts: leaving it out would flatter the agent."""
         asked = bool(self.question) or any(m["media"] for m in self.query)
-        return asked and bool(self.answer or self.has_output or self.error)
+        is_whole = not (self.question.endswith(CUT_SHORT) or self.last_words.endswith(CUT_SHORT))
+        return asked and is_whole and bool(self.answer or self.has_output or self.error)
 
     def messages(self) -> list[Message]:
         messages = self.query + [each for step in self.steps for each in call_messages(step.calls, step.text)]
@@ -93,6 +97,7 @@ def turn_of(run: AgentRun, trace_conversation: str) -> TracedTurn:
     nodes = run.wrappers + models
     named = next((node.span for node in nodes if agent_name(node.span)), head.span)
     agent = run.agent or agent_name(named) or _fallback_name(head)
+    document_ids, context = retrieved(run.retrievers) if run.retrievers else ([], [])
     return TracedTurn(
         trace_id=head.span.trace_id,
         conversation_id=next(filter(None, (conversation_id(n.span) for n in nodes)), trace_conversation),
@@ -110,7 +115,8 @@ def turn_of(run: AgentRun, trace_conversation: str) -> TracedTurn:
         answer=answer,
         has_output=bool(head.outputs or (models and models[-1].outputs)),
         definitions=_definitions(run),
-        context=retrieved_texts(run.retrievers) if run.retrievers else [],
+        context=context,
+        document_ids=document_ids,
         error=head.span.error or (models[-1].span.error if models and not answer else None),
         instrumentation=instrumentation(models[0].span if models else head.span),
         lone_call=head.kind == "model",
@@ -123,7 +129,8 @@ def _reply(outputs: list[Message]) -> list[Message]:
 
 
 def _fallback_name(head: SpanNode) -> str:
-    service = "" if head.span.service.startswith("unknown_service") else head.span.service
+    service = to_text(head.span.resource.get("service.name") or "")
+    service = "" if service.startswith("unknown_service") else service
     return service or ("" if head.kind == "model" else head.span.name)
 
 
@@ -187,6 +194,8 @@ def _answer(run: AgentRun, reported: list[Message]) -> Message | None:
     returned = _final(reported)
     if returned is None and generated is None:
         returned = next(filter(None, (_final(node.outputs) for node in run.wrappers[1:2])), None)
+    if returned and generated and returned["content"].endswith(CUT_SHORT):
+        return generated
     if returned and not (generated and generated["content"].strip() == returned["content"].strip()):
         return returned
     if generated is None and not run.head.outputs and run.head.kind != "model":
@@ -210,13 +219,15 @@ def _definitions(run: AgentRun) -> list[ToolDefinition]:
     return list(found.values())
 
 
-def retrieved_texts(retrievers: list[SpanNode]) -> list[str]:
-    """The retrieved texts, each once. What a reranker dropped never reached the model."""
+def retrieved(retrievers: list[SpanNode]) -> tuple[list[str], list[str]]:
+    """The ids and the texts of the retrieved documents, each once. What a reranker dropped never reached the model."""
     reranked = [
         node for node in retrievers if node.span.attributes.get("openinference.span.kind") == "RERANKER"
     ]
-    texts = [text for node in reranked for text in documents(node.span)]
-    for node in () if texts else retrievers:
-        inner = (text for n in node.below() if n.kind == "retriever" for text in documents(n.span))
-        texts += documents(node.span) or inner
-    return list(dict.fromkeys(texts))
+    found = [pair for node in reranked for pair in documents(node.span)]
+    for node in () if found else retrievers:
+        inner = (pair for n in node.below() if n.kind == "retriever" for pair in documents(n.span))
+        found += documents(node.span) or inner
+    return [*dict.fromkeys(key for key, _ in found if key)], [
+        *dict.fromkeys(text for _, text in found if text)
+    ]
