@@ -156,11 +156,17 @@ class RegressionTest:
                 len(s.labels) for s in slicings if s.is_named == slicing.is_named and s.labels != [""]
             )
             share = (_NAMED_SLICES if slicing.is_named else _SEARCHED_SLICES) / max(alike, 1)
-            for (key, (_, weight)), found in zip(
+            for ((name, figure), (_, weight)), found in zip(
                 self._values.items(), design.figures(slicing, values), strict=True
             ):
                 for at, label in enumerate(slicing.labels):
                     if found.rows[at] >= (_SMALLEST_SLICE if label else 1):
-                        figures = float(found.before[at]), float(found.after[at]), int(found.rows[at].round())
-                        change = Change(*key, label, *figures, abs(weight) * (share if label else 1))
+                        before, after, rows = (
+                            float(found.before[at]),
+                            float(found.after[at]),
+                            int(found.rows[at].round()),
+                        )
+                        change = Change(
+                            name, figure, label, before, after, rows, abs(weight) * (share if label else 1)
+                        )
                         yield change, found.blocks[:, at] * np.sign(weight)

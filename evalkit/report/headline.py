@@ -7,6 +7,8 @@ from evalkit.analysis.results import Results, RunInfo
 from evalkit.formatting import counted, listed, percent
 from evalkit.report.selection import OUTCOMES, row_outcome
 
+NOT_MEASURED = "Not measured:"
+
 
 def count_outcomes(results: Results, outcome: pl.Expr | None = None) -> dict[str, int]:
     """How many rows have each outcome: by default, that of the row as a whole."""
@@ -31,7 +33,7 @@ def not_measured(info: RunInfo, summary: pl.DataFrame) -> str:
         gaps.append(
             f"{listed(names) if len(names) < 4 else counted(len(names), 'evaluator')}, which did not run"
         )
-    return f"Not measured: {'; '.join(gaps)}." if gaps else ""
+    return f"{NOT_MEASURED} {'; '.join(gaps)}." if gaps else ""
 
 
 def outcome(results: Results, summary: pl.DataFrame, counts: dict[str, int]) -> str:

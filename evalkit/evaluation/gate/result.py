@@ -14,6 +14,7 @@ from evalkit.analysis.comparison import without_slices
 from evalkit.analysis.results import RunInfo
 from evalkit.analysis.slices import unnamed
 from evalkit.formatting import counted
+from evalkit.report.headline import NOT_MEASURED
 from evalkit.report.text import comparison_rows, printable, summary_rows
 
 # The subject of a check that is about no one evaluator.
@@ -80,7 +81,14 @@ class GateResult:
         missed = f"The run failed {len(failures)} of {counted(len(self.checks), 'check')}."
         # pytest shows the start of this, and a build's log its end.
         lines = [*failures, *self._broken_lines(), *self.notes, missed]
-        return printable("\n".join(lines if failures else [*self.notes, f"Gate passed: {self._checked}"]))
+        if not failures:
+            # People ship on the last line, so what was not measured belongs in it.
+            gaps = [note for note in self.notes if note.startswith(NOT_MEASURED)]
+            lines = [
+                *(n for n in self.notes if n not in gaps),
+                " ".join([f"Gate passed: {self._checked}", *gaps]),
+            ]
+        return printable("\n".join(lines))
 
     def to_json(self) -> str:
         """The verdict, the checks, the run's facts, its summary, the comparison and the broken rows."""

@@ -57,3 +57,8 @@ def test_pass_says_what_was_checked_and_what_could_hide():
     run = results({"id": "old"}, correct=[1] * 30)
     assert repr(check(run, Gate())) == "Gate passed: finished, no errors. No floor or baseline was set."
     assert "A fall of up to 11 points in the pass rate could still hide" in repr(check(run, Gate(), run))
+
+
+def test_last_line_of_a_pass_says_what_was_not_measured():
+    verdict = check(results(correct=[1] * 3, quality=["skipped"] * 3), Gate(min_pass_rate={"correct": 0.9}))
+    assert repr(verdict).splitlines()[-1].endswith("at least 90%. Not measured: quality on any row.")
