@@ -85,8 +85,8 @@ def distribution(results: Results, measure: Measure) -> Figure:
 
 def _categories(results: Results, measure: Measure) -> Figure:
     rows = results.rows.select(category=measure.name, passed=measure.columns[1]).drop_nulls("category")
-    counts = rows.group_by("category", "passed").len().sort("len", "category", descending=[True, False])
-    counts = counts.head(8).collect().with_row_index("x")
+    ranked = rows.group_by("category", "passed").len().sort("len", "category", descending=[True, False])
+    counts = ranked.head(8).collect().with_row_index("x")
     data = [
         {"type": "bar", "x": bars["x"].to_list(), "y": bars["len"].to_list(), **_BARS[passed]}
         | {

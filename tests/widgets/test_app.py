@@ -82,7 +82,7 @@ def test_runs_are_compared_and_deleted_only_when_confirmed(cells, endpoint):
     for run in reversed(runs):
         driver.set(f"Select {run.id}", True)
     driver.click("Compare")
-    assert driver.wizard.runs == runs and "Mean, before" in driver.text
+    assert driver.wizard.runs == runs and "Change in mean" in driver.text
     driver.click("support", "Delete", "Keep")
     assert ek.runs().height == 2
     driver.click("Delete")
