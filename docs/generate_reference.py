@@ -29,8 +29,8 @@ TOPICS = {
     "Models and targets": "Model respond Target Agent HostedAgent FoundryAgent",
     "Generated data": "simulate Simulation synthesize Synthetic",
     "Defining evaluators": "evaluator Evaluator evaluators Rubric save_rubric",
-    "Analysis": "summary compare flipped trends clusters",
-    "Labels": "agreement confusion disagreements corrected_pass_rate",
+    "Analysis": "summary compare flipped prefer trends clusters",
+    "Labels": "agreement confusion disagreements corrected_pass_rate align compare_judges",
     "Widgets": "wizard playground",
 }
 # The methods and properties that are for users. Every public one of Run is.

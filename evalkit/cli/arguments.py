@@ -23,6 +23,9 @@ def build_parser() -> argparse.ArgumentParser:
     command("runs", "list the stored runs")
     command("report", "show a stored run, and write its report", _which_run, _outputs)
     command("compare", "compare stored runs with a baseline", _what_to_compare)
+    command("prefer", "ask a judge which of two runs has the better answers", _what_to_prefer, _judge)
+    command("labels", "show agreement with a run's labels, or export or import a sheet", _which_run, _sheets)
+    command("align", "improve a judged evaluator from a run's labels", _which_run, _what_to_align, _judge)
     command("evaluators", "list the evaluators")
     command("clear-cache", "forget the cached verdicts")
     command("lab", "open JupyterLab on the wizard; other options go to JupyterLab")
@@ -63,17 +66,7 @@ def _what_to_evaluate(parser: argparse.ArgumentParser) -> None:
         help="a data file, a spec (.yaml), sample:NAME for bundled data, or run:RUN to score a run again",
     )
     add("-e", "--evaluator", action="append", metavar="NAME", help="a name or module:function")
-    add("--judge", metavar="MODEL", help="default: EVALKIT_JUDGE, else the embedded judge")
-    add("--base-url", metavar="URL", help="the endpoint of --judge and --target; default: OPENAI_BASE_URL")
-    add("--api-key-env", metavar="NAME", help="the environment variable that holds that endpoint's key")
-    add("--api", choices=("chat", "responses", "anthropic"), help="that endpoint's API; default: chat")
-    add(
-        "--header",
-        action="append",
-        type=_header,
-        metavar="'NAME: VALUE'",
-        help="a header for that endpoint; write a secret as ${VARIABLE}, in single quotes",
-    )
+    _judge(parser)
     add("--target", action="append", metavar="MODEL", help="a model that answers the rows first")
     add("--target-function", action="append", metavar="MODULE:FUNCTION", help="a function that answers them")
     add("--scope", choices=("turn", "conversation"), help="default: chosen from the data")
@@ -100,6 +93,50 @@ def _what_to_evaluate(parser: argparse.ArgumentParser) -> None:
     add("--batch", action="store_const", const=True, help="use the provider's Batch API: half price, slower")
     add("--no-cache", dest="cache", action="store_const", const=False, help="do not use the cache")
     add("--budget", type=float, metavar="USD", help="stop, resumably, at this cost")
+
+
+def _judge(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--judge",
+        metavar="MODEL",
+        help="default: the run's or spec's, else EVALKIT_JUDGE, else the embedded judge",
+    )
+    add("--base-url", metavar="URL", help="the endpoint of --judge and --target; default: OPENAI_BASE_URL")
+    add("--api-key-env", metavar="NAME", help="the environment variable that holds that endpoint's key")
+    add("--api", choices=("chat", "responses", "anthropic"), help="that endpoint's API; default: chat")
+    add(
+        "--header",
+        action="append",
+        type=_header,
+        metavar="'NAME: VALUE'",
+        help="a header for that endpoint; write a secret as ${VARIABLE}, in single quotes",
+    )
+
+
+def _what_to_prefer(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("old", help="a run's id, or a name for its newest run")
+    add("new", help="the run that is to replace it")
+    add("--question", metavar="TEXT", help="what makes an answer better; default: doing what was asked")
+    add("--key", metavar="COLUMN", help="the column that pairs rows between runs")
+    add("--budget", type=float, metavar="USD", help="stop at this cost")
+
+
+def _sheets(parser: argparse.ArgumentParser) -> None:
+    add, one_way = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    add("-e", "--evaluator", metavar="NAME", help="the evaluator that the labels are for")
+    one_way("--export", metavar="FILE", help="write an .xlsx or .csv sheet for someone to label")
+    one_way("--import", dest="sheet", metavar="FILE", help="store the labels of a filled-in sheet")
+    add("--sample", type=int, metavar="N", help="export N random rows; default: all")
+    add("--author", metavar="NAME", help="who filled in the sheet")
+
+
+def _what_to_align(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("evaluator", help="the name of a judged evaluator")
+    add("--labels", metavar="COLUMN", help="a column of labels; default: the stored ones")
+    add("--budget", type=float, metavar="USD", help="stop at this cost")
 
 
 def _which_run(parser: argparse.ArgumentParser) -> None:

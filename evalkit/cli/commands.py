@@ -1,7 +1,6 @@
 """What each command does, and the exit code that it gives."""
 
 import argparse
-import os
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Any
 import polars as pl
 
 import evalkit as ek
+from evalkit.cli import label_commands
 from evalkit.cli.gate_and_outputs import (
     baseline_before,
     check_outputs,
@@ -19,10 +19,11 @@ from evalkit.cli.gate_and_outputs import (
     show,
     shown_baseline,
 )
+from evalkit.cli.model_options import check_model_options, judge_from, model_from
 from evalkit.criteria.function_names import find_function
 from evalkit.criteria.serialization import from_spec
 from evalkit.data.samples import sample_path
-from evalkit.errors import EvalkitError, NoTrafficError, SettingError
+from evalkit.errors import EvalkitError, NoTrafficError
 from evalkit.evaluation.evaluate import as_spec
 from evalkit.evaluation.gate.baselines import stored_gate
 from evalkit.evaluation.gate.requirements import Gate
@@ -62,24 +63,7 @@ def dispatch(options: argparse.Namespace) -> int:
 
 
 def _spec(options: argparse.Namespace) -> ek.Spec:
-    def model(name: str, before: object) -> ek.Model:
-        # Another name for a spec's model stays at its endpoint. Rows must not go elsewhere unasked.
-        kept = vars(before) if isinstance(before, ek.Model) and not options.base_url else {}
-        where: dict[str, Any] = {
-            key: getattr(options, key, None) or kept.get(key)
-            for key in ("base_url", "api_key_env", "api_version", "api", "function")
-        }
-        return ek.Model(
-            name, headers={**(kept.get("headers") or {}), **dict(options.header or ())} or None, **where
-        )
-
-    describes_model = options.base_url or options.api_key_env or options.api or options.header
-    if describes_model and not (options.judge or options.target):
-        raise SettingError(
-            "--base-url, --api, --header and --api-key-env describe a model. Name it with --judge or --target."
-        )
-    if options.api_key_env and options.api_key_env not in os.environ:
-        raise SettingError("The variable that --api-key-env names is not set. Give its name, not the key.")
+    check_model_options(options)
     kind, _, which = options.data.partition(":")
     data: ek.Run | ek.Spec
     if kind == "run":
@@ -91,13 +75,13 @@ def _spec(options: argparse.Namespace) -> ek.Spec:
         asked = next((getattr(target.responder, "model", None) for target in data.target), None) or judge
     names = [name.strip() for given in options.evaluator or () for name in given.split(",")]
     targets = [
-        *(model(name, asked) for name in options.target or ()),
+        *(model_from(options, name, asked) for name in options.target or ()),
         *map(find_function, options.target_function or ()),
     ]
     return as_spec(
         data,
         evaluators=[from_spec(name) for name in names] or None,
-        judge=options.judge if options.judge in (None, "embedded") else model(options.judge, judge),
+        judge=judge_from(options, judge),
         target=targets or None,
         tags=options.tag and dict(options.tag),
         mapping=options.map and {field: column or None for field, column in options.map},
@@ -185,6 +169,9 @@ _COMMANDS: dict[str, Callable[[argparse.Namespace], int | None]] = {
     "runs": _runs,
     "report": _report,
     "compare": _compare,
+    "prefer": label_commands.prefer,
+    "labels": label_commands.labels,
+    "align": label_commands.align,
     "evaluators": lambda _: _print_table(ek.evaluators().select("name", "family", "description"), ""),
     "clear-cache": lambda _: print(f"Forgot {ek.clear_cache():,} verdicts."),
     "lab": _lab,

@@ -279,4 +279,7 @@ def current(folder: RunFolder, record: Record | None = None) -> Record:
             died = record.info.status == "in_progress"
             return close(folder, "The process that was running it ended.") if died else record
     except Timeout:
-        return record._replace(info=replace(record.info, usage=_usage(folder, record.info)))
+        info = record.info
+        return record._replace(
+            info=replace(info, usage=_usage(folder, info), measures=folder.decided(info.measures))
+        )

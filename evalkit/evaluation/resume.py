@@ -15,7 +15,7 @@ from evalkit.evaluation.run_plan import RunPlan, peek, plan_runs
 from evalkit.evaluation.sources import Simulation, Source, Synthetic, read_part
 from evalkit.evaluation.spec import Spec
 from evalkit.evaluation.spec_format import same_results
-from evalkit.judges.choice import make_judge, named_judge
+from evalkit.judges.choice import judge_of, make_judge, named_judge
 from evalkit.models.model import Model
 from evalkit.scoring.plan import resolve_all
 from evalkit.store import datasets
@@ -96,8 +96,9 @@ def plan_again(
     plan = replace(plan, is_extended=margin is not None, notes=notes)
     if not goes_live:
         return plan
-    earlier = make_judge(now, repeats=spec.repeats, separate=spec.separate, batch=isinstance(now, Model))
-    return replace(plan, withdrawn=replace(plan.scoring, judges=dict.fromkeys(plan.scoring.judges, earlier)))
+    batched = make_judge(now, repeats=spec.repeats, separate=spec.separate, batch=isinstance(now, Model))
+    judges = {e.name: judge_of(e, batched) for e in plan.scoring.evaluators if e.name in plan.scoring.judges}
+    return replace(plan, withdrawn=replace(plan.scoring, judges=judges))
 
 
 def _scaled_as(evaluator: Evaluator, stored: Any) -> Evaluator:

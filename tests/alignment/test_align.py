@@ -1,5 +1,4 @@
 import json
-import random
 import re
 
 import polars as pl
@@ -68,10 +67,9 @@ def test_a_rubric_with_categories_becomes_its_next_version(endpoint):
     assert (ek.evaluator("kind@1"), ek.evaluator("kind"), tuned.version) == (kind, tuned, "2")
 
 
-@pytest.mark.parametrize("share_passing", [0.5, 0.85])
-def test_labels_with_no_pattern_give_back_the_original(endpoint, share_passing):
-    draw = random.Random(0)
-    labels = [draw.random() < share_passing for _ in range(30)]
+@pytest.mark.parametrize("fails_every", [2, 7])
+def test_labels_with_no_pattern_give_back_the_original(endpoint, fails_every):
+    labels = [number % fails_every != 0 for number in range(30)]
 
     def reply(body):
         guided = RULE in body["messages"][0]["content"]

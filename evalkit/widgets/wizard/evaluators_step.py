@@ -120,6 +120,8 @@ def _entry(draft: Draft, offer: EvaluatorOption, recount: Action, redraw: Action
         given = criteria.settings.get(name, {}).get(offer.setting, "")
         text = given if isinstance(given, str) else json.dumps(given)
         parts.append(ui.control(w.Text, words(offer.setting), text, configure, "beside short"))
+    elif not offer.obstacle and evaluator.scale.kind == "categorical":
+        parts.append(markup.small(str(evaluator.scale)))
     elif not offer.obstacle and evaluator.scale.kind != "boolean":
         label = f"{evaluator.scale}, passes {'≥' if evaluator.higher_is_better else '≤'}"
         step = 1 if evaluator.scale.kind == "ordinal" else 0.05
