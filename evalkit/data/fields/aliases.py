@@ -32,7 +32,7 @@ _ALIASES = {
     "retrieval_ground_truth": "",
     "conversation_id": "session_id thread_id dialogue_id dialog_id chat_id 会话id 对话id",
     "image_url": "image images image_urls image_path 图片 图像",
-    "audio_data": "audio audio_url audio_path 音频",
+    "audio_data": "audio audios audio_url audio_path 音频",
 }
 # Taken only when no column has a name from above.
 _LAST_RESORTS = {

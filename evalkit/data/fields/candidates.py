@@ -20,7 +20,7 @@ from evalkit.data.fields.aliases import (
 from evalkit.data.fields.column_paths import Table, joined_source, paths_in
 from evalkit.data.fields.text_cells import holds_messages, structures_in
 from evalkit.data.json_values import structure
-from evalkit.data.messages.dialects import exchange_in, is_messages, listed, role_of
+from evalkit.data.messages.dialects import exchange_in, is_messages, is_transcript, listed, role_of
 from evalkit.data.messages.envelopes import reply_in
 from evalkit.data.messages.tool_calls import read_tool_calls, read_tool_definitions
 from evalkit.errors import DataError
@@ -86,6 +86,8 @@ def _may_be_field(name: str, column: pl.Series) -> bool:
         return False
     if name == "user_turns":
         return _lists_texts(column)
+    if name == "messages" and column.dtype == pl.String and is_transcript(column.first(ignore_nulls=True)):
+        return True
     if not (name == "messages" or "tool" in name) or not column.count() or column.dtype.is_nested():
         return True
     # Broken JSON does count, so that it is reported.
@@ -103,10 +105,18 @@ def _looks_like_field(name: str, column: pl.Series) -> bool:
             )
         return column.dtype.is_nested() or column.dtype == pl.Binary
     if name in ("messages", "history"):
+        if column.dtype == pl.String and is_transcript(column.first(ignore_nulls=True)):
+            return True
         cell = listed(next(filter(None, structures_in(column)), None))
         return is_messages(cell) or (isinstance(cell, list) and all(map(exchange_in, cell)))
     if name == "system_prompt" and normal(column.name) == "system":
         return column.dtype == pl.String and bool(column.str.contains(_SENTENCE).any())
+    if column.name == "__expected":  # promptfoo's assertions, such as "icontains:bonjour"
+        return (
+            not column.cast(pl.String)
+            .str.contains(r"^[a-z][a-z-]+(\([\d.]+\))?:|^(is|contains)-[a-z]+$")
+            .any()
+        )
     if "tool" not in name:
         return True
     if "tool" in column.name.lower() and name != "tool_definitions" and column.dtype == pl.String:

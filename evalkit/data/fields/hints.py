@@ -44,7 +44,7 @@ def missing_hint(name: str, sample: pl.DataFrame, sources: Mapping[str, str]) ->
             path for cell in cells_of(sample[column]) for path in _paths(structure(cell), column, _DEEPEST)
         ]
         for column in sample.columns
-        if column not in used
+        if column not in used and not column.startswith("__")
     }
     nested = [path for paths in inside.values() for path in paths if path not in used]
     # A whole object is never suggested as the text of a query or a response.

@@ -18,6 +18,7 @@ from evalkit.data.fields.column_paths import Table, either_source, paths_in
 from evalkit.data.fields.hints import as_mapping, choice_hint, missing_hint
 from evalkit.data.fields.text_cells import as_text, holds_messages, structures_in
 from evalkit.data.limits import refusing_deep_cells
+from evalkit.data.messages.dialects import is_transcript
 from evalkit.data.messages.normalize import read_messages
 from evalkit.errors import DataError, MappingError, did_you_mean
 
@@ -184,7 +185,8 @@ def _derived(table: Table, sources: dict[str, str], extra: list[str]) -> set[str
 
 def _has_answer(column: pl.Series) -> bool:
     found = False
-    for value in structures_in(column):
+    is_text = column.dtype == pl.String and is_transcript(column.first(ignore_nulls=True))
+    for value in column.drop_nulls() if is_text else structures_in(column):
         found = True
         try:
             if any(each["role"] == "assistant" for each in read_messages(value)):
@@ -200,4 +202,6 @@ def _has_context(column: pl.Series | None) -> bool:
         return False
     if column.dtype != pl.String:
         return any(f"'{key}'" in str(column.dtype) for key in MESSAGE_CONTEXT)
+    if column.str.contains(" [retrieval_context: ", literal=True).any():
+        return True
     return bool(column.str.contains(rf"""[^\\]["']({"|".join(MESSAGE_CONTEXT)})["']\s*:\s*["'\[{{]""").any())

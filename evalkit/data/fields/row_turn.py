@@ -6,11 +6,11 @@ from typing import Any
 from evalkit.data.fields.matching import MESSAGE_CONTEXT
 from evalkit.data.fields.text_cells import answer_text, passages
 from evalkit.data.json_values import structure, to_text
-from evalkit.data.messages.dialects import call_in, is_messages, listed
+from evalkit.data.messages.dialects import call_in, is_messages, listed, message_items
 from evalkit.data.messages.inline_steps import without_reasoning
 from evalkit.data.messages.normalize import message, read_messages
 from evalkit.data.messages.schema import Media, Message, Scope, ToolCall
-from evalkit.data.messages.tool_calls import first_of, items_in, read_tool_calls
+from evalkit.data.messages.tool_calls import first_of, read_tool_calls
 from evalkit.data.messages.turns import Turn, call_messages, calls_in, is_pending, last_turn, said, turns_of
 
 _DESCRIBE = {"image": "Describe this image.", "audio": "Describe this audio."}
@@ -216,7 +216,7 @@ def contexts_by_turn(cell: Any) -> list[str | None]:
     """For each turn, the context that its messages carry, as the Azure SDK and DeepEval record it."""
     turns: list[list[Any]] = []
     answered = True
-    for item in items_in(listed(cell), "messages"):
+    for item in message_items(cell):
         roles = [each["role"] for each in read_messages(item)]
         if "user" in roles and answered:
             turns.append([])

@@ -30,6 +30,9 @@ _RESPONSES_ITEM = re.compile(r"message|reasoning|mcp_\w+|\w+_call(_output)?")
 _WRAPPED_RESULT = ("functionResponse", "function_response", "toolResult")
 CONTENT_KEYS = ("content", "parts", "value", "text", "message", "utterance", "refusal")
 _BODY = frozenset({*CONTENT_KEYS, "tool_calls", "function_call", "data"}) - {"refusal"}
+_SPEAKER = re.compile(
+    r"(?i)(?:^\s*|[\n|][ \t]*)(system|user|human|customer|assistant|ai|agent|bot|系统|用户|助手|客服) ?[:：]"
+)
 _ASKING = ("human", "user", "input", "question", "query", "prompt")
 _ANSWERING = ("assistant", "bot", "gpt", "ai", "output", "answer", "response")
 # Keys that describe a message or a part. Text under any other key may be its content.
@@ -55,12 +58,37 @@ def listed(value: Any) -> Any:
     if type(value) is dict and "role" not in value:
         if reply := reply_in(value):
             return reply
+        if isinstance(value.get("input"), str) and {"model", "instructions"} <= value.keys():
+            value = value | {"input": [{"role": "user", "content": value["input"]}]}  # a Responses request
         for key in ("messages", "conversation", "turns", "contents", "output", "input"):
             if isinstance(value.get(key), list | dict) and is_messages(inner := listed(value[key])):
                 system = first_of(value, "system", "instructions", "systemInstruction", "system_instruction")
                 system = system.get("parts", system) if isinstance(system, dict) else system
                 return [{"role": "system", "content": system}, *items_in(inner, "")] if system else inner
     return value
+
+
+def message_items(value: Any) -> list[Any]:
+    """The items of a cell that is known to hold messages, which may then also be a labelled transcript.
+
+    >>> message_items("User: Hi\\nBot: Hello")
+    [{'role': 'User', 'content': 'Hi'}, {'role': 'Bot', 'content': 'Hello'}]
+    """
+    if not is_transcript(value):
+        return items_in(listed(value), "messages")
+    _, *pieces = _SPEAKER.split(value)
+    items = []
+    for role, text in zip(pieces[::2], pieces[1::2], strict=True):
+        # DeepEval ends a message with what was retrieved for it.
+        said, _, retrieved = text.strip().partition(" [retrieval_context: ")
+        items.append(
+            {"role": role, "content": said} | ({"context": retrieved.removesuffix("]")} if retrieved else {})
+        )
+    return items
+
+
+def is_transcript(value: Any) -> bool:
+    return isinstance(value, str) and bool(_SPEAKER.match(value))
 
 
 def is_messages(value: Any) -> bool:

@@ -19,7 +19,7 @@ from evalkit.data.messages.dialects import (
     exchange_in,
     is_messages,
     is_responses_output,
-    listed,
+    message_items,
     role_of,
     text_in,
     tool_result_in,
@@ -57,7 +57,7 @@ def read_messages(value: Any) -> list[Message]:
     >>> read_messages('[{"role": "developer", "parts": [{"type": "text", "content": "Be brief."}]}]')
     [{'role': 'system', 'content': 'Be brief.', 'media': [], 'tool_calls': [], 'tool_call_id': None}]
     """
-    reader = _Reader(items := items_in(listed(value), "messages"))
+    reader = _Reader(items := message_items(value))
     for item in items:
         if type(item) is not dict:
             reader.read_exchange(item)

@@ -119,7 +119,8 @@ def _rows(source: Any, scope: Scope, wanted: TurnFilter, sample: int | None, see
 def _turns(export: TraceExport, agent: str | None, name: str) -> list[TracedTurn]:
     if not export.spans:
         raise DataError(
-            f"{name} holds no spans. Traces are read from OTLP JSON, lists of spans, and exports of "
+            f"{name} holds no spans. Traces are read from OTLP JSON, lists of spans, Langfuse, LangSmith, "
+            "MLflow, and exports of "
             "Application Insights that keep operation_Id, id, operation_ParentId, timestamp, duration and "
             "customDimensions. For rows of questions and answers, use load."
         )

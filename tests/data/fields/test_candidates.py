@@ -85,3 +85,10 @@ def test_scripted_turns_pair_with_their_answers_and_references(fields):
     rows = pl.DataFrame({"turns": [["a", "b"]], "response": [["A", "B"]], "reference": [["1", "2"]]})
     ((*turn, messages),) = fields(rows, "query", "response", "ground_truth", "messages")
     assert (turn, [each["content"] for each in messages]) == (["b", "B", "2"], ["a", "A", "b", "B"])
+
+
+def test_promptfoo_assertions_are_no_ground_truth():
+    assert match_fields(pl.DataFrame({"__expected": ["icontains:bonjour", "is-json"]})).sources == {}
+    assert match_fields(pl.DataFrame({"__expected": ["paris", "At 7:30"]})).sources == {
+        "ground_truth": "__expected"
+    }

@@ -94,3 +94,23 @@ def test_a_history_may_be_pairs(saved, fields, history):
 def test_a_prompt_that_is_only_a_system_message_is_the_query(saved, fields):
     path = saved("a.jsonl", [{"input": [{"role": "system", "content": "Name a fruit."}]}])
     assert fields(path, "query") == [("Name a fruit.",)]
+
+
+@pytest.mark.parametrize(
+    "transcript",
+    [
+        "\n\nHuman: Ink: any?\n\nAssistant: Yes.\nTwo.",
+        "user: Ink: any?|assistant: Yes.\nTwo.",
+        "用户：Ink: any?\n客服：Yes.\nTwo.",
+    ],
+)
+def test_a_conversation_may_be_a_labelled_transcript(fields, transcript):
+    assert fields(pl.DataFrame({"transcript": [transcript]}), "query", "response") == [
+        ("Ink: any?", "Yes.\nTwo.")
+    ]
+    assert fields(pl.DataFrame({"query": [transcript]}), "query") == [(transcript,)]
+
+
+def test_what_a_transcript_says_was_retrieved_is_context(fields):
+    rows = pl.DataFrame({"turns": ["user: Ink?|assistant: Yes. [retrieval_context: Ink: 2]"]})
+    assert fields(rows, "response", "context") == [("Yes.", "Ink: 2")]

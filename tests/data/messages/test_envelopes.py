@@ -55,7 +55,12 @@ def test_a_failed_request_in_a_batch_has_an_empty_answer(saved, fields):
 def test_a_batch_of_requests_gives_the_queries(saved, fields):
     asked = [{"role": "user", "content": "When?"}]
     gemini = {"contents": [{"role": "user", "parts": [{"text": "When?"}]}]}
-    for line in ({"body": {"messages": asked}}, {"params": {"messages": asked}}, {"request": gemini}):
+    for line in (
+        {"body": {"messages": asked}},
+        {"params": {"messages": asked}},
+        {"request": gemini},
+        {"body": {"model": "m", "instructions": "Be brief.", "input": "When?"}},
+    ):
         assert fields(saved("a.jsonl", [line]), "query") == [("When?",)]
 
 

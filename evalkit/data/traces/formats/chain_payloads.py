@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from evalkit.data.json_values import structure, to_text
-from evalkit.data.messages.dialects import Role
+from evalkit.data.messages.dialects import Role, unwrapped
+from evalkit.data.messages.envelopes import reply_in
 from evalkit.data.messages.normalize import message
 from evalkit.data.messages.schema import Message
 from evalkit.data.traces.formats.conventions import INPUT, OUTPUT
@@ -13,7 +14,17 @@ from evalkit.data.traces.spans import Span, dig, first
 
 _ASKED = ("query", "question", "input", "user_input", "task", "prompt", "message", "user_message", "user_msg")
 _ANSWERED = ("answer", "response", "final_answer", "final_output", "output", "result", "raw", "content")
-_WRAPPERS = ("inputs", "outputs", "kwargs", "args", "new_message", "str_or_query_bundle", "query_str", "text")
+_WRAPPERS = (
+    "inputs",
+    "outputs",
+    "kwargs",
+    "args",
+    "new_message",
+    "prompts",
+    "str_or_query_bundle",
+    "query_str",
+    "text",
+)
 # How an object is printed when it cannot be written as JSON. It is neither a question nor an answer.
 _PRINTED = re.compile(
     r"""content=["'\[].* additional_kwargs=|[A-Z]\w+\(\w+=|<[\w.]+ object |messages=\[""", re.DOTALL
@@ -54,8 +65,10 @@ def _unwrapped(given: Any, role: Role, keys: tuple[str, ...], depth: int = 0) ->
         return []
     if _is_message(value):
         return read_list([value], role)
-    if choices := value.get("choices"):
-        return read_list([dig(choices[0], "message")], role) if isinstance(choices, list) else []
+    if reply := reply_in(value):
+        return read_list(reply, role)
+    if value.get("choices"):
+        return []
     texts = [key for key, inner in value.items() if isinstance(inner, str)] if len(value) == 1 else []
     for key in ("messages", *keys, *_WRAPPERS, *texts):
         if key in value and (found := _unwrapped(value[key], role, keys, depth + 1)):
@@ -67,4 +80,6 @@ def _is_message(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
     kind = value.get("type") if value.get("type") != "constructor" else None
+    if "kwargs" in value and unwrapped(value):  # as LangChain serialises one
+        return True
     return "role" in value or (kind or dig(value, "kwargs", "type")) in ("human", "ai", "system", "tool")

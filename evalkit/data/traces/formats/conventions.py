@@ -37,6 +37,7 @@ _KIND_KEYS = (
     "llm.request.type",
     "langfuse.observation.type",
     "mlflow.spanType",
+    "langsmith.span.kind",
     "ai.operationId",
 )
 _KIND_NAMES: dict[SpanKind, str] = {
@@ -47,7 +48,7 @@ _KIND_NAMES: dict[SpanKind, str] = {
     "tool": "tool execute_tool ai.toolcall",
     "retriever": "retriever retrieval retrieve reranker",
     # Work beside the conversation: a model called in there is not answering the user.
-    "aside": "embedding embeddings guardrail evaluator create_agent",
+    "aside": "embedding embeddings guardrail evaluator create_agent prompt parser",
 }
 _KINDS = {word: kind for kind, words in _KIND_NAMES.items() for word in words.split()}
 _KIND_BY_ATTRIBUTE: dict[str, SpanKind] = {

@@ -7,6 +7,7 @@ from typing import Any
 
 from evalkit.data.json_values import structure
 from evalkit.data.traces.formats.app_insights import is_insights_row, read_insights_row
+from evalkit.data.traces.formats.platforms import platform_spans
 from evalkit.data.traces.spans import Attributes, LogRecord, Span, first
 from evalkit.data.traces.times import to_nanoseconds
 
@@ -43,6 +44,8 @@ def read_export(
                 for record in scope.get("spans") or ():
                     yield _span(record, resource, library)
                 yield from map(_log, first(scope, ("logRecords", "log_records")) or ())
+    elif (spans := platform_spans(document)) is not None:
+        yield from (_span(span, resource or {}, library) for span in spans)
     elif "columns" in document and "rows" in document:
         names = [column["name"] if isinstance(column, dict) else column for column in document["columns"]]
         yield from read_export([dict(zip(names, row, strict=True)) for row in document["rows"]])

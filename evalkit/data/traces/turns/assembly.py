@@ -62,7 +62,7 @@ def assemble(records: Iterable[Span | LogRecord]) -> TraceExport:
         conversation = named.pop() if len(named) == 1 else ""
         try:
             roots = build_trees(spans)
-            turns += _turns_of(runs(roots), spans, conversation)
+            turns += _without_wrappers(list(_turns_of(runs(roots), spans, conversation)))
         except (TypeError, AttributeError, KeyError, IndexError, ValueError, RecursionError) as error:
             raise DataError(
                 f"Trace {trace_id} has an attribute in a form that its convention does not allow ({error}). "
@@ -83,6 +83,16 @@ def _turns_of(found: list[AgentRun], spans: list[Span], conversation: str) -> It
         turn = turn_of(run, conversation)
         turn.circumstances = read_circumstances(outer, own)
         yield turn
+
+
+def _without_wrappers(turns: list[TracedTurn]) -> list[TracedTurn]:
+    """A trace's turns, less any span that lasted around another turn and recorded no work of its own."""
+
+    def wraps(outer: TracedTurn, inner: TracedTurn) -> bool:
+        is_around = outer.start <= inner.start and inner.end <= outer.end
+        return inner.is_recorded and is_around and outer.question in ("", inner.question)
+
+    return [t for t in turns if t.is_recorded or t.steps or not any(wraps(t, other) for other in turns)]
 
 
 def _agents(nodes: list[SpanNode], owner: str = "") -> Iterator[tuple[str, SpanNode]]:
@@ -247,6 +257,8 @@ def _handed_over(turn: TracedTurn | None, piece: TracedTurn) -> TracedTurn | Non
     if turn.conversation_id != piece.conversation_id:
         return None
     builds_on_it = turn.answer and any(m["content"] == turn.answer["content"] for m in piece.given)
+    # What looked like an answer was a ReAct action, as the observation in the next request shows.
+    builds_on_it = builds_on_it or (len(piece.earlier) > len(turn.steps) and "Action" in turn.last_words)
     return turn if turn.answer is None or builds_on_it else None
 
 

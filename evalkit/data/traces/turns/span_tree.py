@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from evalkit.data.limits import MAX_DEPTH
+from evalkit.data.messages.inline_steps import without_inline_steps
 from evalkit.data.messages.schema import Message
 from evalkit.data.messages.turns import last_turn, said
 from evalkit.data.traces.formats import span_messages
@@ -29,7 +30,7 @@ class ChatInput(NamedTuple):
 def split_input(messages: list[Message]) -> ChatInput:
     if len(messages) == 1 and messages[0]["role"] == "user":
         return ChatInput([], messages, messages[0]["content"], [])
-    last = last_turn(messages, unanswered=True)
+    last = last_turn(without_inline_steps(messages), unanswered=True)
     query = [m for m in last.asked if m["role"] == "user"]
     return ChatInput(last.history, query, said(query, "user") or "", last.answer)
 
