@@ -113,7 +113,7 @@ class Conversations:
         """What two conversations have in common if they share a state. Equal text may name one file."""
         state = conversation.state
         if state is None or isinstance(state, str | int | PathLike):
-            return conversation if self._target.concurrency else state
+            return conversation if self._target.concurrency else str(state)
         return id(state)
 
     def _admit(self, identity: Hashable, state: Any) -> None:

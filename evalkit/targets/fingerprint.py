@@ -30,7 +30,7 @@ _MAX_OBJECTS = 50_000
 def fingerprint(*roots: Any) -> str:
     """The hash of these functions or agents, which is the same in any process of one Python version."""
     walk = _Walk(roots)
-    queue, seen = deque(roots), {}
+    queue, seen = deque(roots), dict[int, Any]()
     while queue and len(seen) < _MAX_OBJECTS:
         if id(value := queue.popleft()) not in seen and not isinstance(value, str | int | float | None):
             seen[id(value)] = value

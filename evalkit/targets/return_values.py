@@ -92,7 +92,13 @@ def _items(value: Any) -> list[Any]:
 def _with_native_parts(returned: Mapping[str, Any]) -> dict[str, Any]:
     """The dict, with a framework's objects under "response" or "messages" read into further entries."""
     columns = _by_field(dict(returned))
-    if steps := columns.pop(_STEPS, None):
+    if (
+        isinstance(steps := columns.get(_STEPS), list)
+        and steps
+        and isinstance(steps[0], tuple)
+        and hasattr(steps[0][0], "tool")
+    ):
+        del columns[_STEPS]
         calls = [
             {"name": step.tool, "arguments": step.tool_input, "result": result} for step, result in steps
         ]

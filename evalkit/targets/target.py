@@ -18,7 +18,7 @@ from evalkit.store.journal import Journal
 from evalkit.targets.agent import Agent
 from evalkit.targets.fingerprint import fingerprint
 from evalkit.targets.foundry import FoundryAgent
-from evalkit.targets.frameworks.framework_target import FrameworkTarget
+from evalkit.targets.framework_agent import FrameworkTarget
 from evalkit.targets.frameworks.registry import adapter_for
 from evalkit.targets.function import FunctionTarget
 from evalkit.targets.hosted import HostedAgent

@@ -2,7 +2,9 @@ import asyncio
 import sys
 import threading
 import time
+from dataclasses import dataclass
 from functools import partial
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -70,6 +72,32 @@ def test_other_values_become_text(returned, text):
 @pytest.mark.parametrize("returned", [object(), {"txt": "A"}, ("A", ["context"]), {"messages": [1]}])
 def test_an_unreadable_return_value_is_an_error(returned):
     assert "Return text, messages, or a dict" in ek.respond(ROW, lambda query: returned)["target_error"][0]
+
+
+@dataclass
+class Result:
+    output: str
+    steps: list
+
+
+@pytest.mark.parametrize("returned", [Result("A", [{"tool": "stock"}]), {"response": object()}, [object()]])
+def test_an_unknown_object_never_becomes_text_without_its_calls(returned):
+    row = ek.respond(ROW, lambda query: returned).row(0, named=True)
+    assert row["response"] is None
+    assert "Return text, messages, or a dict" in row["target_error"]
+
+
+def test_an_object_of_simple_fields_is_read_like_a_dict():
+    assert ek.respond(ROW, lambda query: Result("A", ["x"])).select("response", "steps").row(0) == (
+        "A",
+        ["x"],
+    )
+
+
+def test_the_steps_of_an_agent_executor_are_calls():
+    steps = [(SimpleNamespace(tool="stock", tool_input={"sku": 1}), "3")]
+    [call] = ek.respond(ROW, lambda query: {"output": "A", "intermediate_steps": steps})["tool_calls"][0]
+    assert (call["name"], call["arguments"], call["result"]) == ("stock", '{"sku":1}', "3")
 
 
 def test_a_returned_context_is_the_rows_context():

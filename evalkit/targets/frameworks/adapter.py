@@ -93,8 +93,10 @@ def handoffs(speakers: list[str | None]) -> list[str]:
 def content_parts(chat_message: dict[str, Any]) -> list[tuple[str, str]]:
     """The content of a chat message as ("text", text), ("image", URL) and ("audio", data URI) pairs."""
     content = chat_message["content"] or []
+    if isinstance(content, str):
+        return [("text", content)]
     parts = []
-    for part in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+    for part in content:
         if part["type"] == "text":
             parts.append(("text", part["text"]))
         elif part["type"] == "image_url":

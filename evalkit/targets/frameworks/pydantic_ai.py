@@ -128,7 +128,7 @@ def _messages(given: list[Any], without: str | None = None) -> list[Message]:
 
 def _history(chat: list[dict[str, Any]]) -> list[Any]:
     history: list[Any] = []
-    names = {}
+    names: dict[str, str] = {}
     for each in chat:
         if each["role"] == "user":
             history.append(native.ModelRequest([native.UserPromptPart(_user_content(each))]))

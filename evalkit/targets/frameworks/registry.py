@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, cast
 
@@ -40,6 +41,13 @@ def adapter_for(value: Any) -> Adapter | None:
         ) from None
 
 
+def is_framework_agent(value: Any) -> bool:
+    """Whether the value can be a target as it is."""
+    with suppress(SettingError):
+        return bool((adapter := adapter_for(value)) and adapter.is_agent(value))
+    return False
+
+
 def read_native(value: Any) -> Answer | None:
     """A framework's result, state, message or list of messages as an answer. Otherwise None."""
     if isinstance(
@@ -47,9 +55,9 @@ def read_native(value: Any) -> Answer | None:
     ):  # A graph's state, which has more than messages, such as a structured answer.
         messages = value.get("messages")
         adapter = adapter_for(messages[-1]) if isinstance(messages, list) and messages else None
-        return adapter and (adapter.read(dict(value)) or adapter.read(messages))
+        return adapter.read(dict(value)) or adapter.read(messages) if adapter else None
     if isinstance(value, list | tuple):
         adapter = adapter_for(value[-1]) if value else None
-        return adapter and adapter.read(list(value))
+        return adapter.read(list(value)) if adapter else None
     adapter = adapter_for(value)
-    return adapter and (adapter.read(value) or adapter.read([value]))
+    return adapter.read(value) or adapter.read([value]) if adapter else None

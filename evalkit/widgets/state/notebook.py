@@ -11,6 +11,7 @@ from evalkit.criteria.evaluator import Evaluator
 from evalkit.errors import SettingError
 from evalkit.models.model import Model
 from evalkit.targets.agent import Agent
+from evalkit.targets.frameworks.registry import is_framework_agent
 from evalkit.targets.function import FunctionTarget
 from evalkit.targets.http_agent import HttpAgent
 from evalkit.targets.target import Target
@@ -72,7 +73,9 @@ class Notebook:
 
     def agents(self) -> dict[str, Any]:
         """Agents, and functions that could be a target. Tools are left out, as are imports that take no query."""
-        agents = self._where(lambda value: isinstance(value, Agent | HttpAgent | Target))
+        agents = self._where(
+            lambda value: isinstance(value, Agent | HttpAgent | Target) or is_framework_agent(value)
+        )
         tools = [tool for agent in agents.values() if isinstance(agent, Agent) for tool in agent.tools]
         own = self.functions()
         for name, function in self._where(inspect.isfunction).items():

@@ -6,6 +6,7 @@ import pytest
 import evalkit as ek
 from evalkit.errors import SettingError
 from evalkit.widgets.state.chat import Chat
+from evalkit.widgets.state.notebook import Notebook
 from tests.support.answers import Answer
 from tests.support.frameworks import BUILDERS, PROMPT, langgraph_agent, text_of
 
@@ -94,6 +95,7 @@ def test_the_playground_and_evaluate_take_the_agent(endpoint, build):
     chat.say("Any A?")
     chat.say("Sure?")
     assert len(endpoint.requests[-1]["messages"]) == len(chat.messages) - 1 == 8
+    assert Notebook({"mine": agent, "rows": ROW}).agents() == {"mine": agent}
     run = ek.evaluate(
         ROW, [ek.evaluator(lambda tool_calls: len(tool_calls) == 1, name="acted")], target=agent
     )
