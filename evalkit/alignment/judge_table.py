@@ -65,7 +65,7 @@ def compare_judges(
         plan = sample.plan(sample.evaluator, judge)
         if budget is not None:
             plan.require_prices()
-    scored, costs = [], []
+    scored, costs = [], list[dict[str, Any]]()
     for judge in chosen:
         left = None if budget is None else max(budget - sum(cost["spent"] or 0 for cost in costs), 0)
         with showing(Job(budget=left), progress) as job:

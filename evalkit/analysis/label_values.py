@@ -57,6 +57,16 @@ def allowed_labels(measure: Measure) -> str:
     return "pass or fail" if scale.kind == "boolean" else f"pass, fail or a score from {scale}"
 
 
+def applies(label: Label, measure: Measure) -> bool:
+    """Whether a label still has a meaning, now that the evaluator of its name may have changed."""
+    scale = measure.scale
+    if isinstance(label.value, str):
+        return label.value in scale.categories or (scale.kind == "categorical" and not scale.categories)
+    if isinstance(label.value, bool):
+        return scale.kind != "categorical" or bool(scale.passing)
+    return label.scale == str(scale)
+
+
 def outcome_of(value: Value, measure: Measure) -> Value:
     """What two people have to share to agree: a pass or fail where a score has one, and otherwise the label."""
     if isinstance(value, bool | str) or measure.threshold is None:
@@ -80,5 +90,5 @@ def as_column(values: Sequence[Value], measure: Measure) -> pl.Series:
     """Labels in one type. Scores beside passes and fails become those too, and any other mixture becomes text."""
     for column in (values, [outcome_of(value, measure) for value in values]):
         if len(kinds := set(map(type, column))) <= 1:
-            return pl.Series(column, dtype=kinds.pop() if kinds else bool)
+            return pl.Series(column, dtype=None if kinds else pl.Boolean)
     return pl.Series([str(value).lower() for value in values])

@@ -128,7 +128,8 @@ class Pair:
         notes = []
         if old != new and None not in (old, new) and self._has_one_threshold(name):
             notes.append(f"The threshold differs: both pass rates use the baseline's {old:g}, not {new:g}.")
-        if all(measure.scale.kind == "categorical" for measure in self._own(name)):
+        # Notes reach outputs that hold no row text, so they name only categories that were named in advance.
+        if all(measure.scale.categories for measure in self._own(name)):
             notes.append("The shares went from {} to {}.".format(*(_shares(run, name) for run in self.runs)))
         if len({before.data_version, after.data_version} - {""}) > 1:
             notes.append("The data version differs.")

@@ -97,7 +97,7 @@ class Preference:
         counts = "The new answers win {wins}, lose {losses} and tie {ties}: {verdict}.".format(**row)
         rates = [percent(row[name]) for name in ("win_rate", "low", "high") if row["n"]]
         return " ".join(
-            filter(None, [counts, rates and "Win rate {} ({} to {}).".format(*rates), row["note"]])
+            filter(None, [counts, "Win rate {} ({} to {}).".format(*rates) if rates else "", row["note"]])
         )
 
 

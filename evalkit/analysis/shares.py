@@ -1,11 +1,13 @@
 """How the rows of an evaluator that gives categories divide among them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from evalkit.analysis.intervals import estimates, unit_means
+from evalkit.analysis.results import Results
 from evalkit.criteria.evaluator import Measure
 from evalkit.formatting import percent
 
@@ -41,3 +43,18 @@ def describe_shares(found: Sequence[Mapping[str, Any]] | None, most: int = 5) ->
     """
     seen = [f"{one['category']} {percent(one['share'])}" for one in found or () if one["share"]]
     return ", ".join([*seen[:most], *["and more"] * (len(seen) > most)])
+
+
+def without_free_categories(results: Results) -> Results:
+    """The results with "other" for each category that was not named in advance, since it could quote a row."""
+    hidden = [
+        pl.when(pl.col(m.name).is_in(list(m.scale.passing)))
+        .then(m.name)
+        .when(pl.col(m.name).is_not_null())
+        .then(pl.lit("other"))
+        for m in results.info.measures
+        if m.scale.kind == "categorical" and not m.scale.categories
+    ]
+    names = {expression.meta.output_name() for expression in hidden}
+    labels = {name: stored for name, stored in results.labels.items() if name not in names}
+    return replace(results, rows=results.rows.with_columns(hidden), labels=labels)

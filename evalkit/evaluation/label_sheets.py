@@ -87,7 +87,7 @@ def read_sheet(folder: RunFolder, results: Results, sheet: Any, author: str | No
             raise DataError(f"Row {line}: {error} {_NOTHING_STORED}") from None
         if not (by := clean_reason(row.get("author")) or clean_reason(author)):
             raise SettingError("Say whose labels these are with author=, so that they replace nobody else's.")
-        label = Label(name, key, by, value, clean_reason(row.get("reason")))
+        label = Label(name, key, by, value, clean_reason(row.get("reason")), str(measures[name].scale))
         if value is not None and labels.setdefault((name, key, by), label).value != value:
             raise DataError(
                 f"Row {line}: {by} gave this answer another label in an earlier row. {_NOTHING_STORED}"

@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from evalkit.analysis.label_values import as_column, consensus, read_label
+from evalkit.analysis.label_values import applies, as_column, consensus, read_label
 from evalkit.analysis.results import Results, RunInfo, StoredLabels
 from evalkit.analysis.row_fields import as_rows, rows_of
 from evalkit.criteria.evaluator import Measure
@@ -35,10 +35,12 @@ def with_labels(folder: RunFolder, results: Results) -> Results:
     """The results with a column of labels for each evaluator that has any, and each author's own beside them."""
     _migrate(folder.home)
     stored: dict[str, dict[str, list[Label]]] = defaultdict(lambda: defaultdict(list))
-    for label in store.read(folder.home, [measure.name for measure in results.info.measures]):
-        stored[label.evaluator][label.answer].append(label)
+    measures = {measure.name: measure for measure in results.info.measures}
+    for label in store.read(folder.home, list(measures)):
+        if applies(label, measures[label.evaluator]):
+            stored[label.evaluator][label.answer].append(label)
     columns, found, given = {}, {}, results.rows.collect_schema().names()
-    for measure in (measure for measure in results.info.measures if measure.name in stored):
+    for measure in map(measures.__getitem__, stored):
         answers, keys = stored[measure.name], keys_of(folder, results, measure)
         by_row = {row: answers[keys[row]] for row in keys.is_in(list(answers)).arg_true()}
         if not by_row:

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from evalkit.analysis.comparison import compare, without_slices
 from evalkit.analysis.results import Results
+from evalkit.analysis.shares import without_free_categories
 from evalkit.analysis.slices import By
 from evalkit.errors import SettingError
 from evalkit.report import sections
@@ -46,6 +47,7 @@ def write_report(
     if not rows and by is not None:
         raise SettingError(f"by={by!r} would print that column's values. Leave out by= or rows=False.")
 
+    results = results if rows else without_free_categories(results)
     view = overview(results, baseline, cluster)
     view = view if rows else _without_free_text(view)
     sliced = compare(baseline, results, by=by, cluster=cluster) if baseline and by else None

@@ -13,7 +13,7 @@ _FILE = "labels.sqlite"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS labels (
     evaluator TEXT NOT NULL, answer TEXT NOT NULL, author TEXT NOT NULL, value TEXT NOT NULL, reason TEXT,
-    created TEXT NOT NULL, PRIMARY KEY (evaluator, answer, author)) WITHOUT ROWID;
+    scale TEXT NOT NULL, created TEXT NOT NULL, PRIMARY KEY (evaluator, answer, author)) WITHOUT ROWID;
 """
 # A pass or fail, a score, or a category.
 Value = bool | float | str
@@ -26,18 +26,20 @@ class Label(NamedTuple):
     author: str
     value: Value | None
     reason: str | None = None
+    # The evaluator's scale at the time, as text. A score means nothing on another one.
+    scale: str = ""
 
 
 def put(home: Workspace, labels: Iterable[Label]) -> None:
     """Store labels, all or none. Each replaces its own author's earlier one, and a value of None removes that."""
     now = datetime.now(UTC).isoformat()
     with home.writing(), closing(connect(home.folder() / _FILE, _SCHEMA)) as database, database:
-        for *key, value, reason in labels:
+        for *key, value, reason, scale in labels:
             if value is None:
                 database.execute("DELETE FROM labels WHERE (evaluator, answer, author) = (?, ?, ?)", key)
             else:
-                row = (*key, msgspec.json.encode(value).decode(), reason, now)
-                database.execute("INSERT OR REPLACE INTO labels VALUES (?, ?, ?, ?, ?, ?)", row)
+                row = (*key, msgspec.json.encode(value).decode(), reason, scale, now)
+                database.execute("INSERT OR REPLACE INTO labels VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
 
 def read(home: Workspace, evaluators: Sequence[str]) -> list[Label]:
@@ -45,9 +47,9 @@ def read(home: Workspace, evaluators: Sequence[str]) -> list[Label]:
     if not (home.path / _FILE).exists():
         return []
     query = (
-        "SELECT evaluator, answer, author, value, reason FROM labels "
+        "SELECT evaluator, answer, author, value, reason, scale FROM labels "
         f"WHERE evaluator IN ({','.join('?' * len(evaluators))}) ORDER BY created"
     )
     with home.writing(), closing(connect(home.path / _FILE, _SCHEMA)) as database:
         rows = database.execute(query, evaluators).fetchall()
-    return [Label(name, answer, by, msgspec.json.decode(value), why) for name, answer, by, value, why in rows]
+    return [Label(name, key, by, msgspec.json.decode(value), *rest) for name, key, by, value, *rest in rows]

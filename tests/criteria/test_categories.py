@@ -121,11 +121,20 @@ def test_a_comparison_of_categories_has_a_verdict_only_if_some_pass(tmp_path):
         None,
         "degraded",
     )
-    assert "The shares went from none 100% to <b>late 100%" in plain["note"]
+    assert "b&gt;late" not in new.to_html(tmp_path / "bare.html", rows=False, baseline=old).read_text(
+        encoding="utf-8"
+    )
     assert "plain: <b>late 100%" in repr(new)
     assert "<b>late" not in new.to_html(tmp_path / "report.html", baseline=old).read_text(encoding="utf-8")
     assert ek.save_run(new.to_polars(), both).summary()["shares"].equals(new.summary()["shares"])
     assert ek.runs().height == 3
+
+
+def test_a_comparison_says_how_the_shares_moved():
+    old, new = (
+        ek.evaluate(rows, [literal]) for rows in (ROWS.with_columns(response=pl.lit("none")), ROWS.head(2))
+    )
+    assert "The shares went from none 100% to late 100%" in ek.compare(old, new)["note"].item()
 
 
 def test_labels_may_be_categories():

@@ -105,3 +105,13 @@ def test_the_datas_own_labels_stay_and_count_where_none_is_stored():
 def test_a_wrong_label_is_refused(row, value, message):
     with pytest.raises(ek.EvalkitError, match=message):
         ek.evaluate(ROWS, ["f1"]).label("f1", row, value)
+
+
+def test_a_score_does_not_carry_over_to_another_scale_and_a_pass_does():
+    five, ten = (
+        ek.evaluator(lambda response: 3, name="n", scale=(0, top), threshold=top / 2) for top in (5, 10)
+    )
+    run = ek.evaluate(ROWS, [five])
+    run.label("n", 0, 4)
+    run.label("n", 1, True)
+    assert ek.evaluate(ROWS, [ten]).labels("n") == {1: True}
