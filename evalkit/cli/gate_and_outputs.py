@@ -9,6 +9,7 @@ from typing import Any
 import evalkit as ek
 from evalkit.analysis.comparison import without_slices
 from evalkit.analysis.results import RunInfo
+from evalkit.analysis.shares import without_free_categories
 from evalkit.analysis.slices import require_values
 from evalkit.errors import NoTrafficError, SettingError
 from evalkit.evaluation.gate.baselines import find_baseline, find_to_compare, stored_gate
@@ -16,7 +17,7 @@ from evalkit.evaluation.gate.requirements import OTHERS, Gate
 from evalkit.evaluation.gate.result import RUN, Check, GateResult
 from evalkit.evaluation.run_plan import peek
 from evalkit.report.export import check_report_name, write_text, writer_for
-from evalkit.report.text import comparison_rows, describe_comparison, printable, summary_rows, table
+from evalkit.report.text import comparison_rows, describe, describe_comparison, printable, summary_rows, table
 from evalkit.store.workspace import workspace
 
 _FORMS: dict[str, Callable[[GateResult], str]] = {
@@ -116,7 +117,7 @@ def show(
     verdict: GateResult | None = None,
 ) -> None:
     by = None if options.no_rows else options.by or stored_gate(run.info).by
-    print(run)
+    print(describe(without_free_categories(run.results)) if options.no_rows else run)
     if by:
         print(f"\n{printable(table(summary_rows(run.info, run.summary(by=by), by)))}")
     if baseline and {m.name for m in baseline.info.measures} & {m.name for m in run.info.measures}:

@@ -72,7 +72,12 @@ def put_label(
         raise SettingError(f"Row {row} has not been written yet. Wait for the run, or resume it.")
     _migrate(folder.home)
     label = Label(
-        measure.name, keys[0], author_name(author), read_label(value, measure), clean_reason(reason)
+        measure.name,
+        keys[0],
+        author_name(author),
+        read_label(value, measure),
+        clean_reason(reason),
+        str(measure.scale),
     )
     store.put(folder.home, [label])
 
