@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.support.browser", "tests.support.ollama"]
+pytest_plugins = ["tests.support.browser", "tests.support.real_servers"]
 # These import a framework, which takes seconds. They have no examples, and tests/targets/frameworks covers them.
 collect_ignore = [
     f"evalkit/targets/frameworks/{name}.py"

@@ -68,7 +68,7 @@ class FunctionTransport:
         return partial(self._function, *given, **body)
 
     def _payload(self, value: Any) -> Any:
-        value = value.model_dump() if hasattr(value, "model_dump") else value
+        value = value.model_dump(exclude_none=True) if hasattr(value, "model_dump") else value
         if isinstance(value, dict) and isinstance(value.get(self._model.provider.answer_field), list):
             return value
         if value is None or self._model.api not in (None, "chat"):

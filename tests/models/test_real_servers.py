@@ -1,4 +1,4 @@
-"""Against a server that we did not write."""
+"""Against servers that we did not write."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ import pytest
 
 import evalkit as ek
 from evalkit.errors import RowError, StopError
+from evalkit.jobs import Job
 from evalkit.models.json_replies import json_object
 from tests.support.asking import SCHEMA, ask
 
@@ -30,6 +31,31 @@ def test_a_row_is_scored_and_stored(ollama):
     run = ek.evaluate(pl.DataFrame({"response": ["Thank you!"]}), [rubric], judge=ollama)
     assert run.status == "completed"
     assert run.to_polars()["polite"].item() in (0, 1)
+
+
+@pytest.mark.parametrize("server", ["ollama", "llama_cpp"])
+def test_anthropics_api_is_understood(request, server):
+    reply = replace(request.getfixturevalue(server), api="anthropic", max_output_tokens=3).check()
+    assert (bool(reply.text), reply.finish_reason, reply.usage.output_tokens) == (True, "length", 3)
+
+
+def test_llama_cpp_obeys_a_schema_and_refuses_a_long_row_and_a_wrong_key(llama_cpp):
+    assert json_object(ask(llama_cpp, "Give a score.", schema=SCHEMA, temperature=0).text)["score"] in (
+        1,
+        2,
+        3,
+    )
+    with pytest.raises(RowError, match="too long"):
+        ask(llama_cpp, "The parcel left the warehouse on Monday. " * 400)
+    with pytest.raises(StopError, match="API key"):
+        replace(llama_cpp, api_key="wrong").check()
+
+
+@pytest.mark.parametrize("server", ["ollama", "llama_cpp"])
+def test_a_budget_cuts_a_real_reply_and_holds(request, server):
+    model = replace(request.getfixturevalue(server), max_output_tokens=None, price=(0, 1000))
+    with pytest.raises(StopError, match="cut a reply short"):
+        ask(model, "Tell me a long story.", Job(budget=0.0085), temperature=0, expected_output_tokens=4)
 
 
 def test_an_unknown_model_stops(ollama):
