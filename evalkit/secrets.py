@@ -115,12 +115,14 @@ class Secrets:
         return scrub(text, self._known)
 
     def hide(self, value: str) -> str:
+        if value in self._known:
+            return HIDDEN
         if _ONLY_VARIABLES.fullmatch(value) or not value:
             _key_variables.update(_VARIABLE.findall(value))
             return value
         # Of "Bearer abc", the secret is the second word.
         secret = _SCHEME.sub("", value)
-        if secret != HIDDEN and secret not in self._known:
+        if secret != HIDDEN:
             self._known |= {secret, unquote(secret)}
             _in_use.update((secret, unquote(secret)))
         return HIDDEN

@@ -15,7 +15,6 @@ from evalkit.models.providers.provider import BrokenReply, Provider
 from evalkit.models.requests import Json, Reply, Request, text_of
 from evalkit.models.settings import ModelSettings
 from evalkit.models.tokens import count_tokens, text_tokens
-from evalkit.secrets import scrub
 
 # Some chat templates open the block themselves, so that the reply holds only its end.
 _REASONING = re.compile(
@@ -48,7 +47,7 @@ def read_reply(
             raise BrokenReply(payload["error"])
         return counts, _without_reasoning(provider.reply(payload), request)
     except RowError as error:
-        return counts, RowError(scrub(str(error)))
+        return counts, RowError(model.secrets.scrub(str(error)))
     except BrokenReply as broken:
         cause = broken.args[0]
         words = cause if isinstance(cause, dict) else {"message": f"the reply broke off: {cause}"}

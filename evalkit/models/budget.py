@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 
 from evalkit.errors import SettingError, StopError
 from evalkit.jobs import Job
-from evalkit.models.pricing import TokenCounts
 from evalkit.models.requests import Request, has_audio
 from evalkit.models.settings import ModelSettings
 from evalkit.models.tokens import most_tokens
@@ -36,19 +35,21 @@ class WorstCase(NamedTuple):
 
     prompt: float
     token: float
+    input_tokens: int
 
     def cost(self, output_tokens: int) -> float:
         return self.prompt + output_tokens * self.token
 
 
 def worst_case(model: ModelSettings, request: Request, input_ratio: float = 1.0) -> WorstCase:
-    require_price(model)
-    tokens, extra = round(most_tokens(request) * input_ratio), model.extra_body or {}
-    rates = model.rates(tokens)
+    bound, extra = most_tokens(request), model.extra_body or {}
+    tokens = round(bound * input_ratio)
+    if not (rates := model.rates(tokens)):
+        require_price(model)
     assert rates
     read = max(rates.input, rates.cache_write, rates.audio_input * has_audio(request))
     written = max(rates.output, rates.audio_output * ("audio" in extra))
-    return WorstCase(tokens * read / 1e6, written * (extra.get("n") or 1) / 1e6)
+    return WorstCase(tokens * read / 1e6, written * (extra.get("n") or 1) / 1e6, bound)
 
 
 @dataclass
@@ -72,15 +73,17 @@ class Reservation:
     # Whether the cap is all that is left of the budget.
     is_last: bool
     seen: _Seen
+    # Our bound on the request's input tokens.
+    input_tokens: int
 
     @property
     def is_outgrown(self) -> bool:
         """Whether a reply that would not fit under the cap has come since."""
         return self.cap is not None and not self.is_last and self.seen.longest_reply >= self.cap
 
-    def learn(self, request: Request, counts: TokenCounts) -> None:
-        self.seen.longest_reply = max(self.seen.longest_reply, counts.output, 1)
-        self.seen.input_ratio = max(self.seen.input_ratio, counts.input / most_tokens(request))
+    def learn(self, input_tokens: int, output_tokens: int) -> None:
+        self.seen.longest_reply = max(self.seen.longest_reply, output_tokens, 1)
+        self.seen.input_ratio = max(self.seen.input_ratio, input_tokens / self.input_tokens)
 
 
 @dataclass
@@ -123,14 +126,14 @@ class Budget:
         is_ample = not worst.token or left >= _AMPLE * worst.cost(most)
         cap = most if given or is_ample else min(most, seen.cap)
         if worst.cost(cap) <= left:
-            return Reservation(worst.cost(cap), cap if cap < most else None, False, seen)
+            return Reservation(worst.cost(cap), cap if cap < most else None, False, seen, worst.input_tokens)
         if self._held:
             return None
         cap = int((left - worst.prompt) / worst.token) if worst.token else 0
         # A call that would probably be cut is not worth paying for.
         if cap < min(most, seen.longest_reply or request.expected_output_tokens):
             raise reached(job, "the next call could pass it")
-        return Reservation(worst.cost(cap), cap, True, seen)
+        return Reservation(worst.cost(cap), cap, True, seen, worst.input_tokens)
 
     def _wake(self) -> None:
         # One at a time, each waking the next if it got through, so that a reply does not wake thousands.

@@ -144,7 +144,7 @@ class RetriedRequest:
             # A cut that is far below the cap came from the model's context window.
             is_cut_by_budget = is_cut and cap and not 0 < self.reported.output < 0.9 * cap
             written = max(paid.output_tokens, cap if is_cut_by_budget else 0)
-            reservation.learn(request, TokenCounts(paid.input_tokens, written))
+            reservation.learn(paid.input_tokens, written)
             if is_cut_by_budget and not self._is_probe:
                 if reservation.is_last:
                     raise reached(self.job, "what was left cut a reply short, so that reply is not used")

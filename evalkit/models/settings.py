@@ -83,11 +83,11 @@ class ModelSettings:
         return rates and rates.cost(TokenCounts(input_tokens, output_tokens, cached_tokens))
 
     def rates(self, input_tokens: int) -> Rates | None:
-        return (
-            given_rates(self.price)
-            if self.price
-            else listed_rates(self.address.root, self.name, input_tokens)
-        )
+        return self._given_rates or listed_rates(self.address.root, self.name, input_tokens)
+
+    @cached_property
+    def _given_rates(self) -> Rates | None:
+        return given_rates(self.price) if self.price else None
 
     @cached_property
     def is_listed_for_cache_marks(self) -> bool:
@@ -104,7 +104,7 @@ class ModelSettings:
     def provider(self) -> Provider:
         return _PROVIDERS[self.api or "chat"]
 
-    @property
+    @cached_property
     def output_cap(self) -> int | None:
         """The limit on output tokens that the user gave, in either way."""
         return next(filter(None, map((self.extra_body or {}).get, CAP_FIELDS)), self.max_output_tokens)
@@ -115,16 +115,22 @@ class ModelSettings:
 
     @property
     def address(self) -> Address:
-        if self.function:
+        return self._fixed_address or address(self._expanded(self.base_url), self.api_version, self.api)
+
+    @cached_property
+    def _fixed_address(self) -> Address | None:
+        if self.base_url is None:
             return Address("")
-        return address(self.secrets.expand(self.base_url, repr(self.name)), self.api_version, self.api)
+        return None if has_variable(self.base_url) else address(self.base_url, self.api_version, self.api)
 
     def extra_headers(self) -> dict[str, str]:
-        headers = {name.lower(): value for name, value in (self.headers or {}).items()}
-        return dict(self.secrets.expand(headers, repr(self.name)))
+        return {name.lower(): self._expanded(value) for name, value in (self.headers or {}).items()}
 
     def extra_fields(self) -> Json:
-        return dict(self.secrets.expand(dict(self.extra_body or {}), repr(self.name), whole=True))
+        return {name: self._expanded(value, whole=True) for name, value in (self.extra_body or {}).items()}
+
+    def _expanded(self, setting: Any, *, whole: bool = False) -> Any:
+        return self.secrets.expand(setting, repr(self.name), whole=whole)
 
     @cached_property
     def secrets(self) -> Secrets:
