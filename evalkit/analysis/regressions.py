@@ -20,13 +20,13 @@ from evalkit.analysis.permutation import ARRANGEMENTS, Paired, Unpaired
 from evalkit.analysis.slices import Slicing
 from evalkit.formatting import counted, decimal, percent
 
-# A little under 5%, which leaves room for the tests of `compare` that also fail a gate.
-LEVEL = 0.047
+# Under 5%, to leave room for the gate's other tests. Above 1 in 32, so that five rows breaking are enough.
+LEVEL = 0.036
 # Scoring this much less than the baseline is a regression, if it is not chance.
 FEWER_SCORED = 0.02
 # Each figure's share of the level, relative to an evaluator's main figure (its pass rate, or else its mean).
-_WEIGHTS = {"passed": 1.0, "score": 0.2, "all_passed": 0.5, "scored": 0.05}
-_NAMED_SLICES, _SEARCHED_SLICES = 0.3, 0.1
+_WEIGHTS = {"passed": 1.0, "score": 0.15, "all_passed": 0.5, "scored": 0.05}
+_TOGETHER, _NAMED_SLICES, _SEARCHED_SLICES = 0.5, 0.3, 0.1
 REPLACED = "the two runs have different inputs"
 _FIGURES = {"passed": "pass rate", "score": "mean", "all_passed": "pass^k", "scored": "share of rows scored"}
 _SMALLEST_SLICE = 5
@@ -141,7 +141,9 @@ class RegressionTest:
         if len(rates) > 2:
             # A fall that is spread over many evaluators may be too small to show in any one.
             before, after = np.mean([(change.before, change.after) for change, _ in rates], axis=0)
-            together = replace(rates[0][0], evaluator=None, before=float(before), after=float(after))
+            together = replace(
+                rates[0][0], evaluator=None, before=float(before), after=float(after), weight=_TOGETHER
+            )
             tested.append((together, np.sum([blocks for _, blocks in rates], axis=0)))
         if not tested:
             return _Tests([], np.empty((ARRANGEMENTS, 0), np.float32))

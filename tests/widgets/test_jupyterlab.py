@@ -186,7 +186,7 @@ def test_two_agents_are_configured_and_compared(user):
     user.see("This is a scripted answer.")
     user.shot("try")
     user.click("Submit")
-    user.see("Mean, before")
+    user.see("Change in mean")
     user.shot("comparison")
     user.click("support (returns_bot)", "Export", "Save")
     user.see("Saved ")
