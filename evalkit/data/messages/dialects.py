@@ -181,10 +181,12 @@ def text_in(part: dict[str, Any]) -> Any:
     kind = part.get("type")
     if kind is None:
         given = [
-            key for key, value in part.items() if value is not None and not str(key).startswith("thought")
+            key
+            for key, value in part.items()
+            if value is not None and not re.search("^thought|[Mm]etadata$", str(key))
         ]
         return part[given[0]] if given in (["text"], ["json"]) else None
-    if kind not in _TEXT:
+    if kind not in _TEXT and str(kind).strip().lower() not in _TEXT:
         return None
     text = content_of(part, ("text", "content", "value", "refusal"))
     if text is None:

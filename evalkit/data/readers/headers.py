@@ -111,7 +111,7 @@ def _totals_and_units(frame: pl.DataFrame) -> list[int]:
     if not any(column.has_nulls() for column in frame if is_text_field(column.name)):
         return []
     gaps = pl.any_horizontal(cell.is_null() for cell in texts)
-    textless = frame.select(gaps & _only(_TOTAL, texts)).to_series().arg_true()
+    textless = frame.select(gaps & _only(f"{_TOTAL}|{_FIGURE}", texts)).to_series().arg_true()
     is_labelled = pl.coalesce(pl.all()).str.contains(_TOTAL)
     figures = pl.sum_horizontal(pl.all().str.contains(_FIGURE))
     totals = is_labelled & (figures > 0) & (figures == pl.sum_horizontal(~pl.all().str.contains(_RULE)) - 1)

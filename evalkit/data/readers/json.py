@@ -25,8 +25,7 @@ _NEXT_VALUE = re.compile(r"[^\s,\x1a]")
 
 def read_document(path: Path, encoding: str | None, key: str | None) -> pl.DataFrame:
     """The rows of a JSON file."""
-    content = read_bytes(path, encoding).rstrip().removesuffix(b"```")
-    documents = [value for _, value in json_values(path, re.sub(rb"\A(//.*|```\w*)", b"", content))] or [[]]
+    documents = [value for _, value in json_values(path, read_bytes(path, encoding))] or [[]]
     if is_too_deep(documents):
         raise DataError(f"{path}: {TOO_DEEP}. Flatten them.")
     # Google's ADK saves its results as a JSON string that holds the JSON.
@@ -52,6 +51,9 @@ def frame_from(path: Path, rows: list[Any]) -> pl.DataFrame:
 
 def json_values(path: Path, content: bytes) -> Iterator[tuple[int, Any]]:
     """Each JSON value of a file, with its line: one in all, one a line, or several that are each indented."""
+    # A file that was pasted from a chat or a page may have a comment or a code fence around it.
+    if content.startswith((b"//", b"```")):
+        content = re.sub(rb"\A(//.*|```\w*)", b"", content).rstrip().removesuffix(b"```")
     start, line = 0, 1
     try:
         while start < len(content):

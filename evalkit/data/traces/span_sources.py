@@ -13,6 +13,7 @@ from evalkit.data.json_values import from_json
 from evalkit.data.readers.file_bytes import read_bytes
 from evalkit.data.readers.json import json_values
 from evalkit.data.readers.load import load
+from evalkit.data.traces.formats.platforms import platform_columns
 from evalkit.data.traces.formats.span_exports import read_export
 from evalkit.data.traces.spans import LogRecord, Span
 from evalkit.errors import DataError
@@ -59,8 +60,9 @@ def _read_path(path: Path) -> Iterator[Span | LogRecord]:
 
 
 def _read_table(table: pl.DataFrame, where: str) -> Iterator[Span | LogRecord]:
+    names = platform_columns(table.columns)
     for number, cells in enumerate(zip(*map(cells_of, table.get_columns()), strict=True), 1):
-        yield from _read(dict(zip(table.columns, cells, strict=True)), f"{where}, row {number}")
+        yield from _read(dict(zip(names, cells, strict=True)), f"{where}, row {number}")
 
 
 def _read(document: Any, where: str) -> Iterator[Span | LogRecord]:

@@ -76,7 +76,9 @@ def test_patterns_that_load_as_numbers_are_still_patterns(tmp_path):
     assert ek.score(rows, ["regex"])["regex"].to_list() == [1, 0]
 
 
-@pytest.mark.parametrize("row", ["Total,,,9", ",Average:,,4.5", ",,合计,9", ",,,(1-5)", ",,,-"])
+@pytest.mark.parametrize(
+    "row", ["Total,,,9", "Total,,12,9", ",Average:,,4.5", ",,合计,9", ",,,(1-5)", ",,,-"]
+)
 def test_row_of_totals_or_units_is_left_out_and_named(tmp_path, row):
     path = tmp_path / "rows.csv"
     path.write_text(f"id,question,answer,rating\n1,Why?,So.,4\n{row}\n2,How?,,5\n", encoding="utf-8")

@@ -136,6 +136,7 @@ EXPORTS = {
     "langfuse trace.json": langfuse_trace(),
     "langfuse api.json": {"data": observations(), "meta": {}},
     "langfuse.csv": observations(),
+    "langfuse titles.csv": [{key.upper(): value for key, value in each.items()} for each in observations()],
     "langsmith.jsonl": runs(),
     "langsmith.csv": runs(),
     "langsmith nested.json": runs()[0] | {"child_runs": runs()[1:]},

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from evalkit.data.fields.aliases import normal
 from evalkit.data.json_values import from_json
 from evalkit.data.readers.exports import adk, inspect_ai, promptfoo
 from evalkit.data.readers.nested_rows import question_path, rows_at
@@ -57,7 +58,7 @@ _EXPORTS = (
 # Tables of traces, by some of their columns, and the columns in which they write even plain text as JSON.
 _QUOTING = {
     frozenset({"spans", "request", "response"}): ("request", "response"),  # MLflow
-    frozenset({"timestamp", "sessionId", "input", "output"}): ("input", "output"),  # Langfuse
+    frozenset({"timestamp", "sessionid", "input", "output"}): ("input", "output"),  # Langfuse
 }
 
 
@@ -89,7 +90,8 @@ def export_rows(path: Path, export: Export, records: Iterable[Any]) -> list[Reco
 
 def unquoted(table: pl.DataFrame) -> pl.DataFrame:
     """A table of traces, without the JSON quotes around its questions and answers."""
-    names = [name for marks, names in _QUOTING.items() if marks <= set(table.columns) for name in names]
+    columns = {normal(name): name for name in table.columns}
+    names = [columns[name] for marks, names in _QUOTING.items() if marks <= columns.keys() for name in names]
     texts = (table[name] for name in names if table[name].dtype == pl.String)
     return table.with_columns(pl.Series(each.name, [*map(_unquoted, each)], pl.String) for each in texts)
 

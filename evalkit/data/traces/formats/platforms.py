@@ -3,11 +3,29 @@
 from collections.abc import Iterator
 from typing import Any
 
+from evalkit.data.fields.aliases import normal
 from evalkit.data.json_values import from_json, structure
 from evalkit.data.traces.spans import Attributes, dig, first
 from evalkit.data.traces.times import to_nanoseconds
 
 _SESSION = ("thread_id", "session_id", "conversation_id")
+# The columns that mark each platform's table, and the others that are read.
+_TABLES = {
+    "run_type inputs": "id name outputs trace_id parent_run_id start_time end_time error extra",
+    "request spans": "trace_id request_id request_time trace_metadata assessments",
+    "traceId type startTime input": "id name output endTime parentObservationId sessionId userId level metadata",
+    "id timestamp input output": "name sessionId userId latency metadata release",
+}
+
+
+def platform_columns(names: list[str]) -> list[str]:
+    """A table's column names as its platform spells them, whatever case and spacing they were saved in."""
+    given = set(map(normal, names))
+    for marks, others in _TABLES.items():
+        if set(map(normal, marks.split())) <= given:
+            spelling = {normal(name): name for name in f"{marks} {others}".split()}
+            return [spelling.get(normal(name), name) for name in names]
+    return names
 
 
 def platform_spans(record: Attributes) -> list[Attributes] | None:
