@@ -176,7 +176,9 @@ def _check_answered(fields: FieldMap) -> None:
 def expecting(fields: FieldMap, coming: Collection[str]) -> FieldMap:
     """The fields as they will be once a target has added its own."""
     ambiguous = {name: columns for name, columns in fields.ambiguous.items() if name not in coming}
-    return replace(fields, available=fields.available | set(coming), ambiguous=ambiguous)
+    # The recorded answers that a target replaces may well be the ground truth, and can be suggested as that.
+    sources = {name: to for name, to in fields.sources.items() if name not in coming or to == name}
+    return replace(fields, sources=sources, available=fields.available | set(coming), ambiguous=ambiguous)
 
 
 def _check_columns(plan: Plan, columns: Collection[str]) -> None:

@@ -16,7 +16,7 @@ _LIKE = {
     "query": "question|prompt|query|instruct|problem",
     "response": "answer|respon|output|predict|generat|reply|result|complet",
     "context": "passage|doc|source|chunk|evidence|article|context",
-    "ground_truth": "answer|label|correct|gold|truth|solution|expect",
+    "ground_truth": "answer|label|correct|gold|truth|solution|expect|^output$",
 }
 _TRACE_COLUMNS = {"resourceSpans", "customDimensions", "span_id", "spanId", "context.span_id"}
 _DEEPEST = 5

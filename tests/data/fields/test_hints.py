@@ -45,3 +45,9 @@ def test_a_template_joins_columns_and_outlives_a_target(fields):
     assert fields(answered, "query", "response", "ground_truth") == [("Ink: 2", "INK: 2", "xInk")]
     with pytest.raises(ek.EvalkitError, match="no such column"):
         ek.map_fields(rows, query="{{Title}} {{missing}}")
+
+
+def test_with_a_target_the_recorded_output_is_suggested_as_the_ground_truth():
+    rows = pl.DataFrame({"instruction": ["Greet."], "output": ["Hi"]})
+    with pytest.raises(ek.EvalkitError, match='"ground_truth": "output"'):
+        ek.evaluate(rows, ["exact_match"], target=lambda query: query)
