@@ -51,6 +51,14 @@ def side_by_side(
         shown = shown.with_columns(
             pl.when(old["history"].eq_missing(new["history"])).then("history").otherwise(spoken)
         )
+    if "media" in shared:
+        # Media are read from a column for each kind.
+        item = pl.element().struct.field
+        urls = {
+            name: pl.col("media").list.filter(item("kind") == kind).list.eval(item("url"))
+            for name, kind in (("image_url", "image"), ("audio_data", "audio"))
+        }
+        shown = shown.with_columns(**urls).drop("media")
     texts = {}
     for name, side in zip(("old", "new"), sides, strict=True):
         if "context" in side.columns and "context" in shared:

@@ -27,7 +27,7 @@ def with_answers(
     ):
         return as_results(source)
     table = to_polars(source)
-    rows = Rows(table.drop(_score_columns(table.columns)), mapping)
+    rows = Rows(table.drop(_score_columns(table.columns), strict=False), mapping)
     scope = scope or ("conversation" if rows.fields.is_conversation else "turn")
     identity = identify(rows.table, rows.read(INPUTS, scope), scope, None)
     info = RunInfo(scope=scope, rows=table.height, spec={"mapping": dict(mapping or {})})
@@ -61,5 +61,5 @@ def as_text(fields: Mapping[str, Any]) -> str:
 
 
 def _score_columns(columns: Sequence[str]) -> list[str]:
-    endings = ("", "_passed", "_reason", "_status")
+    endings = ("", "_passed", "_reason", "_status", "_at", "_items", "_spread", "_unstable")
     return [name + ending for name in score_names(columns) for ending in endings]

@@ -127,3 +127,11 @@ def test_what_cannot_be_aligned_is_refused_before_any_call(endpoint, name, messa
     with pytest.raises(ek.EvalkitError, match=message):
         ek.align(name, ROWS, judge=endpoint.model)
     assert not endpoint.requests
+
+
+def test_whole_conversations_are_learned_from(endpoint):
+    endpoint.reply = lambda body: {"guidance": [RULE]} if is_lesson(body) else verdicts(body, 1)
+    run = ek.evaluate(ek.sample("conversations"), ["task_completion"], judge=endpoint.model)
+    ek.align("task_completion", run, labels=[True, False] * 6)
+    first = json.loads(shown(next(filter(is_lesson, endpoint.requests))).splitlines()[0])
+    assert "[#1 user] " in first["row"]["messages"]

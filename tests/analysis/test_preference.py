@@ -86,3 +86,17 @@ def test_the_same_answers_need_no_call(endpoint):
 def test_what_cannot_be_compared_is_refused(endpoint, new, judge, message):
     with pytest.raises(ek.EvalkitError, match=message):
         ek.prefer(OLD, new, judge=endpoint.model if judge else None)
+
+
+def test_the_judge_sees_the_querys_image(endpoint):
+    old = ek.sample("images").head(1)
+    ek.prefer(old, old.with_columns(response=pl.lit("A box.")), judge=endpoint.model)
+    assert "image_url" in [part["type"] for part in shown(endpoint.requests[0])]
+
+
+def test_rows_that_a_sample_left_out_are_no_errors(judge):
+    old, new = (
+        ek.evaluate(numbered(300), ["json_validity"], target=target, margin=0.2)
+        for target in (lambda query: "Bad.", lambda query: "Good.")
+    )
+    assert ek.prefer(old, new, judge=judge).summary().select("errors", "verdict").row(0) == (0, "improved")

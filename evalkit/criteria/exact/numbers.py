@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from itertools import islice
 from typing import Literal, NamedTuple
 
 import polars as pl
@@ -19,7 +20,7 @@ _MULTIPLIERS |= {"千": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 
 _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) != "，"}
 _PLAIN |= {ord(sign): ord("-") for sign in "−–负"} | {ord(space): ord("'") for space in "\u00a0\u2009\u202f"}
 _NUMBER = re.compile(
-    rf"""(?P<minus>(?<![A-Za-z0-9%)-])-\\?[$€£¥]?)?(?<![A-Za-z0-9])(?<![0-9][.])
+    rf"""(?=[-0-9.])(?P<minus>(?<![A-Za-z0-9%)-])-\\?[$€£¥]?)?(?<![A-Za-z0-9])(?<![0-9][.])
     (?: (?P<top>[0-9]{{1,30}})(?<!/[0-9])(?<!/[0-9]{{2}})/(?P<bottom>[1-9][0-9]{{0,30}})(?![0-9/])
       | (?P<continental>[0-9]{{1,3}}(?:[.'][0-9]{{3}})+,[0-9]+ | [0-9]{{1,3}}(?:\.[0-9]{{3}}){{2,}}(?![0-9])
                       | (?<![0-9],)[0-9]+,[0-9]{{1,2}}(?![0-9]|[.,][0-9]))
@@ -32,18 +33,25 @@ _NUMBER = re.compile(
 _LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}")
 # What announces the answer, directly before the number.
 _MARK = re.compile(
-    r"(?:^####|\\boxed\{|\banswer(?:\s+is\b|[*\s]*[:=])|答案[是为為:])(?:[\s*:$€£¥\\(]|about|approximately){0,12}",
+    r"(?=[#\\a答])(?:^####|\\boxed\{|\banswer(?:\s+is\b|[*\s]*[:=])|答案[是为為:])(?:[\s*:$€£¥\\(]|about|approximately){0,12}",
     re.IGNORECASE | re.MULTILINE,
 )
 _LONGEST = 400
 
 
 class Number(NamedTuple):
-    value: Fraction
-    is_percent: bool
-    text: str
+    match: re.Match[str]
     # Whether it directly follows a mark such as "The answer is".
     is_marked: bool
+
+    @property
+    def value(self) -> Fraction:
+        """Worked out only when asked for, since most numbers of a long response are never compared."""
+        return _value(self.match)
+
+    @property
+    def is_percent(self) -> bool:
+        return bool(self.match["percent"])
 
 
 def number_match(
@@ -54,13 +62,13 @@ def number_match(
     absolute, relative = Fraction(str(tolerance)), Fraction(str(relative_tolerance))
 
     def matches(given: Number, wanted: Number) -> bool:
-        values = [given.value]
+        if given.match[0] == wanted.match[0]:
+            return True
+        values, target = [given.value], wanted.value
         if given.is_percent != wanted.is_percent:
             # 50% is right for both 50 and 0.5, since a ground truth is written either way.
-            values.append(given.value / 100 if given.is_percent else given.value * 100)
-        return any(
-            abs(value - wanted.value) <= max(absolute, relative * abs(wanted.value)) for value in values
-        )
+            values.append(values[0] / 100 if given.is_percent else values[0] * 100)
+        return any(abs(value - target) <= max(absolute, relative * abs(target)) for value in values)
 
     def verdict(response: str | None, truth: str | None, query: str | None) -> Verdict:
         acceptable = [
@@ -92,9 +100,7 @@ def numbers_in(text: str) -> list[Number]:
     )
     marks = {mark.end() for mark in _MARK.finditer(text)}
     return [
-        Number(_value(found), bool(found["percent"]), found[0], found.start() in marks)
-        for found in _NUMBER.finditer(text)
-        if len(found[0]) <= _LONGEST
+        Number(found, found.start() in marks) for found in _NUMBER.finditer(text) if len(found[0]) <= _LONGEST
     ]
 
 
@@ -114,9 +120,11 @@ def _answers(found: list[Number], which: Which, query: str) -> list[Number]:
         return found
     if which == "first":
         return found[:1]
+    if marked := _marked(found):
+        return marked
     # In "$1,250 for 3 nights", the 3 only repeats the question, so the number before it may be the answer too.
     asked = {number.value for number in numbers_in(query)}
-    return _marked(found) or [number for number in found if number.value not in asked][-1:] + found[-1:]
+    return found[-1:] + list(islice((number for number in reversed(found) if number.value not in asked), 1))
 
 
 def _marked(found: list[Number]) -> list[Number]:
@@ -124,4 +132,4 @@ def _marked(found: list[Number]) -> list[Number]:
 
 
 def _listed(numbers: list[Number]) -> str:
-    return brief(" and ".join(dict.fromkeys(number.text for number in numbers)))
+    return brief(" and ".join(dict.fromkeys(number.match[0] for number in numbers)))

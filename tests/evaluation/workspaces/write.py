@@ -50,10 +50,17 @@ def fill(endpoint):
     polite = ek.save_rubric(ek.Rubric("polite", "Is {{response}} polite?"))
     judge = endpoint.model
     ek.evaluate(ek.save_dataset(ek.sample("support_zh").head(12), "golden"), ["f1"], name="exact").label(
-        "f1", 1, False
+        "f1", 1, False, reason="The figure is wrong.", author="example"
     )
     ek.evaluate(ek.sample("agent_turns").head(2), judge=judge, name="agent")
     ek.evaluate(ek.sample("images").head(1), ["relevance", polite], judge=judge, repeats=2, name="media")
+    tone = ek.Rubric("tone", "What is the tone of {{response}}?", categories=["cold", "warm"], passing="warm")
+    ek.evaluate(
+        numbered(2).with_columns(requirements=pl.lit("Answers")),
+        [tone, "checklist"],
+        judge=judge,
+        name="parts",
+    )
     simulation = ek.Simulation(["Ask about a refund."], user=judge, max_turns=2)
     ek.evaluate(simulation, ["coherence"], judge=judge, target=judge, name="simulated")
     endpoint.refuse("content_filter", when=lambda body: "Answer 1" in shown(body))
