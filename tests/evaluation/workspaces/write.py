@@ -73,6 +73,8 @@ def fill(endpoint):
 if __name__ == "__main__":
     with TemporaryDirectory() as home, TemporaryDirectory() as copy, Endpoint() as server:
         os.environ["EVALKIT_HOME"] = home
+        # A spec records the working folder, unless it is the one that holds the workspace.
+        os.chdir(Path(home).parent)
         fill(server)
         # Reading closes the killed run, and the fixture has to keep it as it died.
         os.environ["EVALKIT_HOME"] = shutil.copytree(home, copy, dirs_exist_ok=True)
