@@ -11,9 +11,10 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
+from types import AsyncGeneratorType, GeneratorType
 from typing import Any, NamedTuple
 
 # The default for async functions, which usually call a service whose limits evalkit cannot see.
@@ -36,7 +37,7 @@ class Outcome(NamedTuple):
     @property
     def is_pending(self) -> bool:
         """Whether a plain function returned something that has yet to be awaited."""
-        return hasattr(self.value, "__await__") or inspect.isasyncgen(self.value)
+        return hasattr(self.value, "__await__") or type(self.value) is AsyncGeneratorType
 
 
 def is_async(function: Callable[..., Any]) -> bool:
@@ -121,7 +122,7 @@ def _call(call: Callable[[], Any]) -> Outcome:
     started = time.monotonic()
     try:
         value = call()
-        value = _joined(list(value)) if inspect.isgenerator(value) else value
+        value = _joined(list(value)) if type(value) is GeneratorType else value
     except BaseException as error:
         return Outcome(error=error)
     return Outcome(value, None, time.monotonic() - started)
@@ -145,5 +146,7 @@ def _loop(depth: int, process: int) -> asyncio.AbstractEventLoop:
     # The loop is never closed, because async clients bind to the first loop that uses them. A function that calls
     # evalkit blocks its loop until that call ends, so each depth has its own loop, and so has a forked process.
     loop = asyncio.new_event_loop()
+    # Frameworks run plain tools and graph nodes there, and by default only a few would run at once.
+    loop.set_default_executor(ThreadPoolExecutor(256, "evalkit-user-thread"))
     threading.Thread(target=loop.run_forever, name=f"evalkit-user-loop-{depth}", daemon=True).start()
     return loop

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Mapping
-from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -37,8 +36,9 @@ class Conversation:
 
     async def ask(self, question: TargetInput, session: Session, key: str) -> Answer:
         """The answer, or its error. Raises StopError if no further call can succeed."""
+        question.memory = self._memory
         try:
-            return await self.target.responder.answer(replace(question, memory=self._memory), session, key)
+            return await self.target.responder.answer(question, session, key)
         except RowError as error:
             return Answer(error=str(error))
 

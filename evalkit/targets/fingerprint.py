@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType, NoneType
 from typing import Any
 
 from evalkit.concurrency.user_code import is_users_file
@@ -32,9 +32,11 @@ def fingerprint(*roots: Any) -> str:
     walk = _Walk(roots)
     queue, seen = deque(roots), dict[int, Any]()
     while queue and len(seen) < _MAX_OBJECTS:
-        if id(value := queue.popleft()) not in seen and not isinstance(value, str | int | float | None):
+        if id(value := queue.popleft()) not in seen and type(value) not in (str, int, float, bool, NoneType):
             seen[id(value)] = value
-            queue += walk.visit(value)
+            # A proxy may raise on any attribute, as Flask's request does outside a request. It holds no code.
+            with suppress(Exception):
+                queue += walk.visit(value)
     constants = {f"{name}={value!r}" for name, value in walk.constants if name not in walk.assigned}
     return hashlib.sha256("\0".join(sorted(walk.texts | constants)).encode(errors="replace")).hexdigest()[:16]
 
@@ -70,8 +72,8 @@ class _Walk:
         if not (
             framework_of(kind) or self._is_users_class(kind) or kind.__module__ == "evalkit.targets.agent"
         ):
-            # A decorator such as functools.cache.
-            return [attributes.get("__wrapped__")] if isinstance(attributes, dict) else []
+            # A decorator such as functools.cache, or a Model that is a function.
+            return [attributes.get("__wrapped__"), attributes.get("function")]
         slots = {name: getattr(value, name, None) for name in getattr(kind, "__slots__", ())}
         for name, setting in {**slots, **attributes, **(attributes.get("default_options") or {})}.items():
             self._note_setting(name, setting)

@@ -13,7 +13,7 @@ from evalkit.targets.session import Session
 from evalkit.targets.templates import Template
 
 
-@dataclass(frozen=True)
+@dataclass
 class TargetInput:
     """One user message for a target, with all that is sent along."""
 

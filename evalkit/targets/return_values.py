@@ -30,7 +30,7 @@ _STEPS = "intermediate_steps"
 def read_answer(returned: Any) -> Answer:
     """Text, messages, a framework's result, or a dict of columns, as an answer. Anything else raises RowError."""
     if type(returned) is str:
-        return Answer([message("assistant", json_copy(returned))])
+        return Answer([message("assistant", returned if returned.isascii() else json_copy(returned))])
     try:
         if not isinstance(returned, Mapping) and (answer := read_native(returned)):
             return answer

@@ -8,7 +8,7 @@ import agent_framework as native
 from evalkit.data.messages.normalize import message
 from evalkit.data.messages.schema import Message
 from evalkit.data.messages.tool_calls import read_tool_definitions
-from evalkit.errors import SettingError
+from evalkit.errors import RowError, SettingError
 from evalkit.targets.frameworks.adapter import (
     AgentInput,
     after_last_query,
@@ -20,6 +20,7 @@ from evalkit.targets.frameworks.adapter import (
     waiting_for_approval,
 )
 from evalkit.targets.responder import Answer
+from evalkit.targets.templates import as_text
 
 # Where a response lists the tools that its model was offered.
 _OFFERED_TOOLS = "agent_framework.evaluation"
@@ -30,17 +31,26 @@ _RESULTS = ("result", "output", "outputs", "exception")
 def is_agent(value: Any) -> bool:
     if isinstance(value, native.Workflow | native.WorkflowAgent):
         raise SettingError(
-            "A workflow keeps one conversation's state, so rows cannot share it. Give a function that builds "
-            "one for each call and returns `await workflow.as_agent().run(query)`."
+            "A workflow keeps one conversation's state, so rows cannot share it. Give its builder, without .build()."
         )
-    return isinstance(value, native.BaseAgent)
+    return isinstance(value, native.BaseAgent) or _is_builder(value)
+
+
+def _is_builder(value: Any) -> bool:
+    return type(value).__name__.endswith("Builder") and hasattr(value, "build")
 
 
 def fixed_instructions(agent: Any) -> str:
-    return "" if hasattr(agent, "default_options") else "This kind of agent has no instructions to set."
+    return "" if hasattr(agent, "default_options") else "Set them on the agents that it is made of."
 
 
 async def run(agent: Any, given: AgentInput) -> tuple[Answer, Any]:
+    with_state = {} if given.state is None else {"function_invocation_kwargs": {"state": given.state}}
+    if _is_builder(agent):
+        # A new workflow for each turn, which is given the whole history.
+        return _from_workflow(
+            await agent.build().run(list(map(_native_message, given.chat)), **with_state)
+        ), None
     options = getattr(agent, "default_options", {})
     if given.instructions is not None:
         # The instructions of a run are added to the agent's own, so a copy has to carry them.
@@ -50,7 +60,7 @@ async def run(agent: Any, given: AgentInput) -> tuple[Answer, Any]:
     response = await agent.run(
         list(map(_native_message, given.chat[-1:] if given.memory else given.chat)),
         session=session,
-        **({} if given.state is None else {"function_invocation_kwargs": {"state": given.state}}),
+        **with_state,
     )
     answer = _from_response(response)
     answer.instructions = str(options.get("instructions") or "")
@@ -58,12 +68,56 @@ async def run(agent: Any, given: AgentInput) -> tuple[Answer, Any]:
 
 
 def read(value: Any) -> Answer | None:
+    if isinstance(value, list) and all(isinstance(each, native.WorkflowEvent) for each in value):
+        return _from_workflow(value)
     if isinstance(value, native.AgentResponse | native.ChatResponse):
+        raw = value.raw_representation
+        if isinstance(raw, list) and any(isinstance(each, native.WorkflowEvent) for each in raw):
+            raise RowError(
+                "A workflow's as_agent() leaves the tool calls out. Return `await workflow.run(...)`."
+            )
         return _from_response(value)
     if isinstance(value, list) and all(isinstance(each, native.AgentResponseUpdate) for each in value):
         return _from_response(native.AgentResponse.from_updates(value))
     if isinstance(value, list) and all(isinstance(each, native.Message) for each in value):
         return _from_response(native.AgentResponse(messages=value))
+    return None
+
+
+def _from_workflow(events: list[Any]) -> Answer:
+    """The calls of all its agents, and its output as the text."""
+    answer, speakers, tools = Answer(), [], {}
+    outputs = [event for event in events if event.type == "output"]
+    heard = {event.executor_id for event in outputs if isinstance(event.data, native.AgentResponse)}
+    for event in events:
+        if event.type == "executor_completed" and (response := _own_response(event)):
+            part = _from_response(response)
+            # What an agent only tells the next one is no part of the answer.
+            acted = (each | {"content": ""} if each["tool_calls"] else each for each in part.messages)
+            unheard = [each for each in acted if each["tool_calls"] or each["role"] == "tool"]
+            answer.messages += part.messages if event.executor_id in heard else unheard
+            answer.add(None, part.input_tokens, part.output_tokens)
+            answer.error = answer.error or part.error
+            speakers.append(event.executor_id)
+            tools |= {tool["name"]: tool for tool in part.tool_definitions or ()}
+    for event in outputs:
+        if event.executor_id not in heard.intersection(speakers):
+            said = read(event.data) or read([event.data])
+            answer.messages += said.messages if said else [message("assistant", as_text(event.data))]
+    # A handoff workflow ends each turn by asking for the user's next message.
+    asked = {type(event.data).__name__ for event in events if event.type == "request_info"}
+    answer.error = answer.error or waiting_for_approval(sorted(asked - {"HandoffAgentUserRequest"}))
+    answer.columns, answer.tool_definitions = {"handoffs": handoffs(speakers)}, list(tools.values())
+    return answer
+
+
+def _own_response(event: Any) -> Any:
+    """The response that an executor's agent gave, if it is an agent. Other executors only pass responses on."""
+    for sent in event.data if isinstance(event.data, list) else ():
+        if isinstance(sent, native.AgentExecutorResponse) and sent.executor_id == event.executor_id:
+            return sent.agent_response
+        if isinstance(sent, native.AgentResponse) and _OFFERED_TOOLS in sent.additional_properties:
+            return sent
     return None
 
 

@@ -13,6 +13,7 @@ from evalkit.targets.responder import Answer
 # From a framework's top-level package to its module here.
 ADAPTERS = {
     "agent_framework": "agent_framework",
+    "agent_framework_orchestrations": "agent_framework",
     "agents": "openai_agents",
     "langchain_core": "langgraph",
     "langgraph": "langgraph",

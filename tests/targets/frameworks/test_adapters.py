@@ -235,3 +235,41 @@ def test_a_users_own_package_named_agents_is_no_framework(monkeypatch):
     monkeypatch.setitem(sys.modules, "agents", ModuleType("agents"))
     own = type("Reply", (BaseModel,), {"__module__": "agents.mine", "__annotations__": {"response": str}})
     assert ek.respond(ROW, lambda query: own(response="A"))["response"].item() == "A"
+
+
+def test_a_workflows_builder_is_a_target_and_shows_its_handoffs(endpoint):
+    from agent_framework.orchestrations import HandoffBuilder
+
+    kept = {"require_per_service_call_history_persistence": True}
+    triage = microsoft_agent(endpoint, [], "Triage.", name="triage", **kept)
+    billing = microsoft_agent(endpoint, [stock], "Billing.", name="billing", **kept)
+    hand_over, count = calling("handoff_to_billing", {}), calling("stock", {"sku": "A"})
+    endpoint.reply = lambda body: (count if text_of(body["messages"][0]) == "Billing." else hand_over)(body)
+    builder = HandoffBuilder(participants=[triage, billing]).with_start_agent(triage)
+    for row in ek.respond(pl.concat([ROW, ROW]), builder).rows(named=True):
+        assert (row["target_error"], row["response"], row["handoffs"]) == (None, "Three.", ["billing"])
+        assert [call["name"] for call in row["tool_calls"]] == ["handoff_to_billing", "stock"]
+        assert "stock" in [tool["name"] for tool in row["tool_definitions"]]
+        assert row["input_tokens"]
+    with pytest.raises(SettingError, match="Give its builder"):
+        ek.Target(builder.build())
+
+
+def test_a_pipeline_of_agents_has_all_their_calls_and_the_last_ones_answer(endpoint):
+    from agent_framework.orchestrations import SequentialBuilder
+
+    count = calling("stock", {"sku": "A"}, "A draft.")
+    endpoint.reply = lambda body: "Final." if text_of(body["messages"][0]) == "Edit." else count(body)
+    members = [
+        microsoft_agent(endpoint, [stock], name="clerk"),
+        microsoft_agent(endpoint, [], "Edit.", name="editor"),
+    ]
+    builder = SequentialBuilder(participants=members)
+
+    async def by_hand(query):
+        return await builder.build().run(query)
+
+    for target in (builder, by_hand):
+        row = ek.respond(ROW, target).row(0, named=True)
+        assert (row["target_error"], row["response"], row["handoffs"]) == (None, "Final.", ["editor"])
+        assert [call["result"] for call in row["tool_calls"]] == ["3"]

@@ -71,7 +71,10 @@ def read_insights_row(record: Attributes) -> Iterator[Span | LogRecord]:
         raise ValueError(
             f"the properties of a row of trace {trace_id} are not complete JSON; export it again"
         )
-    attributes = _without_pointers({key: _marked_if_cut(value) for key, value in attributes.items()})
+    # Few rows are long enough to hold a cut value.
+    if type(text := first(row, _PROPERTIES)) is not str or len(text) >= _CUT_AT[0]:
+        attributes = {key: _marked_if_cut(value) for key, value in attributes.items()}
+    attributes = _without_pointers(attributes)
     content = {key: _marked_if_cut(row[column]) for column, key in _CONTENT.items() if row.get(column)}
     if content:
         yield LogRecord(
@@ -102,7 +105,11 @@ def read_insights_row(record: Attributes) -> Iterator[Span | LogRecord]:
 
 def _without_pointers(attributes: Attributes) -> Attributes:
     """A pointer must not pass for a question or a tool's result. Its wording is not documented."""
-    texts = {key: value for key in _MOVED if isinstance(value := attributes.get(key), str) and value}
+    # Nearly all content is a JSON object or a list of them, which no pointer is.
+    values = ((key, attributes[key]) for key in attributes.keys() & _MOVED)
+    texts = {
+        key: text for key, text in values if type(text) is str and text and not text.startswith(("[{", '{"'))
+    }
     if not texts:
         return attributes
     identifier = str(attributes.get(_CONTENT_ID) or "\0")
