@@ -34,10 +34,10 @@ class Outcome(NamedTuple):
     error: BaseException | None = None
     seconds: float = 0.0
 
-    @property
-    def is_pending(self) -> bool:
-        """Whether a plain function returned something that has yet to be awaited."""
-        return hasattr(self.value, "__await__") or type(self.value) is AsyncGeneratorType
+    def unwrap(self) -> Any:
+        if self.error is not None:
+            raise self.error
+        return self.value
 
 
 def is_async(function: Callable[..., Any]) -> bool:
@@ -82,14 +82,15 @@ class CodeRunner:
         if not plain:
             return await asyncio.wrap_future(self._on_loop(context, call))
         outcome = await asyncio.wrap_future(self._on_thread(context, call))
-        if outcome.is_pending:
+        if _is_pending(outcome.value):
             return await asyncio.wrap_future(self._on_loop(context, lambda: outcome.value, outcome.seconds))
         return outcome
 
-    def run_here(self, call: Callable[[], Any]) -> Outcome:
-        """Call a plain function on this thread, which is quicker and lets it use the caller's connections."""
-        outcome = _call(call)
-        return self._on_loop(self._context, lambda: outcome.value).result() if outcome.is_pending else outcome
+    def resolve(self, value: Any) -> Any:
+        """What a plain function returned on this thread, once it has been awaited if it has to be."""
+        if not _is_pending(value):
+            return value
+        return self._on_loop(self._context, lambda: value).result().unwrap()
 
     def close(self) -> None:
         """Let the threads end once their calls have returned."""
@@ -116,6 +117,10 @@ class CodeRunner:
             call, future = work
             if future.set_running_or_notify_cancel():
                 future.set_result(call())
+
+
+def _is_pending(value: Any) -> bool:
+    return hasattr(value, "__await__") or type(value) is AsyncGeneratorType
 
 
 def _call(call: Callable[[], Any]) -> Outcome:

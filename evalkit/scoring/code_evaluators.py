@@ -64,23 +64,22 @@ def call_function(
     call = typed_call(method.function)
     runner = CodeRunner()
 
-    def verdict(outcome: Outcome) -> Verdict:
+    def verdict(function: Callable[[Any], Any], argument: Any) -> Verdict:
         try:
-            if outcome.error is not None:
-                raise outcome.error
-            return verdict_of(evaluator, outcome.value)
+            return verdict_of(evaluator, runner.resolve(function(argument)))
         except RowError as error:
             return Verdict(None, str(error), "error")
         except (Exception, asyncio.CancelledError) as error:
             return Verdict(None, f"{evaluator.name} raised {described(error)}", "error")
 
     async def score_row(numbered: tuple[int, dict[str, Any]]) -> None:
-        keep(numbered[0], verdict(await runner.run(partial(call, numbered[1]), plain=False)))
+        keep(numbered[0], verdict(Outcome.unwrap, await runner.run(partial(call, numbered[1]), plain=False)))
 
     if is_async(method.function):
         run_each(job, rows, score_row, ASYNC_CONCURRENCY)
         return
+    # On the caller's thread, which is quicker and lets the function use the caller's connections.
     for index, row in rows:
         if job.stopped:
             return
-        keep(index, verdict(runner.run_here(partial(call, row))))
+        keep(index, verdict(call, row))

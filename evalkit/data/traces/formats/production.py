@@ -41,6 +41,7 @@ _FEEDBACK_KEYS = frozenset(
     for owner in ("", "user.", "user_", "app.")
     for part in ("", ".score", "_score", ".value", ".rating")
 )
+_KEYS = _LABEL_KEYS | _FEEDBACK_KEYS
 _USERS_VERDICT = re.compile(r"feedback|thumb|vote|like|user|human", re.IGNORECASE)
 _RATING = re.compile(r"rating|stars?\b", re.IGNORECASE)
 _THUMBS = {
@@ -93,7 +94,10 @@ def read_circumstances(outer: list[Span], spans: list[Span]) -> Circumstances:
     found = Circumstances()
     for span in reversed(outer):
         found.metadata |= _metadata(span.attributes)
+    spans = [span for span in spans if span.events or not _KEYS.isdisjoint(span.attributes)]
     named: Attributes = dict(outer[-1].resource)
+    if not (spans or found.metadata or named.keys() & _LABEL_KEYS):
+        return found
     for span in reversed(spans):
         named |= {key: span.attributes[key] for key in span.attributes.keys() & _LABEL_KEYS}
     for name, (keys, in_metadata) in _LABELS.items():
