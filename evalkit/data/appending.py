@@ -4,11 +4,10 @@ from typing import Any
 
 import polars as pl
 
-from evalkit.data.columns import cells_of
+from evalkit.data.columns import MIXED, cells_of, column_of
 from evalkit.data.json_values import to_json
 from evalkit.data.messages.normalize import read_messages
 from evalkit.data.messages.turns import last_turn
-from evalkit.errors import DataError
 
 
 def with_new_rows(stored: pl.DataFrame, parts: list[pl.DataFrame]) -> pl.DataFrame:
@@ -17,17 +16,25 @@ def with_new_rows(stored: pl.DataFrame, parts: list[pl.DataFrame]) -> pl.DataFra
     >>> with_new_rows(pl.DataFrame({"query": ["a"]}), [pl.DataFrame({"query": ["a", "b", "b"]})])["query"].to_list()
     ['a', 'b']
     """
-    try:
-        rows = pl.concat([stored, *parts], how="diagonal_relaxed")
-    except pl.exceptions.PolarsError as error:
-        raise DataError(
-            f"The rows cannot be added, because a column has another type in the dataset ({error}). "
-            "Cast or drop that column, or save the rows under another name."
-        ) from None
+    frames = [stored, *parts]
+    names = dict.fromkeys(name for frame in frames for name in frame.columns)
+    rows = pl.DataFrame([_joined(name, frames) for name in names])
     first: dict[str, int] = {}
     for place, cells in enumerate(zip(*map(cells_of, rows.get_columns()), strict=True)):
         first.setdefault(_key(dict(zip(rows.columns, cells, strict=True))), place)
     return rows[[*range(stored.height), *(place for place in first.values() if place >= stored.height)]]
+
+
+def _joined(name: str, frames: list[pl.DataFrame]) -> pl.Series:
+    """A column of all the frames. Lists and objects of different types become JSON text, which keeps each value."""
+    pieces = [frame.get_column(name, default=pl.repeat(None, frame.height, eager=True)) for frame in frames]
+    kinds = {piece.dtype for piece in pieces if piece.count()}
+    if len(kinds) > 1 and any(kind.is_nested() for kind in kinds):
+        return column_of(name, [cell for piece in pieces for cell in cells_of(piece)], MIXED)
+    typed = (
+        piece if piece.count() or not kinds else pl.repeat(None, len(piece), eager=True) for piece in pieces
+    )
+    return pl.concat((piece.to_frame(name) for piece in typed), how="vertical_relaxed")[name]
 
 
 def _key(row: dict[str, Any]) -> str:

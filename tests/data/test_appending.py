@@ -1,8 +1,6 @@
 import polars as pl
-import pytest
 
 import evalkit as ek
-from evalkit.errors import DataError
 from tests.data.traces.sample_spans import chat, span, text
 
 
@@ -71,5 +69,16 @@ def test_other_rows_are_duplicates_only_if_every_cell_is_the_same():
     ek.save_dataset(pl.DataFrame({"query": ["Q", "Q"], "context": ["a", "a"]}), "tests")
     added = ek.save_dataset(pl.DataFrame({"query": ["Q", "Q"], "context": ["a", "b"]}), "tests", append=True)
     assert added.to_polars()["context"].to_list() == ["a", "a", "b"]
-    with pytest.raises(DataError, match="another type"):
-        ek.save_dataset(pl.DataFrame({"query": ["Q"], "context": [[{"text": "a"}]]}), "tests", append=True)
+    added = ek.save_dataset(
+        pl.DataFrame({"query": ["Q"], "context": [[{"text": "a"}]]}), "tests", append=True
+    )
+    assert added.to_polars()["context"].to_list() == ["a", "a", "b", '[{"text":"a"}]']
+
+
+def test_a_turn_is_the_same_from_any_kind_of_frame_or_file(tmp_path):
+    turns = ek.load_traces(ek.sample_path("traces"))
+    turns.write_ndjson(tmp_path / "turns.jsonl")
+    for data in (turns.filter(feedback="down").to_pandas(), turns, tmp_path / "turns.jsonl"):
+        dataset = ek.save_dataset(data, "regressions", append=True)
+    answered = ek.respond(dataset.to_polars(), lambda messages: messages[-1]["content"])
+    assert sorted(answered["response"]) == sorted(turns["query"])
