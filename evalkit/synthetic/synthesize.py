@@ -161,7 +161,7 @@ class _Writer:
         return ("query", "ground_truth") if self.passages else ("query",)
 
     def write(self, wanted: int) -> list[dict[str, str]]:
-        subjects: list[Passage | str] = [*(self.passages or self._topics(wanted))]
+        subjects: list[Passage | str] = [*self.passages] or [*self._topics(wanted)]
         written: dict[Passage | str, list[str]] = {subject: [] for subject in subjects}
         next_subjects, levels = cycle(subjects), cycle(_LEVELS)
         made: list[dict[str, str]] = []

@@ -86,7 +86,7 @@ def read(value: Any) -> Answer | None:
 
 def _from_workflow(events: list[Any]) -> Answer:
     """The calls of all its agents, and its output as the text."""
-    answer, speakers, tools = Answer(), [], {}
+    answer, speakers, tools = Answer(), [], dict[str, Any]()
     outputs = [event for event in events if event.type == "output"]
     heard = {event.executor_id for event in outputs if isinstance(event.data, native.AgentResponse)}
     for event in events:
