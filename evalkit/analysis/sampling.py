@@ -50,8 +50,11 @@ def shortfall(results: Results, margin: float) -> float:
     A mean's margin is a share of its scale, or of the scores' range where the scale is open. An evaluator that
     has scored no row does not hold the others up: the summary says that it measured nothing.
     """
-    widths = []
-    for measure, row in zip(results.info.measures, summary(results).to_dicts(), strict=True):
+    widths, table = [], summary(results)
+    if not table["scored"].sum() and 2 * int(table["errors"].sum()) > int(table["rows"].sum()):
+        # The target or the judge is broken, and more rows would only be paid for in vain.
+        return 0
+    for measure, row in zip(results.info.measures, table.to_dicts(), strict=True):
         if row["pass_rate"] is not None:
             widths.append(max(row["pass_rate"] - row["pass_low"], row["pass_high"] - row["pass_rate"]))
         widths += (

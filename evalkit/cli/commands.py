@@ -1,6 +1,7 @@
 """What each command does, and the exit code that it gives."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -32,7 +33,7 @@ from evalkit.evaluation.spec_format import read_model
 from evalkit.report.text import describe_comparison, printable, table
 from evalkit.settings import as_list
 
-PASSED, GATE_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+PASSED, GATE_FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 130, 141
 # The options that are settings of a spec, under the same names.
 _SETTINGS = (
     "scope",
@@ -60,6 +61,10 @@ def dispatch(options: argparse.Namespace) -> int:
             "Interrupted. `evalkit runs` lists the run, and `evalkit resume ID` finishes it.", file=sys.stderr
         )
         return INTERRUPTED
+    except BrokenPipeError:
+        # A reader such as `head` has left. Python would fail again when it flushes the output at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
 
 
 def _spec(options: argparse.Namespace) -> ek.Spec:

@@ -12,8 +12,8 @@ from evalkit.data.json_values import structure, to_json
 RETURNED = "target_columns"
 # Which of the target's attempts at a row this is, from 1.
 ATTEMPT = "attempt"
-# The `target_error` of a row that a run with a margin did not take.
-NOT_SAMPLED = "Not sampled: the run reached its margin without this row."
+# Of a row that a run with a margin did not take: each score's reason, and the `target_error`.
+NOT_SAMPLED_REASON = "Not sampled: the run reached its margin without this row."
 # What a target's tear-down returned, and what the dataset says that it should be.
 FINAL_STATE, EXPECTED_STATE = "final_state", "expected_state"
 # Of a simulated conversation: what the target retrieved in each turn, where `context` has all of it.
@@ -70,9 +70,14 @@ def has_answers(table: pl.DataFrame) -> bool:
     return {"messages", "target_error"} <= set(table.columns)
 
 
+def is_from_traces(columns: Collection[str]) -> bool:
+    """Whether `load_traces` made these rows."""
+    return {"trace_id", "agent", "messages"} <= set(columns)
+
+
 def is_traced(columns: Collection[str]) -> bool:
     """Whether `load_traces` made these rows, and no target has answered them since."""
-    return {"trace_id", "agent", "messages"} <= set(columns) and "target_error" not in columns
+    return is_from_traces(columns) and "target_error" not in columns
 
 
 def is_simulation(columns: Collection[str]) -> bool:

@@ -72,10 +72,11 @@ class Rows:
 
     def with_columns(self, new: pl.DataFrame, without: Collection[str] = ()) -> "Rows":
         """The rows after a stage that added or replaced the `new` columns, and dropped some."""
+        table = with_columns(self.table, new, without)
         return replace(
             self,
-            table=with_columns(self.table, new, without),
-            added=tuple(dict.fromkeys([*self.added, *new.columns])),
+            table=table,
+            added=tuple(name for name in dict.fromkeys([*self.added, *new.columns]) if name in table),
             dropped=tuple(name for name in (*self.dropped, *without) if name not in new.columns),
         )
 

@@ -20,7 +20,7 @@ from evalkit.evaluation.edits import fingerprints
 from evalkit.evaluation.pipeline import Pipeline, load, store_and_load
 from evalkit.evaluation.run_folder import Record, RunFolder
 from evalkit.evaluation.run_plan import RunPlan, peek, plan_runs
-from evalkit.evaluation.sampled_rounds import rounds
+from evalkit.evaluation.sampled_rounds import rounds, with_baselines_seed
 from evalkit.evaluation.sources import Dataset, Simulation, Synthetic, name_of, pinned, read_part, rows_source
 from evalkit.evaluation.spec import Spec
 from evalkit.jobs import Job, Role, Usage
@@ -64,7 +64,7 @@ def create_runs(spec: Spec) -> list[OpenRun]:
     """Check the spec, store its rows, and create a run for each target. An error leaves nothing behind."""
     home, source = workspace(), rows_source(spec.data)
     first, tables = peek(spec)
-    plans = plan_runs(spec, first)
+    plans = plan_runs(with_baselines_seed(spec, home), first)
     with ExitStack() as undo:
         runs: list[OpenRun] = []
         data: datasets.Version | None = None

@@ -8,14 +8,14 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
-from evalkit.data.column_origins import NOT_SAMPLED, TargetRecord
-from evalkit.data.frames import displaced
+from evalkit.data.column_origins import NOT_SAMPLED_REASON, TargetRecord
+from evalkit.data.frames import displaced, original_name
 from evalkit.data.identity import IDENTITY, INPUTS, identify
 from evalkit.data.rows import Rows
 from evalkit.data.split_turns import split_turns
@@ -25,6 +25,7 @@ from evalkit.evaluation.run_plan import RunPlan
 from evalkit.evaluation.sources import Simulation, read_part
 from evalkit.jobs import Job
 from evalkit.scoring.cells import CELL, reopened
+from evalkit.scoring.plan import Plan
 from evalkit.scoring.scorer import Scorer
 from evalkit.store import datasets
 from evalkit.store.journal import Journal
@@ -154,16 +155,18 @@ class Pipeline:
         if batch.taken is not None:
             failed = self._target_errors.get(number)
             withheld = pl.select(
-                pl.when(~batch.taken).then(pl.lit(NOT_SAMPLED)).otherwise(failed)
+                pl.when(~batch.taken).then(pl.lit(NOT_SAMPLED_REASON)).otherwise(failed)
             ).to_series()
         answered = respond_rows(
             rows, self.plan.target, self.job, self.folder.journal("target", number), withheld
         )
         if batch.taken is not None:
-            self._target_errors[number] = answered.table["target_error"].replace(NOT_SAMPLED, None)
+            self._target_errors[number] = answered.table["target_error"].replace(NOT_SAMPLED_REASON, None)
         fields = answered.read([*SHOWN, *self.plan.scoring.read])
         shown = _showing(answered, fields.drop(answered.added, strict=False))
-        self._store(number, shown, self.folder.read_added(number, IDENTITY))
+        self._store(
+            number, _clear_of_scores(shown, self.plan.scoring), self.folder.read_added(number, IDENTITY)
+        )
         return answered
 
     def _simulate(self, number: int, scenarios: Rows) -> Rows:
@@ -192,7 +195,7 @@ class Pipeline:
     def _store(self, number: int, rows: Rows, identity: pl.DataFrame) -> None:
         if self.plan.answers == "simulate" or self.plan.spec.attempts > 1:
             # These rows do not line up with the dataset's, so they are stored whole.
-            rows = rows.with_columns(rows.table)
+            rows = replace(rows, added=tuple(rows.table.columns))
         self.folder.write_added(number, rows.with_columns(identity))
 
     def _submit(self, batch: _Batch, rows: Rows, cache: Cache) -> None:
@@ -244,6 +247,14 @@ def _loading(
             yield table
             for each in loads:
                 each.result()
+
+
+def _clear_of_scores(rows: Rows, scoring: Plan) -> Rows:
+    """A column that a target returned under a score's name becomes NAME_original. It is too late to refuse it."""
+    scores = {name for evaluator in scoring.evaluators for name in scoring.columns_of(evaluator)}
+    table, clashing = rows.table, [name for name in rows.added if name in scores]
+    kept = pl.DataFrame(table[name].alias(original_name(name, table.columns)) for name in clashing)
+    return rows.with_columns(kept, without=clashing)
 
 
 def _showing(rows: Rows, fields: pl.DataFrame) -> Rows:

@@ -29,13 +29,16 @@ def spec_to_rescore(run: Run, given: Mapping[str, Any]) -> Spec:
     With a new target, the rows are those that the run was given, and they are answered anew.
     """
     folder, info = RunFolder(workspace(), run.id), run.info
-    inherited = [name for name in _INHERITED if name not in given and name in info.spec]
+    # A target's stored answers are already sampled and repeated.
+    names = [*_INHERITED, "seed", "margin"] if "target" in given or is_recording(info) else [*_INHERITED]
+    names += ["attempts"] if "target" in given else []
+    inherited = {name: info.spec[name] for name in names if name in info.spec and name not in given}
+    target = {"target": given["target"]} if "target" in given else {}
     if live := live_spec(folder):
-        spec = Spec(run.dataset, **{name: getattr(live, name) for name in inherited})
+        spec = Spec(run.dataset, **{name: getattr(live, name) for name in inherited}, **target)
     else:
         # The old target is not read, so its function or key need not be at hand.
-        written = {name: info.spec[name] for name in inherited}
-        spec = Spec.from_dict({**written, "data": run.dataset}, folder.home.path.parent)
+        spec = Spec.from_dict({**inherited, **target, "data": run.dataset}, folder.home.path.parent)
     # A new run under the old name would become that name's baseline.
     spec = replace(spec, name=f"{info.name} (again)", judge=None if spec.judge == EMBEDDED else spec.judge)
     if "evaluators" in given:
@@ -46,7 +49,7 @@ def spec_to_rescore(run: Run, given: Mapping[str, Any]) -> Spec:
         if is_simulation(info):
             simulation = live.data if live else read_source(info.spec["data"], folder.home.path.parent)
             assert isinstance(simulation, Simulation)
-            return replace(spec, data=replace(simulation, scenarios=run.dataset), target=given["target"])
+            return replace(spec, data=replace(simulation, scenarios=run.dataset))
         return replace(spec, scope=None)
     if is_recording(info):
         return spec

@@ -44,6 +44,14 @@ def plan_again(
     allow_edits: bool,
 ) -> RunPlan:
     info = record.info
+    if (
+        margin is not None
+        and "margin" not in info.spec
+        and any(row.get("not_sampled") for row in record.summary)
+    ):
+        raise SettingError(
+            "This run scored the answers of a sample. Continue the run that has the target, and score that again."
+        )
     if margin and margin > info.spec.get("margin", 0):
         raise SettingError(
             f"margin={margin} is wider than this run's. Resuming can only take more rows: give a smaller margin, "
@@ -120,6 +128,8 @@ def generated_by(source: Source, model: Any) -> Source:
 def _check_same(spec: Spec, folder: RunFolder, record: Record, *, same_judge: bool) -> None:
     """One run never mixes the work of two judges, two targets or two forms of an evaluator."""
     info, advice = record.info, "Start a new run with ek.evaluate; it pays only for what is not cached."
+    keeping = "Start a new run. ek.evaluate(run, ...) keeps the answers that the target has given."
+    rescoring = advice if is_recording(info) else keeping
     scored = {row["evaluator"] for row in record.summary if row["scored"]}
     for evaluator, measure, before in zip(
         spec.evaluators or (), info.measures, info.spec["evaluators"], strict=True
@@ -130,10 +140,10 @@ def _check_same(spec: Spec, folder: RunFolder, record: Record, *, same_judge: bo
             before, now = (written | {"description": ""} for written in (before, now))
         changed = evaluator.version != measure.version or not same_results(before, now)
         if changed and measure.name in scored:
-            raise SettingError(f"{measure.name} has changed since this run began. {advice}")
+            raise SettingError(f"{measure.name} has changed since this run began. {rescoring}")
     if not same_judge and any(info.judges[name] != CODE for name in scored):
         raise SettingError(
-            f"This run has scores from another judge, or from one with other settings. {advice}"
+            f"This run has scores from another judge, or from one with other settings. {rescoring}"
         )
     changed = any(not same_results(info.spec["target"], target.to_spec()) for target in spec.target)
     if changed and folder.has_work_kept():

@@ -243,7 +243,8 @@ class Run(RunLabels):
         code has been edited is refused, unless `allow_edits` is set; the run then notes that it mixes two versions.
         """
         record = current(self._folder)
-        if record.info.status != "completed" or (margin is not None and record.info.spec.get("margin")):
+        is_sample = any(row.get("not_sampled") for row in record.summary)
+        if record.info.status != "completed" or (margin is not None and is_sample):
             plan = plan_again(
                 self._folder,
                 record,

@@ -128,9 +128,7 @@ def _plan_run(spec: Spec, first_table: pl.DataFrame, recorded: bool) -> RunPlan:
     if answers != "recorded":
         coming = coming_from(spec.target[0], evaluators)
     judge = make_judge(spec.judge, repeats=spec.repeats, separate=spec.separate, batch=spec.batch)
-    new = isinstance(spec.data, Traces | Synthetic | Simulation) or {"trace_id", "agent", "messages"} <= set(
-        table.columns
-    )
+    new = isinstance(spec.data, Traces | Synthetic | Simulation)
     scoring = make_plan(rows.fields, spec.evaluators, judge, scope, coming=coming, synthetic_or_traces=new)
     if spec.budget is not None:
         scoring.require_prices()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import polars as pl
@@ -13,9 +14,19 @@ from evalkit.evaluation.gate.baselines import find_baseline, stored_gate
 from evalkit.evaluation.gate.requirements import Gate
 from evalkit.evaluation.gate.settling import decides_anything, is_settled
 from evalkit.evaluation.pipeline import Pipeline
+from evalkit.evaluation.spec import Spec
+from evalkit.store.workspace import Workspace
 
 # How much larger each round is while a gate's verdict is open.
 _GROWTH = 1.5
+
+
+def with_baselines_seed(spec: Spec, home: Workspace) -> Spec:
+    """A sample with no seed of its own takes that of its baseline, and so the same rows."""
+    if spec.margin and not spec.seed and spec.gate and spec.gate.baseline:
+        with suppress(WorkspaceError):
+            return replace(spec, seed=find_baseline(home, spec.gate.baseline).read().info.spec.get("seed", 0))
+    return spec
 
 
 def rounds(run: Pipeline) -> Iterator[pl.Series | None]:
@@ -57,9 +68,10 @@ def samples(
     baseline: Results | None,
 ) -> Iterator[pl.Series]:
     """Ever larger samples, from `size` units on. `results` gives the scores once the last sample has them."""
+    total = order.n_unique()
     while True:
-        yield order < size
-        if size >= order.n_unique():
+        yield order < min(size, total)
+        if size >= total:
             return
         if decides_anything(gate):
             if is_settled(results(), gate, baseline, margin):

@@ -1,1 +1,1 @@
-"""Frames and evaluators to score columns: planning, prompts, the two judges and the cache."""
+"""Frames and evaluators to score columns: the plan, the cells that need no judge, and asking for the rest."""

@@ -8,7 +8,7 @@ import polars as pl
 
 from evalkit.criteria.checklist import ITEMS
 from evalkit.criteria.evaluator import Measure, Verdict
-from evalkit.data.column_origins import NOT_SAMPLED
+from evalkit.data.column_origins import NOT_SAMPLED_REASON
 from evalkit.store.journal import Journal
 
 UNFINISHED = "Not scored: the run has not reached this row."
@@ -83,7 +83,7 @@ def reopened(cells: pl.DataFrame, taken: pl.Series | None, *, retry: bool) -> pl
     Scores and skips always stay. Errors are opened again only to `retry` them.
     """
     final = ["scored", "skipped", *([] if retry else ["error"])]
-    not_sampled = as_cells(pl.DataFrame({"status": "not_sampled", "reason": NOT_SAMPLED}))
+    not_sampled = as_cells(pl.DataFrame({"status": "not_sampled", "reason": NOT_SAMPLED_REASON}))
     return cells.select(
         pl.when(pl.col(name).struct.field("status").is_in(final))
         .then(pl.col(name))

@@ -9,6 +9,7 @@ from evalkit.criteria.custom import resolve
 from evalkit.criteria.evaluator import Evaluator, Prompted
 from evalkit.criteria.exact.configure import setting_for
 from evalkit.criteria.presets import preset
+from evalkit.data.column_origins import is_from_traces
 from evalkit.data.fields.aliases import FIELDS
 from evalkit.data.fields.matching import FieldMap
 from evalkit.data.messages.schema import Scope
@@ -40,6 +41,15 @@ class Plan:
 
     def is_repeated(self, name: str) -> bool:
         return name in self.judges and self.judges[name].repeats > 1
+
+    def columns_of(self, evaluator: Evaluator) -> tuple[str, ...]:
+        """Every column that scoring adds for this evaluator."""
+        return (
+            *evaluator.columns,
+            *(noise_columns(evaluator.name) if self.is_repeated(evaluator.name) else ()),
+            *([items_column(evaluator.name)] if evaluator.itemized else ()),
+            *([at_column(evaluator.name)] if self.scope == "conversation" else ()),
+        )
 
     def require_prices(self) -> None:
         """Raise if a budget could not be kept, because a judge's price is unknown."""
@@ -134,6 +144,7 @@ def make_plan(
         raise SettingError(f'scope is "turn" or "conversation", not {scope!r}.')
     expected = expecting(fields, coming)
     chosen, left_out = [], {}
+    synthetic_or_traces |= is_from_traces(fields.columns)
     for evaluator in evaluators or map(resolve, preset(scope, synthetic_or_traces=synthetic_or_traces)):
         try:
             check_runs(evaluator, expected, scope, judge)
@@ -185,14 +196,8 @@ def _check_columns(plan: Plan, columns: Collection[str]) -> None:
     """Scoring again replaces an evaluator's full set of columns. Any other clash would lose a user's data."""
     added = Counter(column for evaluator in plan.evaluators for column in evaluator.columns)
     for evaluator in plan.evaluators:
-        own = (
-            *evaluator.columns,
-            *(noise_columns(evaluator.name) if plan.is_repeated(evaluator.name) else ()),
-            *([items_column(evaluator.name)] if evaluator.itemized else ()),
-            *([at_column(evaluator.name)] if plan.scope == "conversation" else ()),
-        )
         rescored = all(column in columns for column in evaluator.columns)
-        for column in own:
+        for column in plan.columns_of(evaluator):
             if (
                 (column in columns and not rescored)
                 or added[column] > (column in evaluator.columns)

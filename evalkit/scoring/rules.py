@@ -7,7 +7,7 @@ import polars as pl
 
 from evalkit.criteria.checklist import REQUIREMENTS
 from evalkit.criteria.evaluator import Evaluator, Prompted, Status
-from evalkit.data.column_origins import NOT_SAMPLED
+from evalkit.data.column_origins import NOT_SAMPLED_REASON
 from evalkit.data.messages.schema import Scope
 
 # Fields that the agent produces. An empty answer is scored before these are checked, so that it is not skipped.
@@ -52,7 +52,7 @@ def has(name: str, schema: pl.Schema) -> pl.Expr:
 
 
 def _rules(evaluator: Evaluator, schema: pl.Schema, scope: Scope) -> Iterator[_Rule]:
-    yield _Rule(pl.col("target_error") == NOT_SAMPLED, "not_sampled", NOT_SAMPLED)
+    yield _Rule(pl.col("target_error") == NOT_SAMPLED_REASON, "not_sampled", NOT_SAMPLED_REASON)
     yield _Rule(pl.col("target_error").is_not_null(), "error", pl.col("target_error"))
     has_own_form = scope == "conversation" and evaluator.needs_at(scope) != evaluator.needs
     needs = () if has_own_form else evaluator.needs

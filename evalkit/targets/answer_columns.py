@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from evalkit.data.column_origins import RETURNED
+from evalkit.data.column_origins import ATTEMPT, RETURNED
 from evalkit.data.columns import column_of, shape_of
 from evalkit.data.fields.aliases import MEANINGS, normal
 from evalkit.data.messages.schema import MESSAGES, TOOL_CALLS, TOOL_DEFINITIONS
@@ -74,6 +74,7 @@ def returned_columns(answers: Sequence[Answer], rows: Rows) -> list[pl.Series]:
         names.pop("tool_definitions", None)
     own = rows.read(names.keys() & {"context", "tool_definitions"}, unanswered=True)
     taken = _RESERVED | {column for name, column in fields.sources.items() if name in _RESERVED}
+    taken |= {ATTEMPT}.intersection(rows.table.columns)
     series = []
     for name in names:
         before = own[name].to_list() if name in own.columns else [None] * len(answers)

@@ -1,6 +1,6 @@
 """`respond`, and the pipeline's stage behind it: a target answers each row."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -151,13 +151,13 @@ def respond_rows(
     new = pl.DataFrame(
         [*answer_columns(given, target, items, questions, answers), *returned, *measures(answers)]
     )
-    added, moved, kept = _keep_originals(rows.table.drop(replaced), stale, new)
-    before = TargetRecord.of(rows.table)
-    mapping = {**before.mapping, **(rows.mapping or {})}
+    mapping = {**TargetRecord.of(rows.table).mapping, **(rows.mapping or {})}
+    sources = {name: given.fields.sources.get(name) for name in mapping if name not in new}
+    added, moved, kept = _keep_originals(rows.table.drop(replaced), stale, new, sources.values())
     record = TargetRecord(
         returned={column.name: kept[column.name] for column in returned if column.name in kept},
         mapping=mapping,
-        sources={name: given.fields.sources.get(name) for name in mapping if name not in new},
+        sources=sources,
         offer_tools=target.offer_tools,
     )
     return rows.with_columns(record.after_moving(moved).add_to(added), without=stale)
@@ -242,7 +242,7 @@ def _as_first_asked(rows: Rows, stale: list[str], replaced: tuple[str, ...]) -> 
 
 
 def _keep_originals(
-    table: pl.DataFrame, stale: list[str], new: pl.DataFrame
+    table: pl.DataFrame, stale: list[str], new: pl.DataFrame, sources: Collection[str | None]
 ) -> tuple[pl.DataFrame, dict[str, str], dict[str, str | None]]:
     """The new columns, with NAME_original for each that is stale or replaced.
 
@@ -251,7 +251,9 @@ def _keep_originals(
     earlier = {name: own for name, own in TargetRecord.of(table).returned.items() if name in stale and own}
     aside = {name: original_name(name, table.columns) for name in stale if name != RETURNED}
     rest = table.drop(RETURNED, strict=False).rename(aside)
-    moved = displaced(rest, new)
+    # A column that a field is mapped to is kept even if the answers equal it, as those of a perfect target do.
+    mapped = [name for name in new.columns if name in sources and name in rest]
+    moved = {name: original_name(name, rest.columns + new.columns) for name in mapped} | displaced(rest, new)
     added = new.with_columns(table[name].alias(to) for name, to in (moved | aside).items())
     # Where an earlier target displaced the dataset's own column, that one applies again.
     added = added.with_columns(table[own].alias(name) for name, own in earlier.items() if name not in new)

@@ -138,3 +138,12 @@ def test_a_run_resumes_with_the_functions_beside_its_spec(folder):
     assert subprocess.run([*command, "run", "sub/spec.yaml"], capture_output=True).returncode == 1
     (folder / "answer.txt").write_text("Answer")
     assert subprocess.run([*command, "resume", "good"], capture_output=True).returncode == 0
+
+
+def test_a_reader_that_leaves_early_causes_no_traceback():
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-u", "-m", "evalkit", "evaluators"]
+    ended = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, check=False)
+    os.close(writing)
+    assert (ended.returncode, ended.stderr) == (141, b"")

@@ -68,3 +68,10 @@ def test_attempts_that_could_not_differ_are_refused(options, words):
         ek.evaluate(
             ROWS.with_columns(response="query"), [ek.evaluator(lambda messages: True, name="ok")], **options
         )
+
+
+def test_the_datas_columns_come_first_and_a_target_cannot_renumber_the_attempts():
+    run = ek.evaluate(ROWS, ["f1"], target=lambda query: {"response": query, "attempt": 7}, attempts=2)
+    rows = run.to_polars()
+    assert rows.columns[:4] == ["query", "ground_truth", "attempt", "response"]
+    assert rows.select("attempt", "target_attempt").rows() == [(1, 7), (2, 7)] * 3

@@ -163,3 +163,25 @@ def test_rows_that_were_stored_in_other_batches_line_up(monkeypatch):
     whole = ek.evaluate(table, ["exact_match"])
     monkeypatch.setattr(sources, "_BATCH_BYTES", 4)
     assert ek.evaluate(table, ["exact_match"]).to_polars().equals(whole.to_polars())
+
+
+def test_old_answers_stay_the_ground_truth_when_a_target_repeats_them():
+    table, mapping = pl.DataFrame({"query": ["a"], "response": ["a"]}), {"ground_truth": "response"}
+    run = ek.evaluate(table, ["f1"], target=lambda query: query, mapping=mapping)
+    assert_same(run, ek.score(ek.respond(table, lambda query: query, mapping=mapping), ["f1"]), ["f1"])
+    assert ek.evaluate(run, ["exact_match"]).summary()["mean"].item() == 1
+
+
+def test_a_returned_column_with_the_name_of_a_score_is_kept():
+    table = pl.DataFrame({"query": ["a"], "ground_truth": ["a"]})
+    run = ek.evaluate(table, ["f1"], target=lambda query: {"response": "a", "f1": 7, "f1_reason": "Mine"})
+    assert run.to_polars().select("f1", "f1_original", "f1_reason_original").row(0) == (1, 7, "Mine")
+    assert ek.evaluate(run).status == "completed"
+
+
+def test_traced_rows_get_one_preset(judge):
+    messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    table = pl.DataFrame([{"trace_id": "t", "agent": "a", "messages": messages}])
+    run = ek.evaluate(table, judge=judge, scope="turn")
+    scored = ek.summary(ek.score(table, judge=judge, scope="turn"))
+    assert scored["evaluator"].to_list() == run.summary()["evaluator"].to_list()

@@ -42,9 +42,12 @@ def test_another_process_needs_neither_the_target_nor_the_old_evaluators(run):
     assert ek.evaluate(ek.open_run(run.id), ["exact_match"], judge="embedded").summary()["mean"].item() == 0.5
 
 
-def test_a_new_target_answers_the_rows_that_the_run_was_given(run):
-    replayed = ek.evaluate(run, target=lambda query: "old")
-    assert replayed.to_polars()["f1"].to_list() == [0, 1]
+@pytest.mark.parametrize("is_another_process", [False, True])
+def test_a_new_target_answers_the_rows_that_the_run_was_given_as_often(run, is_another_process):
+    if is_another_process:
+        active_runs._STARTED.clear()
+    replayed = ek.evaluate(run, ["f1"], target=lambda query: "old", judge="embedded")
+    assert replayed.to_polars()["f1"].to_list() == [0, 0, 1, 1]
     assert replayed.info.data_version == run.info.data_version
 
 

@@ -139,3 +139,45 @@ def test_seeded_simulations_keep_their_error_rates():
 
     assert sampling.coverage(0.9, 0.05, trials=20)[0] >= 0.9
     assert sampling.floor_verdicts(0.87, trials=3)[0] == 0
+
+
+def test_a_target_that_always_fails_is_called_for_one_round():
+    run = ek.evaluate(failures_first(500), ["exact_match"], target=lambda query: 1 / 0, margin=0.1)
+    assert (run.status, taken(run).height) == ("failed", 70)
+
+
+def test_a_tiny_margin_takes_every_row():
+    assert taken(ek.evaluate(failures_first(20), ["exact_match"], margin=1e-12)).height == 20
+
+
+def test_scoring_a_sample_again_takes_a_sample():
+    run = ek.evaluate(failures_first(2_000), ["exact_match"], margin=0.05, seed=3)
+    assert set(taken(ek.evaluate(run, ["f1"]), "f1")["query"]) == set(taken(run)["query"])
+    assert taken(ek.evaluate(run, target=lambda query: "right")).height < 200
+    assert taken(ek.evaluate(run, margin=0)).height == 2_000
+
+
+def test_a_sample_of_stored_answers_cannot_be_continued():
+    run = ek.evaluate(failures_first(500), ["exact_match"], target=lambda query: "right", margin=0.1)
+    with pytest.raises(SettingError, match="Continue the run that has the target"):
+        ek.evaluate(run, ["f1"]).resume(margin=0)
+
+
+def test_a_sample_takes_its_baselines_seed():
+    old = ek.evaluate(failures_first(2_000), ["exact_match"], margin=0.05, seed=5, name="old")
+    new = ek.evaluate(failures_first(2_000), ["exact_match"], margin=0.05, gate={"baseline": "old"})
+    assert new.spec.seed == 5
+    assert set(taken(new)["query"]) <= set(taken(old)["query"])
+
+
+def test_as_many_rows_as_the_baseline_took_settle_nothing_if_they_are_other_rows():
+    ek.evaluate(failures_first(3_000), ["exact_match"], margin=0.05, name="old")
+    new = ek.evaluate(failures_first(3_000), ["exact_match"], margin=0.05, seed=1, gate={"baseline": "old"})
+    assert new.check().comparison["pass_low"].item() >= -0.05
+
+
+def test_counting_broken_rows_needs_the_whole_baseline():
+    old = ek.evaluate(failures_first(500), ["exact_match"], margin=0.1)
+    new = ek.evaluate(failures_first(500), ["exact_match"])
+    assert "the baseline did not sample" in new.check(baseline=old, max_broken=0).reasons[0]
+    assert new.check(baseline=old.resume(margin=0), max_broken=0)

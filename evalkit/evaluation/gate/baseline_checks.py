@@ -14,7 +14,7 @@ from evalkit.analysis.regressions import FEWER_SCORED, Change, RegressionTest
 from evalkit.analysis.results import Results
 from evalkit.analysis.slices import slicings
 from evalkit.criteria.evaluator import Measure
-from evalkit.evaluation.gate.floors import CONTINUE, DEFAULT_COVERAGE
+from evalkit.evaluation.gate.floors import DEFAULT_COVERAGE
 from evalkit.evaluation.gate.requirements import OTHERS, Gate
 from evalkit.evaluation.gate.result import RUN, Check
 from evalkit.formatting import counted, listed, points
@@ -151,8 +151,10 @@ class BaselineChecks:
             what += [f"{counted(lost, 'row')} that passed now went unscored or missing"] * (lost > 0)
             of = "" if subject == RUN else f" in {subject}"
             return Check(subject, requirement, f"{listed(what)}{of}, and at most {most:,} may")
-        if not all(table["sampled"].all() for measure in measures for table in self.pair.all_cells(measure)):
-            return Check(subject, requirement, f"rows that were not sampled may have broken: {CONTINUE}")
+        for side, which in enumerate(("the baseline", "this run")):
+            if not all(self.pair.all_cells(measure)[side]["sampled"].all() for measure in measures):
+                failure = f"rows that {which} did not sample may have broken: finish it with resume(margin=0)"
+                return Check(subject, requirement, failure)
         return Check(subject, requirement)
 
     def _no_longer_passing(self, measure: Measure) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from evalkit.analysis.pairing import pair
+from evalkit.analysis.pairing import Pair, pair
 from evalkit.analysis.regressions import RegressionTest
 from evalkit.analysis.results import Results
 from evalkit.analysis.slices import slicings
@@ -49,12 +49,21 @@ def is_settled(results: Results, gate: Gate, baseline: Results | None, margin: f
     verdict = check(results, gate, baseline)
     if verdict.comparison is None or _too_many_broke(verdict.comparison, gate):
         return True
-    before = summary(baseline)
-    if before["not_sampled"].sum() and table["rows"][0] >= before["rows"][0]:
-        # Every row that the baseline took has been compared.
+    if _covers_sample(both):
         return clears_floors
     hidden = -verdict.comparison["pass_low"].drop_nulls()
     return clears_floors and verdict.passed and not (hidden > margin).any()
+
+
+def _covers_sample(both: Pair) -> bool:
+    """Whether the baseline is a sample, and the run has taken all of it that it can."""
+    before, after = both.all_cells(both.measures[0])
+    if before["sampled"].all():
+        return False
+    if not both.is_paired:
+        return after["sampled"].sum() >= before["sampled"].sum()
+    left = after.filter(~pl.col("sampled"))
+    return left.join(before.filter("sampled"), on="identity", how="semi").is_empty()
 
 
 def _floor_chances(row: dict[str, Any], gate: Gate) -> Iterator[tuple[float, float]]:

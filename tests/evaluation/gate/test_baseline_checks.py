@@ -194,7 +194,7 @@ def test_agent_that_grows_flaky_at_the_same_pass_rate_is_a_regression():
 def test_rows_that_were_not_sampled_are_neither_lost_nor_known_to_be_unbroken():
     full, sample = results(correct=[1] * 500), results(correct=[1] * 100 + ["not_sampled"] * 400)
     assert not reasons(full, sample) and not reasons(sample, full)
-    assert "were not sampled may have broken" in reasons(full, sample, max_broken=0)
+    assert "this run did not sample may have broken" in reasons(full, sample, max_broken=0)
 
 
 def test_small_unpaired_run_of_a_skewed_score_raises_no_false_alarm():
