@@ -15,7 +15,7 @@ from evalkit.analysis.row_fields import with_answers
 from evalkit.analysis.significance import paired
 from evalkit.criteria.evaluator import Evaluator
 from evalkit.criteria.rubric import Rubric
-from evalkit.data.column_origins import NOT_SAMPLED
+from evalkit.data.column_origins import NOT_SAMPLED_REASON
 from evalkit.data.rows import Rows
 from evalkit.errors import SettingError
 from evalkit.formatting import percent
@@ -142,7 +142,7 @@ def prefer(
         chosen.require_price()
     sides = pair(*runs, cluster, key).identities
     pairs, shown = side_by_side(runs, matched_rows(*sides), scope)
-    is_sampled = pairs["failure"].ne_missing(NOT_SAMPLED)
+    is_sampled = pairs["failure"].ne_missing(NOT_SAMPLED_REASON)
     is_asked = pairs["failure"].is_null() & (pairs["old"] != pairs["new"])
     asked = pl.DataFrame([*shown, pairs["old"], pairs["new"]]).filter(is_asked)
     orders = (

@@ -138,8 +138,9 @@ def _sample(found: Estimate, spec: Spec, total: int, fixed: Collection[Role]) ->
         return
     for role, used in found.usage.items():
         if role not in fixed:
-            counts = (round(n * share) for n in (used.requests, used.input_tokens, used.output_tokens))
-            found.usage[role] = Usage(*counts, cost=used.cost and used.cost * share)
+            counts = (used.requests, used.input_tokens, used.output_tokens)
+            requests, read, written = (round(count * share) for count in counts)
+            found.usage[role] = Usage(requests, read, written, cost=used.cost and used.cost * share)
     price = "" if whole.cost is None else f" and about {dollars(whole.cost)}"
     found.assumptions.insert(
         0,

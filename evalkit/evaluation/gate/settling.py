@@ -71,11 +71,11 @@ def _floor_chances(row: dict[str, Any], gate: Gate) -> Iterator[tuple[float, flo
     from scipy.special import bdtr, bdtrc
 
     name = row["evaluator"]
-    floors = {
+    limits = {
         "pass_rate": gate.limit("min_pass_rate", name),
         "all_passed": gate.limit("min_all_passed", name),
     }
-    floors = {figure: floor for figure, floor in floors.items() if floor is not None}
+    floors = {figure: floor for figure, floor in limits.items() if floor is not None}
     shares = [(row.get(figure), floor, row["units"]) for figure, floor in floors.items() if row["scored"]]
     coverage = gate.limit("min_coverage", name)
     if floors or coverage is not None:
