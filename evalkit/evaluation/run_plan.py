@@ -117,7 +117,7 @@ def _plan_run(spec: Spec, first_table: pl.DataFrame, recorded: bool) -> RunPlan:
         scope = scope or "conversation"
     rows = Rows(table, spec.mapping, [*custom_fields(evaluators), *inputs])
     # Only a script of the user's turns lets a target take part in a whole conversation.
-    is_recording = spec.scope == "conversation" and "user_turns" not in rows.fields.sources
+    is_recording = spec.scope == "conversation" and "scripted_turns" not in rows.fields.sources
     if (
         answers == "recorded"
         and spec.target

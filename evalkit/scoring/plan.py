@@ -138,7 +138,7 @@ def make_plan(
     if not coming and {"response", "target_error"} <= set(fields.columns):
         _check_answered(fields)
     if scope is None:
-        is_whole = (fields.is_conversation and not coming) or "user_turns" in fields.sources
+        is_whole = (fields.is_conversation and not coming) or "scripted_turns" in fields.sources
         scope = "conversation" if is_whole else "turn"
     elif scope not in get_args(Scope):
         raise SettingError(f'scope is "turn" or "conversation", not {scope!r}.')
@@ -188,7 +188,9 @@ def expecting(fields: FieldMap, coming: Collection[str]) -> FieldMap:
     """The fields as they will be once a target has added its own."""
     ambiguous = {name: columns for name, columns in fields.ambiguous.items() if name not in coming}
     # The recorded answers that a target replaces may well be the ground truth, and can be suggested as that.
-    sources = {name: to for name, to in fields.sources.items() if name not in coming or to == name}
+    sources = dict(fields.sources)
+    if "response" in coming and sources.get("response") != "response":
+        sources.pop("response", None)
     return replace(fields, sources=sources, available=fields.available | set(coming), ambiguous=ambiguous)
 
 
@@ -201,7 +203,8 @@ def _check_columns(plan: Plan, columns: Collection[str]) -> None:
             if (
                 (column in columns and not rescored)
                 or added[column] > (column in evaluator.columns)
-                or column in FIELDS
+                # Scores are never taken for a system prompt, which is text.
+                or (column in FIELDS and column != "system_prompt")
             ):
                 raise SettingError(
                     f"{evaluator.name} would overwrite the column {column!r}. Rename that column, or the "

@@ -61,8 +61,8 @@ class Transcript:
 async def follow_script(
     conversation: Conversation, item: Mapping[str, Any], session: Session, key: str
 ) -> Answer:
-    """Send a row's `user_turns`. The answer has the whole conversation as its `transcript`, and ends at an error."""
-    script: Sequence[str] = item["user_turns"]
+    """Send a row's `scripted_turns`, up to any error. The answer's `transcript` is the whole conversation."""
+    script: Sequence[str] = item["scripted_turns"]
     # As a field, the history ends with all but the last of the scripted turns.
     history = item.get("history") or []
     transcript, answer = Transcript(history=history[: len(history) - len(script) + 1]), Answer()

@@ -186,8 +186,8 @@ def _ask(
     async def answer(place: int) -> None:
         question, key = questions[place], f"respond:{place}"
         conversation = Conversation(target, question.conversation_id, setup_rows[place - start])
-        item = items.row(place - start, named=True) if "user_turns" in items.columns else {}
-        is_scripted = bool(item.get("user_turns"))
+        item = items.row(place - start, named=True) if "scripted_turns" in items.columns else {}
+        is_scripted = bool(item.get("scripted_turns"))
         work = (
             partial(follow_script, conversation, item) if is_scripted else partial(conversation.ask, question)
         )

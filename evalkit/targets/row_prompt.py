@@ -87,7 +87,9 @@ class RowPrompt:
         for name in ["query"] * self._needs_query + self.columns + tools:
             if name not in literal:
                 rows.fields.require(name, f"The target {self._label}")
-        read = rows.read(["query", "history", "media", "user_turns", *self.columns, *tools], unanswered=True)
+        read = rows.read(
+            ["query", "history", "media", "scripted_turns", *self.columns, *tools], unanswered=True
+        )
         if "history" in read.columns and {"trace_id", "agent"} <= set(rows.table.columns) and not self._agent:
             # A trace has the system prompt of the agent as it was then. Today's agent has its own.
             read = read.with_columns(pl.col("history").list.filter(pl.element().struct["role"] != "system"))

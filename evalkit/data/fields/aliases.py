@@ -23,7 +23,7 @@ _ALIASES = {
     "messages": """conversation conversations turns chat dialog dialogue transcript trajectory
         对话 消息 對話""",
     "system_prompt": "system system_message system_instruction system_instructions 系统提示 系统提示词",
-    "user_turns": "",
+    "scripted_turns": "",
     "history": "chat_history conversation_history message_history 对话历史 历史对话",
     "tool_calls": "tools_called function_calls output_tools actual_tool_calls actions 工具调用",
     "tool_definitions": "tools functions available_tools tool_schemas 工具定义",

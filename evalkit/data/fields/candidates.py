@@ -84,8 +84,10 @@ def _may_be_field(name: str, column: pl.Series) -> bool:
     """Whether a column with a field's very name is that field, and not, say, a count of messages or calls."""
     if name == "messages" and len(column) and not column.count():
         return False
-    if name == "user_turns":
+    if name == "scripted_turns":
         return _lists_texts(column)
+    if name == "system_prompt":
+        return column.dtype == pl.String
     if name == "messages" and column.dtype == pl.String and is_transcript(column.first(ignore_nulls=True)):
         return True
     if not (name == "messages" or "tool" in name) or not column.count() or column.dtype.is_nested():
@@ -156,10 +158,10 @@ def match_by_neighbours(
         if isinstance(result, dict) and reply_in(result):
             sources["response"] = spare["result"].name
     # MT-Bench scripts what the user says. Once a target has answered, `query` has the last of it.
-    if "user_turns" not in known and "turns" in spare and _lists_texts(script := spare["turns"]):
+    if "scripted_turns" not in known and "turns" in spare and _lists_texts(script := spare["turns"]):
         asks = table.get(sources["query"]) if "query" in sources else None
         if asks is None or structure(cells_of(script.head(1))[0] or [])[-1:] == asks.head(1).to_list():
-            sources["user_turns"] = script.name
+            sources["scripted_turns"] = script.name
     # Foundry's sample has the answer as output_text, and the calls that led to it only in output_items.
     if "tool_calls" not in known and sources.get("response", "").endswith("output_text"):
         path = sources["response"].removesuffix("text") + "items"

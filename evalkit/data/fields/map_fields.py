@@ -30,7 +30,7 @@ def map_fields(frame: Frame, /, **field_to_column: Any) -> Frame:
     for name in sorted(fields.ambiguous.keys() - {"conversation_id"}):
         fields.require(name, "map_fields")
     # These can always be read again from the messages.
-    skipped = {"history", "media", "pending", "system_prompt", "user_turns"} - field_to_column.keys()
+    skipped = {"history", "media", "pending", "system_prompt", "scripted_turns"} - field_to_column.keys()
     if not fields.available & {"messages", "media"}:
         # Plain text under its own name is left alone, which saves comparing it with itself.
         own = [rows[name] for name in TEXT_FIELDS if fields.sources.get(name) == name]

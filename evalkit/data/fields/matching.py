@@ -166,7 +166,7 @@ def _derived(table: Table, sources: dict[str, str], extra: list[str]) -> set[str
         derived |= {"messages", "history", "media"}
     if "system_prompt" in sources:
         derived.add("history")
-    if "user_turns" in sources:
+    if "scripted_turns" in sources:
         derived |= {"query", "history", "messages"}
     if "messages" in chats:
         derived.add("query")

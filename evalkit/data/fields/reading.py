@@ -15,8 +15,8 @@ from evalkit.data.fields.row_turn import (
     contexts_by_turn,
     read_answers,
     read_calls,
+    read_scripted_turns,
     read_text_or_messages,
-    read_user_turns,
     turn_fields,
 )
 from evalkit.data.fields.text_cells import as_passages, as_text, may_hold_structure, passages
@@ -55,7 +55,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "audio_data": partial(read_media, kind="audio"),
     "media": media_list,
     "system_prompt": passages,
-    "user_turns": read_user_turns,
+    "scripted_turns": read_scripted_turns,
 }
 # Rows exist as Python objects only this many at a time, which bounds memory and spares the garbage collector.
 _SLICE = 250
@@ -91,7 +91,7 @@ def read_fields(
     is_flat = names <= parts.keys() & {"query", "response"} and not any(
         may_hold_structure(parts[name]).any()
         or (parts[name].has_nulls() and parts.keys() - {"query", "response"})
-        or "user_turns" in parts
+        or "scripted_turns" in parts
         for name in names
     )
     read: dict[str, pl.Series] = {}
@@ -155,7 +155,7 @@ def _read_turns(
         if not parts[name].dtype.is_nested():
             parts[name] = as_text(parts[name])
     pieces: dict[str, list[pl.Series]] = {name: [] for name in names}
-    readers = _READERS | ({"response": read_answers} if "user_turns" in parts else {})
+    readers = _READERS | ({"response": read_answers} if "scripted_turns" in parts else {})
     for start in range(0, height or 1, _SLICE):
         cells = [
             read_cells(c.slice(start, _SLICE), readers[name], offset + start) for name, c in parts.items()
@@ -174,8 +174,8 @@ def _read_alone(name: str, column: pl.Series, offset: int) -> pl.Series:
         return _after_reasoning(as_text(column))
     if name in ("query", "conversation_id"):
         return as_text(column)
-    if name == "user_turns":
-        return pl.Series(read_cells(column, read_user_turns, offset), dtype=pl.List(pl.String))
+    if name == "scripted_turns":
+        return pl.Series(read_cells(column, read_scripted_turns, offset), dtype=pl.List(pl.String))
     if name == "tool_definitions":
         return _read_repeated(column, read_tool_definitions, TOOL_DEFINITIONS, offset)
     if name == "expected_tool_calls":
@@ -214,7 +214,7 @@ def _read_ground_truth(columns: dict[str, pl.Series], offset: int) -> pl.Series:
     if not may_hold_structure(column).any():
         return _after_reasoning(as_text(column))
     responses = iter(read_cells(columns.get("response", blank), _written_answer, offset))
-    scripts = iter(read_cells(columns.get("user_turns", blank), read_user_turns, offset))
+    scripts = iter(read_cells(columns.get("scripted_turns", blank), read_scripted_turns, offset))
     alternatives = lists_alternatives(path)
 
     def read(cell: Any) -> str | None:

@@ -44,7 +44,7 @@ def read_text_or_messages(cell: Any, role: str) -> TextOrMessages:
     return cell if isinstance(cell, str) else answer_text(cell)
 
 
-def read_user_turns(cell: Any) -> list[str] | None:
+def read_scripted_turns(cell: Any) -> list[str] | None:
     """What a scripted user says, one text a turn."""
     value = structure(cell)
     return (
@@ -76,8 +76,8 @@ def turn_fields(row: dict[str, Any], scope: Scope, unanswered: bool) -> dict[str
     attached = attached or row.get("media") or []
     given: list[ToolCall] | None = row.get("tool_calls")
     history: list[Message] = row.get("history") or []
-    if row.get("user_turns") and not row.get("messages"):
-        *earlier, query = row["user_turns"]
+    if row.get("scripted_turns") and not row.get("messages"):
+        *earlier, query = row["scripted_turns"]
         answers = response if isinstance(response, list) and len(response) == len(earlier) + 1 else []
         response = answers[-1]["content"] if answers else response
         for at, asked in enumerate(earlier):

@@ -92,3 +92,10 @@ def test_promptfoo_assertions_are_no_ground_truth():
     assert match_fields(pl.DataFrame({"__expected": ["paris", "At 7:30"]})).sources == {
         "ground_truth": "__expected"
     }
+
+
+def test_an_evaluator_may_be_named_system_prompt():
+    kept = ek.evaluator(lambda response: True, name="system_prompt")
+    scored = ek.score(pl.DataFrame({"response": ["Hi"]}), [kept], progress=False)
+    assert scored["system_prompt_passed"].item()
+    assert "system_prompt" not in match_fields(scored).sources
