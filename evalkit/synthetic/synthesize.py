@@ -120,7 +120,7 @@ def first_requests(
 ) -> list[Request]:
     """The requests that a synthesis makes if no row is lost as a duplicate. Nothing is called."""
     writer = _Writer(description, kind, model, Job(), Journal(), passages)
-    subjects: list[Passage | str] = [*(passages or ["a topic of a few words"] * _topic_count(rows))]
+    subjects: list[Passage | str] = [*passages] or ["a topic of a few words"] * _topic_count(rows)
     plan = _plan(rows, _PER_REQUEST, len(subjects), cycle(subjects), cycle(_LEVELS))
     requests = [writer.request(subject, levels, []) for subject, levels in plan]
     return requests if passages else [writer.topics_request(rows), *requests]
