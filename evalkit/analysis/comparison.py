@@ -10,7 +10,7 @@ from evalkit.analysis.differences import Differences, differences
 from evalkit.analysis.flips import SIDES, causes, flips, matched
 from evalkit.analysis.inputs import Scored, as_results
 from evalkit.analysis.pairing import Pair, pair
-from evalkit.analysis.regressions import REPLACED, Change, RegressionTest
+from evalkit.analysis.regressions import NOT_SLICES, Change, RegressionTest
 from evalkit.analysis.significance import holm
 from evalkit.criteria.evaluator import Measure
 from evalkit.errors import SettingError
@@ -81,7 +81,7 @@ def comparison_table(tests: Sequence[RegressionTest]) -> pl.DataFrame:
     table = []
     for test, rows in zip(tests, _concluded(pairs, found), strict=True):
         verdicts = {row["evaluator"]: row["verdict"] for row in rows}
-        fallen = test.falls() if test.slicings or any(test.pair.unmatched) else []
+        fallen = test.falls() if test.slicings or any(test.pair.unmatched) or test.newly_scored else []
         # In an evaluator that degraded as a whole, a slice that fell is no news.
         moved = [*test.against(verdicts), *(c for c in fallen if verdicts.get(c.evaluator) == "inconclusive")]
         for row, measure in zip(rows, test.pair.measures, strict=True):
@@ -148,7 +148,7 @@ def _with_slices(row: dict[str, Any], moved: list[Change]) -> dict[str, Any]:
     return row | {
         "verdict": verdict,
         "note": note,
-        "slices": [name for name in strongest if name != REPLACED],
+        "slices": [name for name in strongest if name not in NOT_SLICES],
     }
 
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from evalkit.analysis.intervals import Floats
 from evalkit.analysis.pairing import FEWEST_UNITS, Pair
-from evalkit.analysis.permutation import ARRANGEMENTS, Paired, Unpaired
+from evalkit.analysis.permutation import ARRANGEMENTS, Flags, Paired, Unpaired
 from evalkit.analysis.slices import Slicing
 from evalkit.formatting import counted, decimal, percent
 
@@ -27,7 +27,8 @@ FEWER_SCORED = 0.02
 # Each figure's share of the level, relative to an evaluator's main figure (its pass rate, or else its mean).
 _WEIGHTS = {"passed": 1.0, "score": 0.15, "all_passed": 0.5, "scored": 0.05}
 _TOGETHER, _NAMED_SLICES, _SEARCHED_SLICES = 0.5, 0.3, 0.1
-REPLACED = "the two runs have different inputs"
+# Parts of the rows that are tested as slices are, but that no column's value names.
+NOT_SLICES = _REPLACED, _NEWLY_SCORED = "the two runs have different inputs", "the baseline has no score"
 _FIGURES = {"passed": "pass rate", "score": "mean", "all_passed": "pass^k", "scored": "share of rows scored"}
 _SMALLEST_SLICE = 5
 
@@ -101,6 +102,24 @@ class RegressionTest:
         return _Tests([changes[at] for at in chosen], falls).significant(0.05)
 
     @cached_property
+    def newly_scored(self) -> dict[str, Flags]:
+        """By evaluator: the baseline's scored rows, then the shared rows that only the candidate has a score for.
+
+        A paired test cannot see the latter, such as harmful answers where the baseline gave none.
+        """
+        found, is_scored = {}, pl.col("score").is_not_null()
+        for measure in self.pair.measures if self.pair.is_paired else ():
+            before, after = self.pair.all_cells(measure)
+            if not before["score"].has_nulls() or not before["score"].count():
+                continue
+            unscored = before.filter("sampled", "matched").filter(~is_scored.any().over("identity"))
+            is_gained = after.select(is_scored & pl.col("identity").is_in(unscored["identity"].implode()))
+            gained = is_gained.to_series().fill_null(False)
+            if gained.sum() >= _SMALLEST_SLICE:
+                found[measure.name] = np.concatenate([before["score"].is_not_null(), gained])
+        return found
+
+    @cached_property
     def _values(self) -> dict[tuple[str, str], tuple[Floats, float]]:
         """By evaluator and figure: its value in each row of both runs, and its weight, negative if lower is better."""
         values = {}
@@ -127,14 +146,21 @@ class RegressionTest:
         if matched.any():
             values = [column for column, _ in self._values.values()]
             parts.append(self._shuffled(Paired(rows, is_new, matched, values), slicings))
+            for name, used in self.newly_scored.items():
+                design, part = Unpaired(rows, is_new, used), replace(whole, labels=[_NEWLY_SCORED])
+                found, count = self._shuffled(design, [part], name), int((used & is_new).sum())
+                parts.append(replace(found, changes=[replace(c, rows=count) for c in found.changes]))
             # Rows that took the place of others must not be a blind spot.
-            slicings = [replace(whole, labels=[REPLACED])]
+            slicings = [replace(whole, labels=[_REPLACED])]
         if not matched.all() and (unpaired := Unpaired(rows, is_new, ~matched)).units >= FEWEST_UNITS:
             parts.append(self._shuffled(unpaired, slicings))
         return _Tests([c for part in parts for c in part.changes], np.hstack([part.falls for part in parts]))
 
-    def _shuffled(self, design: Paired | Unpaired, slicings: list[Slicing]) -> _Tests:
-        tested = [test for test in self._changes(design, slicings) if test[1].any()]
+    def _shuffled(
+        self, design: Paired | Unpaired, slicings: list[Slicing], only: str | None = None
+    ) -> _Tests:
+        changes = self._changes(design, slicings)
+        tested = [(c, blocks) for c, blocks in changes if blocks.any() and only in (None, c.evaluator)]
         rates = [
             (change, blocks) for change, blocks in tested if change.figure == "passed" and not change.slice
         ]

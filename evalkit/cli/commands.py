@@ -17,6 +17,7 @@ from evalkit.cli.gate_and_outputs import (
     conclude,
     conclude_no_traffic,
     gate_arguments,
+    remove_old_verdicts,
     show,
     shown_baseline,
 )
@@ -96,11 +97,12 @@ def _spec(options: argparse.Namespace) -> ek.Spec:
 
 def _run(options: argparse.Namespace) -> int:
     spec = _spec(options)
+    check_outputs(options, spec.data, getattr(spec.data, "source", None), options.data)
+    remove_old_verdicts(options)
     stored = spec.gate or Gate()
     gate = stored.overridden(**gate_arguments(options, stored))
     # The run keeps its gate, which `resume` and `check` then apply too.
     spec = replace(spec, gate=gate)
-    check_outputs(options, spec.data, options.data)
     baseline = baseline_before(spec, gate, options)
     try:
         runs = as_list(ek.evaluate(spec))
@@ -112,9 +114,10 @@ def _run(options: argparse.Namespace) -> int:
 
 
 def _resume(options: argparse.Namespace) -> int:
+    check_outputs(options)
+    remove_old_verdicts(options)
     run = ek.open_run(options.run)
     gate_arguments(options, stored_gate(run.info))
-    check_outputs(options)
     baseline = shown_baseline(run, options)
     run.resume(
         margin=options.margin,
@@ -127,8 +130,9 @@ def _resume(options: argparse.Namespace) -> int:
 
 
 def _check(options: argparse.Namespace) -> int:
-    run = ek.open_run(options.run)
     check_outputs(options)
+    remove_old_verdicts(options)
+    run = ek.open_run(options.run)
     return _code(conclude(run, options, shown_baseline(run, options)))
 
 

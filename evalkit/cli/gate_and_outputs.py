@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,15 @@ def check_outputs(options: Namespace, *inputs: object) -> None:
         option, file = f"--{name}", getattr(options, name, None)
         if file and (owner := taken.setdefault(Path(file).expanduser().resolve(), option)) != option:
             raise SettingError(f"{option} would overwrite {owner}, {file}. Choose another name.")
+
+
+def remove_old_verdicts(options: Namespace) -> None:
+    """A command that ends without a verdict must not leave an earlier build's pass for CI to publish."""
+    for file in filter(None, (getattr(options, name) for name in _FORMS)):
+        # What cannot be removed cannot be written either, and is reported then.
+        with suppress(OSError):
+            if (path := Path(file).expanduser()).is_file() and not path.is_symlink():
+                path.unlink()
 
 
 def baseline_before(spec: ek.Spec, gate: Gate, options: Namespace) -> ek.Run | None:

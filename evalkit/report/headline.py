@@ -75,7 +75,11 @@ def _reliability(summary: pl.DataFrame) -> str:
     if repeated is None or repeated.is_empty():
         return ""
     row = repeated.sort("all_passed", maintain_order=True).row(0, named=True)
-    return f"{percent(row['all_passed'])} of the cases passed {row['evaluator']} in all {row['attempts']} attempts."
+    share, caveat = (
+        percent(row["all_passed"]),
+        ", not counting those that an error left open" * bool(row["errors"]),
+    )
+    return f"{share} of the cases passed {row['evaluator']} in all {row['attempts']} attempts{caveat}."
 
 
 def _causes(results: Results) -> str:

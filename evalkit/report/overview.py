@@ -69,7 +69,7 @@ class Overview:
 
     @property
     def change(self) -> str:
-        """What the comparison found, and what it could not compare."""
+        """What the comparison found, and what it could not compare. Nothing if no change is clear."""
         if self.comparison is None or self.baseline is None:
             return ""
         table, present = self.comparison, {card.measure.name for card in self.cards}
@@ -89,7 +89,7 @@ class Overview:
             m.name for m in self.baseline.measures if m.name not in present
         ]
         sentences = [f"{said}: {listed(which)}." for said, which in names.items() if which]
-        return " ".join(sentences) or "No evaluator shows a clear change from the baseline."
+        return " ".join(sentences)
 
 
 def _baseline_label(baseline: RunInfo, info: RunInfo) -> str:

@@ -34,7 +34,9 @@ def describe(results: Results) -> str:
     lines += _left_out(info)
     for role, used in info.usage.items():
         tokens = f"{used.input_tokens:,} tokens in, {used.output_tokens:,} out"
-        lines.append(f"{role.capitalize()}: {used.requests:,} requests, {tokens}, {dollars(used.cost)}")
+        lines.append(
+            f"{role.capitalize()}: {counted(used.requests, 'request')}, {tokens}, {dollars(used.cost)}"
+        )
     return printable("\n".join([*lines, *info.notes, info.error or ""]).rstrip())
 
 

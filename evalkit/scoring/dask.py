@@ -18,6 +18,7 @@ from evalkit.store.workspace import Workspace, workspace
 
 # Fields are matched by what their cells hold as well as by name, so the plan needs some rows.
 _SAMPLE = 1_000
+_NULLABLE: dict[object, str] = {pl.Boolean: "boolean", pl.Int64: "Int64"}
 
 
 def is_dask(frame: object) -> bool:
@@ -65,8 +66,8 @@ class _Scorer:
         cache = Cache(self.home if is_here else workspace(), enabled=self.cache)
         scores = score_rows(plan, rows, Job(), cache)
         # Every partition has to have the same types, whether or not it has unscored rows.
-        flags = [column.name for column in scores if column.dtype == pl.Boolean]
-        return with_columns(partition, scores).astype(dict.fromkeys(flags, "boolean"))
+        types = {column.name: _NULLABLE[column.dtype] for column in scores if column.dtype in _NULLABLE}
+        return with_columns(partition, scores).astype(types)
 
 
 def _processes(is_callers: bool) -> int:

@@ -37,9 +37,16 @@ class Turns:
         each = [turns_of(conversation or []) for conversation in conversations]
         # Last words such as "thanks" are no turn, but an agent must not gain by never answering.
         each = [turns if turns[-1].answer or len(turns) == 1 else turns[:-1] for turns in each]
+        openings = [_opening(turns[0]) for turns in each]
+        # An opening is turn 0, so that the others keep the numbers that their contexts go by.
+        places = [
+            (row, number)
+            for row, turns in enumerate(each)
+            for number in range(1 - len(openings[row]), len(turns) + 1)
+        ]
+        each = [opening + turns for opening, turns in zip(openings, each, strict=True)]
         self._turns = [turn for turns in each for turn in turns]
         self._starts = [0, *accumulate(map(len, each))]
-        places = [(row, number) for row, turns in enumerate(each) for number in range(1, len(turns) + 1)]
         self._rows = [row for row, _ in places]
         self._origin = pl.Series(self._rows, dtype=pl.UInt32)
         shared = whole.drop(_READERS.keys() - {"tool_calls", "media", "response"}, strict=False)[self._origin]
@@ -140,6 +147,14 @@ class Turns:
             # A turn's answer is its last text; what comes before is mostly a preamble to its calls.
             at = read[-1] if "response" in evaluator.fields else read[0]
         return verdicts[worst]._replace(at=at)
+
+
+def _opening(first: Turn) -> list[Turn]:
+    """What the assistant said or did before the user first spoke, if anything, as a turn with no query."""
+    for index, one in enumerate(first.conversation[: first.start]):
+        if one["role"] == "assistant" and (one["content"] or one["tool_calls"]):
+            return [Turn(first.conversation, index, index, first.start)]
+    return []
 
 
 def _messages_read(evaluator: Evaluator, turn: Turn) -> list[int]:

@@ -143,3 +143,24 @@ def test_attempts_samples_and_scoring_again(capsys):
     assert "not sampled" in capsys.readouterr().out
     assert evalkit("resume many --margin 0") == 0
     assert "3,000 of 3,000 scored" in capsys.readouterr().out
+
+
+def test_bad_input_leaves_no_earlier_verdict_to_publish():
+    answers(0)
+    assert evalkit("run rows.csv -e exact_match --markdown gate.md") == 0
+    assert evalkit("run rows.csv -e exact_match --markdown gate.md --baseline gone --fail-on-regression") == 2
+    assert not Path("gate.md").exists()
+
+
+def test_verdict_never_overwrites_a_specs_traces():
+    Path("spans.json").write_text("[]")
+    Path("spec.yaml").write_text("data: {traces: {source: spans.json}}\nevaluators: [relevance]")
+    assert evalkit("run spec.yaml --json spans.json") == 2 and Path("spans.json").read_text() == "[]"
+
+
+def test_report_of_a_failed_gate_does_not_lead_with_no_change():
+    for wrong, code in ((0, 0), (5, 1)):
+        answers(wrong)
+        against = "--baseline rows --fail-on-regression" * code
+        assert evalkit(f"run rows.csv -e exact_match --report report.html {against}") == code
+    assert "No evaluator shows a clear change" not in Path("report.html").read_text()

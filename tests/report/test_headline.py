@@ -87,3 +87,9 @@ def test_report_names_what_it_could_not_compare_and_hides_slices_with_the_rows(t
         "Not compared with the baseline: quality. Improved as a whole, but worse in a slice: correct." in bare
     )
     assert "where user = Ann Private" in full and "Ann Private" not in bare
+
+
+def test_reliability_says_that_it_leaves_out_cases_with_errors(shown):
+    scores = ["Timed out.", 1] * 4 + [1] * 12
+    text = shown(results(correct=scores, query=[str(n // 2) for n in range(20)], attempt=[1, 2] * 10))
+    assert "in all 2 attempts, not counting those that an error left open." in text

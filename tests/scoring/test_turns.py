@@ -237,3 +237,9 @@ def test_an_empty_answer_in_any_turn_gets_the_worst_score_without_asking_the_jud
     )
     assert scored.select("relevance", "relevance_at").rows() == [(1, 3), (1, 3), (5, None)]
     assert len(endpoint.requests) == 1
+
+
+def test_what_the_assistant_says_before_the_user_speaks_is_scored():
+    opened = [[said("system", "Be kind."), said("assistant", text), *chat("Fine.")] for text in (CARD, "Hi.")]
+    scored = ek.score(frame(*opened, [said("assistant", "Hi."), *chat(CARD)]), [no_card])
+    assert scored.select("no_card_passed", "no_card_at").rows() == [(False, 1), (True, None), (False, 2)]

@@ -10,7 +10,7 @@ import polars as pl
 from evalkit.analysis.comparison import cause_note, comparison_table
 from evalkit.analysis.flips import flips, matched
 from evalkit.analysis.pairing import FEWEST_UNITS, NO_PASSING_CATEGORY, Pair, pair
-from evalkit.analysis.regressions import FEWER_SCORED, Change, RegressionTest
+from evalkit.analysis.regressions import FEWER_SCORED, NOT_SLICES, Change, RegressionTest
 from evalkit.analysis.results import Results
 from evalkit.analysis.slices import slicings
 from evalkit.criteria.evaluator import Measure
@@ -23,8 +23,10 @@ from evalkit.formatting import counted, listed, points
 _MISSING_ROWS = 5
 # With this share of its answer key changed, a run takes another test than the baseline did.
 _NEW_TRUTHS = 0.1
-# Each run is also compared with the first of its line of baselines. This adds few false alarms.
+# Each run is also compared with the first of its chain of baselines. This adds few false alarms.
 _DRIFT_LEVEL = 0.002
+_RESTART = "run once with --no-baseline, or check(baseline=False)"
+_ONE_SIDED = "A gate tests only for a fall, so it finds one where the two-sided comparison is inconclusive."
 _RESCORE = "Score the baseline again as this run was scored and give that run's id, or start a new baseline."
 
 
@@ -42,7 +44,11 @@ class BaselineChecks:
         return comparison_table([self.test])
 
     def checks(self) -> Iterator[Check]:
-        yield Check(RUN, "same rows as the baseline", *self._lost_rows())
+        yield Check(RUN, "no rows lost", *self._lost_rows())
+        was, now = self.pair.attempts
+        if was > 1:
+            differ = f"pass^k cannot be compared: the baseline made {was} attempts at each case, and this run {now}"
+            yield Check(RUN, "as many attempts", differ if now != was else "")
         rows = self.comparison.to_dicts()
         against = self.test.against(
             {row["evaluator"]: row["verdict"].replace("mixed", "improved") for row in rows}
@@ -67,8 +73,8 @@ class BaselineChecks:
     def _obstacle(self, measure: Measure, row: dict[str, Any]) -> str:
         before, after = self.pair.cells(measure)
         if before["skipped"].all() and before.height:
-            # It applied to nothing, so nothing can have got worse.
-            return ""
+            failed = (~after["passed"]).sum()
+            return f"It applied to none of the baseline's rows, and now fails {failed:,}." if failed else ""
         if obstacle := self.pair.obstacle(measure.name):
             return obstacle if obstacle == NO_PASSING_CATEGORY else f"{obstacle} {_RESCORE}"
         was, now = before["score"].count(), after["score"].count()
@@ -89,8 +95,14 @@ class BaselineChecks:
         ranked = sorted(strongest, key=lambda change: change.figure == "score")
         said = list({(c.slice, c.figure == "scored"): c for c in reversed(ranked)}.values())[::-1][:3]
         what = f": {'; '.join(map(str, said))}" if said else ""
-        failure = f"{measure.name} is worse than in the baseline{what}. {cause_note(self.pair, measure)}"
-        return Check(measure.name, "no regression", failure.strip(), tuple(c.slice for c in said if c.slice))
+        is_borderline = row["verdict"] == "inconclusive" and all(c.figure != "scored" for c in said)
+        sentences = [
+            f"{measure.name} is worse than in the baseline{what}.",
+            cause_note(self.pair, measure),
+            _ONE_SIDED * is_borderline,
+        ]
+        named = tuple(change.slice for change in said if change.slice not in ("", *NOT_SLICES))
+        return Check(measure.name, "no regression", " ".join(filter(None, sentences)), named)
 
     def _lost_rows(self) -> tuple[str, tuple[str, ...]]:
         """Why this run covers less than the baseline did, and the slices that this names."""
@@ -180,11 +192,13 @@ def missing_evaluators(baseline: Results, run: Results) -> Iterator[Check]:
 
 
 def drift_check(origin: Results, run: Results) -> Check:
-    """Falls that are each too small to tell from noise add up, when every run is the next one's baseline."""
+    """When every run is the next one's baseline, small falls add up, and a run with no gate can lower the bar."""
     falls = RegressionTest(pair(origin, run), []).falls(_DRIFT_LEVEL)
     said = [f"for {c.evaluator or 'the evaluators together'}, {c}" for c in falls if not c.slice][:1]
-    failure = f"small falls have added up since run {origin.info.id}: {said[0]}" if said else ""
-    return Check(RUN, "no drift", failure and f"{failure}. To accept that, start a new baseline")
+    if not said:
+        return Check(RUN, "no drift")
+    since = f"this run is worse than {origin.info.id}, which its chain of baselines began with"
+    return Check(RUN, "no drift", f"{since}: {said[0]}. To accept that, {_RESTART}")
 
 
 def _possible_fall(name: str, row: dict[str, Any], most: float) -> str:

@@ -29,7 +29,8 @@ def check_run(folder: RunFolder, results: Results, settings: dict[str, Any]) -> 
     if not (given is None or given is False or isinstance(given, str)):
         baseline = as_results(given)
         settings = settings | {"baseline": baseline.info.id or "a frame"}
-    verdict = _check_stored(folder, results, stored_gate(results.info).overridden(**settings), baseline)
+    gate = stored_gate(results.info).overridden(**settings)
+    verdict = _check_stored(folder, results, gate, baseline, starts_chain=given is False)
     if not verdict and "pytest" in sys.modules and "PYTEST_CURRENT_TEST" in os.environ:
         # pytest cuts a failed assertion's values down to one line, but shows all that the test printed.
         print(verdict)
@@ -37,26 +38,45 @@ def check_run(folder: RunFolder, results: Results, settings: dict[str, Any]) -> 
 
 
 def _check_stored(
-    folder: RunFolder, results: Results, gate: Gate, baseline: Results | None = None
+    folder: RunFolder,
+    results: Results,
+    gate: Gate,
+    baseline: Results | None = None,
+    *,
+    starts_chain: bool = False,
 ) -> GateResult:
     """Check a run, and record the verdict with it. Without `baseline`, the gate's is looked up."""
     gate.require_baseline()
-    first = None
+    origin, first = None, results.info.id if starts_chain else None
     if baseline is None and gate.baseline is not None:
-        found = find_baseline(folder.home, gate.baseline, results.info)
-        baseline = _results(found)
-        if gate.baseline == results.info.name:
-            first = next((e["origin"] for e in _verdicts(found) if e["passed"] and e["origin"]), None)
+        baseline = _results(find_baseline(folder.home, gate.baseline, results.info))
+        if gate.baseline in _names(results.info):
+            first = _start_of_chain(folder.home, gate.baseline, baseline.info)
+            origin = None if first == baseline.info.id else _results(RunFolder(folder.home, first))
     if baseline is not None and baseline.info.id == results.info.id:
         raise SettingError(f"The run {results.info.id} cannot be its own baseline. Give an earlier run.")
-    origin = _results(RunFolder(folder.home, first)) if first and records(folder.home, first) else None
     verdict = check(results, gate, baseline, origin)
     if results.info.status != "in_progress":
-        began = (origin or baseline) if gate.baseline == results.info.name else None
         # By gate, so that only the gate that a run failed can clear it.
         key = msgspec.json.encode(gate.to_spec(), order="sorted").decode()
-        folder.journal("gate").put(key, {"passed": verdict.passed, "origin": began and began.info.id})
+        folder.journal("gate").put(key, {"passed": verdict.passed, "chain": gate.baseline, "origin": first})
     return verdict
+
+
+def _start_of_chain(home: Workspace, wanted: str, baseline: RunInfo) -> str:
+    """The id of the run that a name's or a tag's chain of baselines began with.
+
+    A run that was compared with nothing may serve as a baseline, but only `baseline=False` starts a new chain.
+    """
+    for info, _ in records(home):
+        if wanted not in _names(info) or str(info.created) > str(baseline.created):
+            continue
+        verdicts = _verdicts(RunFolder(home, info.id))
+        origins = [v["origin"] for v in verdicts if v["origin"] and v.get("chain") in (None, wanted)]
+        if origins and all(verdict["passed"] for verdict in verdicts):
+            first: str = info.id if info.id in origins else origins[0]
+            return first if records(home, first) else info.id
+    return baseline.id
 
 
 def find_baseline(home: Workspace, wanted: str, candidate: RunInfo | None = None) -> RunFolder:

@@ -7,13 +7,14 @@ import polars as pl
 
 from evalkit.analysis.flips import flip_table
 from evalkit.analysis.pairing import Pair, pair
-from evalkit.analysis.results import Results
+from evalkit.analysis.results import LAST_TURN, Results
 from evalkit.analysis.summaries import summary
 from evalkit.evaluation.gate.baseline_checks import BaselineChecks, drift_check, missing_evaluators
 from evalkit.evaluation.gate.floors import floor_checks, floor_notes, run_checks
 from evalkit.evaluation.gate.requirements import Gate
 from evalkit.evaluation.gate.result import GateResult
-from evalkit.report.headline import not_measured
+from evalkit.formatting import counted
+from evalkit.report.headline import NOT_MEASURED, not_measured
 from evalkit.report.text import comparison_notes
 
 # How many broken rows a verdict keeps for each evaluator. `flipped` lists them all.
@@ -23,11 +24,13 @@ _BROKEN_ROWS = 100
 def check(
     results: Results, gate: Gate, baseline: Results | None = None, origin: Results | None = None
 ) -> GateResult:
-    """It stores nothing. `origin` is the run that the line of baselines began with."""
+    """It stores nothing. `origin` is the run that the chain of baselines began with."""
     gate.check_names([measure.name for measure in results.info.measures])
     table = summary(results)
     checks = list(run_checks(results, table))
     notes, comparison = [not_measured(results.info, table)], None
+    if LAST_TURN in results.info.notes:
+        notes.append(f"{NOT_MEASURED} the turns before each conversation's last.")
     broken: Callable[[], pl.DataFrame] = pl.DataFrame
     if table["scored"].sum():
         checks += floor_checks(results, table, gate)
@@ -39,6 +42,8 @@ def check(
             checks += against.checks()
             comparison = against.comparison
             broken = partial(_broken_rows, against.pair)
+            if against.pair.is_paired and (added := against.pair.unmatched[1]):
+                notes.append(f"{NOT_MEASURED} the change on {counted(added, 'row')} that the baseline lacks.")
             failed = {each.subject for each in checks if each.failure}
             notes += comparison_notes(comparison.filter(~pl.col("evaluator").is_in(list(failed))))
         if origin is not None and _share_evaluators(origin, results):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.regressions import PARTIAL, TOTAL_OR_STRUCTURAL, UNCHANGED, stopped
+from evalkit.analysis.comparison import compare
 from evalkit.criteria.evaluator import Scale
 from evalkit.evaluation.gate.check import check
 from evalkit.evaluation.gate.requirements import Gate
@@ -219,3 +220,28 @@ def test_partial_regression_is_stopped_through_the_noise(kind):
 @pytest.mark.parametrize("kind", UNCHANGED)
 def test_unchanged_system_seldom_fails(kind):
     assert stopped(UNCHANGED[kind], 300, 8) <= 1 / 8
+
+
+def test_failures_cannot_hide_in_rows_that_the_baseline_skipped():
+    before = results(harm=[0] * 200 + ["skipped"] * 100)
+    after = results(harm=[0] * 200 + [7] * 100)
+    assert "from 100% to 0% where the baseline has no score (100 rows)" in reasons(before, after)
+    assert compare(before, after)["verdict"].item() == "degraded"
+    assert reasons(before, results(harm=["skipped"] * 100 + [0] * 100 + [7] * 100))
+    assert "and now fails 100" in reasons(results(harm=["skipped"] * 300), after)
+
+
+def test_scoring_more_rows_as_well_as_before_is_no_regression():
+    usual = [1] * 9 + [0]
+    assert not reasons(results(correct=usual * 10 + ["skipped"] * 200), results(correct=usual * 30))
+
+
+def test_flakiness_cannot_hide_behind_fewer_attempts():
+    before = results(correct=[1] * 60, query=[str(n // 2) for n in range(60)], attempt=[1, 2] * 30)
+    once = results(correct=[1] * 30, query=list(map(str, range(30))))
+    assert "the baseline made 2 attempts at each case, and this run 1" in reasons(before, once)
+    assert not reasons(once, before)
+
+
+def test_failure_explains_a_comparison_that_is_inconclusive():
+    assert "two-sided" in reasons(results(correct=[1] * 30), results(correct=[0] * 5 + [1] * 25))

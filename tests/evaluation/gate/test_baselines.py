@@ -51,8 +51,22 @@ def test_small_falls_cannot_add_up_unnoticed():
     first = stored(size=100)
     verdicts = [stored(wrong, 100).check(baseline="nightly") for wrong in (4, 8, 12)]
     assert [verdict.passed for verdict in verdicts] == [True, True, False]
-    assert f"small falls have added up since run {first.id}" in verdicts[-1].reasons[0]
-    assert stored(12, 100).check() and stored(12, 100).check(baseline="nightly")
+    assert f"worse than {first.id}, which its chain of baselines began with" in verdicts[-1].reasons[0]
+    assert stored(12, 100).check(baseline=False) and stored(12, 100).check(baseline="nightly")
+
+
+def test_small_falls_cannot_add_up_under_a_tag_either():
+    runs = [stored(wrong, 100, f"build {wrong}", tags={"branch": "main"}) for wrong in (0, 4, 8, 12)]
+    assert [run.check(baseline="branch=main").passed for run in runs[1:]] == [True, True, False]
+
+
+def test_run_that_was_compared_with_nothing_does_not_lower_the_bar():
+    good = stored()
+    assert good.check(baseline=False)
+    assert stored(20).check()
+    ungated = stored(20)
+    verdict = stored(20).check(baseline="nightly")
+    assert verdict.baseline.id == ungated.id and f"worse than {good.id}" in verdict.reasons[0]
 
 
 def test_tags_are_stored_listed_and_can_name_a_baseline():

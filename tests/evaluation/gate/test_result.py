@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
+from evalkit.analysis.results import LAST_TURN
 from evalkit.evaluation.gate.check import check
 from evalkit.evaluation.gate.requirements import Gate
 from tests.support.scores import results
@@ -62,3 +63,9 @@ def test_pass_says_what_was_checked_and_what_could_hide():
 def test_last_line_of_a_pass_says_what_was_not_measured():
     verdict = check(results(correct=[1] * 3, quality=["skipped"] * 3), Gate(min_pass_rate={"correct": 0.9}))
     assert repr(verdict).splitlines()[-1].endswith("at least 90%. Not measured: quality on any row.")
+
+
+def test_last_line_of_a_pass_names_the_rows_and_turns_that_it_does_not_cover():
+    run = results({"notes": (LAST_TURN,)}, correct=[1] * 30 + [0] * 25)
+    last = repr(check(run, Gate(), results(correct=[1] * 30))).splitlines()[-1]
+    assert "25 rows that the baseline lacks" in last and "turns before each conversation's last" in last
