@@ -42,7 +42,9 @@ class LabelledRows:
     def scored(self, evaluator: Evaluator, judge: Judge, job: Job) -> Labelled:
         """The labels beside this evaluator's scores, with the judge's `reason` for each."""
         cache = Cache(workspace(), enabled=self.cache)
-        scores = score_rows(self.plan(evaluator, judge), self.rows, job, cache)
+        plan = self.plan(evaluator, judge)
+        own_names = dict(zip(plan.evaluators[0].columns, evaluator.columns, strict=True))
+        scores = score_rows(plan, self.rows, job, cache).rename(own_names)
         found = self.labels.beside(scores.lazy())
         return replace(found, rows=found.rows.with_columns(reason=scores[evaluator.columns[2]]))
 
@@ -62,6 +64,8 @@ def labelled_rows(
     cache: bool,
 ) -> LabelledRows:
     """Find the evaluator, in the run if it is there, and read its labels."""
+    if isinstance(evaluator, Run):
+        raise SettingError('The evaluator comes first and the run second, as in ("groundedness", run).')
     results = with_answers(source, mapping, scope)
     found = _in_run(source, evaluator) or resolve(evaluator)
     if not isinstance(found.method, Prompted):

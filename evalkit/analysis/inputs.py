@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -32,7 +33,8 @@ def as_results(source: Scored, evaluators: Sequence[Measure] = ()) -> Results:
     if isinstance(results := getattr(source, "results", None), Results):
         return results
     if isinstance(source, str):
-        raise SettingError(f"Expected a run or a scored frame, not text. Use ek.open_run({source!r}).")
+        opener = "load" if Path(source).suffix[1:].isalpha() else "open_run"
+        raise SettingError(f"Expected a run or a scored frame, not text. Use ek.{opener}({source!r}).")
     return _from_frame(source, {given.name: given for given in evaluators if isinstance(given, Measure)})
 
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from evalkit.analysis.inputs import Scored, rows_at, text_column
 from evalkit.analysis.intervals import Floats
-from evalkit.analysis.label_values import outcome_of
+from evalkit.analysis.label_values import outcomes, values_of
 from evalkit.analysis.labels import Labelled, Labels, Passing, labelled
 from evalkit.analysis.results import StoredLabels
 from evalkit.criteria.evaluator import Measure
@@ -149,10 +149,8 @@ def _between_people(stored: StoredLabels, measure: Measure, notes: list[str]) ->
     shared = {labels[0].answer: labels for labels in stored.by_row.values() if len(labels) > 1}
     if not shared:
         return {}
-    outcomes = (
-        [outcome_of(x.value, measure) for x in labels if x.value is not None] for labels in shared.values()
-    )
-    same, kappa = agreement_and_kappa([pair for given in outcomes for pair in permutations(given, 2)])
+    by_answer = (outcomes(values_of(labels), measure) for labels in shared.values())
+    same, kappa = agreement_and_kappa([pair for given in by_answer for pair in permutations(given, 2)])
     notes.append(
         f"People agree with each other on {percent(same)} of {len(shared)} answers: the judge's ceiling."
     )

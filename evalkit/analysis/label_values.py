@@ -67,28 +67,40 @@ def applies(label: Label, measure: Measure) -> bool:
     return label.scale == str(scale)
 
 
-def outcome_of(value: Value, measure: Measure) -> Value:
-    """What two people have to share to agree: a pass or fail where a score has one, and otherwise the label."""
-    if isinstance(value, bool | str) or measure.threshold is None:
-        return value
-    return bool(measure.passes(value))
+def outcomes(values: Sequence[Value], measure: Measure) -> list[Value]:
+    """The labels in the form in which equal ones agree.
+
+    A score is a pass or fail if there is a threshold. So is a category, if another label is only that.
+    """
+    has_passes = any(isinstance(value, bool) for value in values)
+
+    def outcome(value: Value) -> Value:
+        if isinstance(value, str):
+            return value in measure.scale.passing if has_passes else value
+        return value if isinstance(value, bool) or measure.threshold is None else bool(measure.passes(value))
+
+    return list(map(outcome, values))
+
+
+def values_of(labels: Sequence[Label]) -> list[Value]:
+    return [label.value for label in labels if label.value is not None]
 
 
 def consensus(labels: Sequence[Label], measure: Measure) -> Value | None:
     """The majority's label, or the median of their scores. If people are evenly split, there is none."""
-    values = [label.value for label in labels if label.value is not None]
+    values = values_of(labels)
     are_scores = not any(isinstance(value, bool | str) for value in values)
     if are_scores and measure.threshold is None:
         return statistics.median(map(float, values))
-    (outcome, votes), *others = Counter(outcome_of(value, measure) for value in values).most_common(2)
+    (outcome, votes), *others = Counter(outcomes(values, measure)).most_common(2)
     if others and others[0][1] == votes:
         return None
     return statistics.median(map(float, values)) if are_scores else outcome
 
 
 def as_column(values: Sequence[Value], measure: Measure) -> pl.Series:
-    """Labels in one type. Scores beside passes and fails become those too, and any other mixture becomes text."""
-    for column in (values, [outcome_of(value, measure) for value in values]):
+    """Labels in one type. Beside passes and fails, the others become those too, or else all become text."""
+    for column in (values, outcomes(values, measure)):
         if len(kinds := set(map(type, column))) <= 1:
             return pl.Series(column, dtype=None if kinds else pl.Boolean)
     return pl.Series([str(value).lower() for value in values])

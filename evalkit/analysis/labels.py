@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from evalkit.analysis.inputs import Scored, as_results, cells, find_measure
-from evalkit.analysis.label_values import BLANKS, PASS_WORDS, YES_OR_NO, outcome_of
+from evalkit.analysis.label_values import BLANKS, PASS_WORDS, YES_OR_NO, outcomes, values_of
 from evalkit.analysis.results import Results, StoredLabels
 from evalkit.analysis.units import require_columns, units
 from evalkit.criteria.evaluator import Measure
@@ -64,13 +64,10 @@ class Labelled:
         """Why people gave a row its stored label. The reasons of those who were outvoted are left out."""
         if not self.stored or row not in self.stored.agreed:
             return None
-        agreed = outcome_of(self.stored.agreed[row], self.measure)
-        labels = (
-            x
-            for x in self.stored.by_row[row]
-            if x.value is not None and outcome_of(x.value, self.measure) == agreed
-        )
-        return " ".join(label.reason for label in labels if label.reason) or None
+        labels = self.stored.by_row[row]
+        agreed, *given = outcomes([self.stored.agreed[row], *values_of(labels)], self.measure)
+        reasons = (label.reason for label, outcome in zip(labels, given, strict=True) if outcome == agreed)
+        return " ".join(filter(None, reasons)) or None
 
     def require_outcomes(self) -> None:
         if self.pairs["outcome"].has_nulls():

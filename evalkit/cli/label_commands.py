@@ -12,6 +12,8 @@ from evalkit.report.text import printable
 
 def labels(options: argparse.Namespace) -> None:
     run = ek.open_run(options.run)
+    if options.sample is not None and not options.export:
+        raise SettingError("--sample says how many rows to export. Name the sheet with --export FILE.")
     if options.export:
         names = [options.evaluator] if options.evaluator else [measure.name for measure in run.info.measures]
         if len(names) > 1:

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from evalkit.criteria.evaluator import Evaluator, Prompted
+from evalkit.data.fields.aliases import FIELDS
 from evalkit.data.frames import to_polars
 from evalkit.data.json_values import to_text
-from evalkit.errors import SettingError, storable
+from evalkit.errors import SettingError, did_you_mean, storable
 from evalkit.models.model import as_model
 from evalkit.settings import validated
 
@@ -63,6 +64,11 @@ def _example(base: Evaluator, row: Any, number: int) -> dict[str, Any]:
         raise SettingError(
             f"Example {number} of {base.name} needs the row's fields and a score ({scale}), as in "
             '{"query": ..., "response": ..., "score": ..., "reason": ...}.'
+        )
+    if unknown := [name for name in parts if name not in (*FIELDS, *base.fields)]:
+        raise SettingError(
+            f"Example {number} of {base.name} has {unknown[0]!r}, which is no field and would be sent to the judge. "
+            f"Keep only {', '.join(base.fields)}, score and reason.{did_you_mean(unknown[0], base.fields)}"
         )
     texts = {
         name: storable(to_text(value))

@@ -56,9 +56,12 @@ def read_scale(given: ScaleSetting | Mapping[str, Any] | None) -> Scale | None:
 def category_scale(categories: Any, passing: Any, known: Scale | None = None) -> Scale:
     """The scale of these categories, or else of the `known` ones, with those that pass."""
     names, passes = (
-        tuple(validated(list(given) if isinstance(given, Mapping) else as_list(given), list[str], what))
-        for given, what in ((categories, "The list of categories"), (passing, "passing"))
+        tuple(given if isinstance(given, Mapping) else as_list(given)) for given in (categories, passing)
     )
+    if others := [name for name in (*names, *passes) if not isinstance(name, str)]:
+        raise SettingError(
+            f"A category is text, not {others[0]!r}. In YAML, put quotes around yes, no, null and numbers."
+        )
     is_distinct = len({name.strip().casefold() for name in names} - {""}) == len(names)
     if categories is not None and (len(names) < 2 or not is_distinct):
         raise SettingError(

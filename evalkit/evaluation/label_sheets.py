@@ -1,5 +1,6 @@
 """Rows out to a spreadsheet for a colleague to label, and the filled-in sheet back as labels."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from evalkit.analysis.label_values import allowed_labels, read_label
 from evalkit.analysis.results import Results
 from evalkit.analysis.row_fields import as_text, rows_of
 from evalkit.criteria.evaluator import Measure
+from evalkit.data.fields.aliases import normal
 from evalkit.data.frames import to_polars
 from evalkit.data.identity import ANSWER
 from evalkit.data.readers.load import load
@@ -20,6 +22,14 @@ from evalkit.store import labels as store
 from evalkit.store.labels import Label
 
 _ID = "label_id"
+# The sheet's own columns. An evaluator may read columns of these names, which must not be taken for them.
+_OWN_COLUMNS = {
+    "label": "label",
+    "labelid": _ID,
+    "reason": "reason",
+    "author": "author",
+    "criterion": "criterion",
+}
 _NOTHING_STORED = "Nothing was stored."
 
 
@@ -45,7 +55,9 @@ def write_sheet(
     names = [name for name in names if scope == "turn" or name not in ANSWER["turn"]]
     fields = rows_of(results, reads, chosen["row"].sort().to_list()).read(names, scope)
     fields = fields[chosen["row"].rank("ordinal") - 1]
-    readable = [_readable(column) for column in fields]
+    readable = [
+        _readable(column).alias("data: " * bool(_own_column(column.name)) + column.name) for column in fields
+    ]
     blank = pl.lit(None, pl.String)
     sheet = pl.DataFrame([column for column in readable if column.count()]).with_columns(
         blank.alias(f"label ({allowed_labels(measure)})"),
@@ -59,19 +71,19 @@ def write_sheet(
 def read_sheet(folder: RunFolder, results: Results, sheet: Any, author: str | None) -> int:
     """Store a filled-in sheet's labels, and give their number. One bad cell stores none."""
     table = load(sheet) if isinstance(sheet, str | Path) else to_polars(sheet)
-    table = table.rename({name: name.strip().lower() for name in table.columns})
-    column = next((name for name in table.columns if name == "label" or name.startswith("label (")), None)
-    if column is None or _ID not in table.columns:
+    found = {own: name for name in reversed(table.columns) if (own := _own_column(name))}
+    if not {"label", _ID} <= found.keys():
         raise DataError(
             f"A sheet of labels has the columns 'label' and '{_ID}', as run.export_labels writes them. "
             f"This one has: {', '.join(table.columns)}."
         )
+    cells = pl.DataFrame({own: table[name] for own, name in found.items()})
     measures = {measure.name: measure for measure in results.info.measures}
     known: dict[str, set[str]] = {}
     labels: dict[tuple[str, str, str], Label] = {}
     # A spreadsheet's first row is its header.
-    for line, row in enumerate(table.iter_rows(named=True), 2):
-        if row[column] is None or not str(row[column]).strip():
+    for line, row in enumerate(cells.iter_rows(named=True), 2):
+        if row["label"] is None or not str(row["label"]).strip():
             continue
         name, _, key = str(row[_ID]).strip().rpartition(":")
         if name in measures and name not in known:
@@ -82,7 +94,7 @@ def read_sheet(folder: RunFolder, results: Results, sheet: Any, author: str | No
                 f"import the sheet into the run that it came from. {_NOTHING_STORED}"
             )
         try:
-            value = read_label(row[column], measures[name])
+            value = read_label(row["label"], measures[name])
         except SettingError as error:
             raise DataError(f"Row {line}: {error} {_NOTHING_STORED}") from None
         if not (by := clean_reason(row.get("author")) or clean_reason(author)):
@@ -93,9 +105,16 @@ def read_sheet(folder: RunFolder, results: Results, sheet: Any, author: str | No
                 f"Row {line}: {by} gave this answer another label in an earlier row. {_NOTHING_STORED}"
             )
     if not labels:
-        raise DataError(f"The column {column!r} has no labels. Was the sheet saved after it was filled in?")
+        raise DataError(
+            f"The column {found['label']!r} has no labels. Was the sheet saved after it was filled in?"
+        )
     store.put(folder.home, labels.values())
     return len(labels)
+
+
+def _own_column(header: str) -> str | None:
+    """Which of the sheet's own columns a header names, however it is spelled and whatever follows in brackets."""
+    return _OWN_COLUMNS.get(normal(re.split("[(（]", header)[0]))
 
 
 def _readable(column: pl.Series) -> pl.Series:

@@ -50,7 +50,9 @@ def save_run(
     try:
         for number, part in enumerate(datasets.parts(folder.home, info.data_version)):
             rows = read_part(part)
-            folder.write_cells(number, pl.DataFrame({e.name: _cells(rows, e) for e in spec.evaluators}))
+            folder.write_cells(
+                number, pl.DataFrame({e.name: _cells(rows, e) for e in run.plan.scoring.evaluators})
+            )
         folder.save(replace(info, notes=(_NOTE,)), [])
         close(folder, None)
     except BaseException:

@@ -3,7 +3,6 @@
 Their colours suit light and dark backgrounds alike, and a pattern or a number always backs a colour up.
 """
 
-import html
 import json
 import math
 from datetime import datetime
@@ -28,6 +27,7 @@ CLUSTER_COLOURS = (
 _THEME = json.loads(static("plot_theme.json"))
 _BARS = {True: _THEME["passed"], False: _THEME["failed"], None: _THEME["scored"]}
 _BINS = 20
+_CATEGORIES = 8
 _POINTS = 1_500
 
 
@@ -38,11 +38,14 @@ def _figure(data: list[dict[str, Any]], height: int | None, x: Figure, y: Figure
     return {"data": data, "layout": _THEME["layout"] | axes | {"height": height} | layout, "config": config}
 
 
-def _marks(labels: dict[float, str]) -> Figure:
-    """The layout of dotted vertical lines with labels, by their x."""
+def _marks(labels: dict[float, str], middle: float) -> Figure:
+    """The layout of dotted vertical lines, by their x. Labels point to the middle, so no edge cuts them."""
     return {
         "shapes": [_THEME["mark"] | {"x0": x, "x1": x} for x in labels],
-        "annotations": [_THEME["mark_label"] | {"x": x, "text": text} for x, text in labels.items()],
+        "annotations": [
+            _THEME["mark_label"] | {"x": x, "text": text, "xanchor": "right" if x > middle else "left"}
+            for x, text in labels.items()
+        ],
     }
 
 
@@ -80,30 +83,31 @@ def distribution(results: Results, measure: Measure) -> Figure:
     y = {"nticks": 4, "tickformat": ",d"} | (
         {"dtick": 1} if scores.height < 30 and counts["len"].le(3).all() else {}
     )
-    return _figure(data, 150, x, y, barmode="stack", **_marks(marks))
+    return _figure(data, 150, x, y, barmode="stack", **_marks(marks, (low + high) / 2))
 
 
 def _categories(results: Results, measure: Measure) -> Figure:
+    """Bars that lie on their side, so that each has room for its name. The rarest share the last one."""
     rows = results.rows.select(category=measure.name, passed=measure.columns[1]).drop_nulls("category")
     ranked = rows.group_by("category", "passed").len().sort("len", "category", descending=[True, False])
-    counts = ranked.head(8).collect().with_row_index("x")
-    data = [
-        {"type": "bar", "x": bars["x"].to_list(), "y": bars["len"].to_list(), **_BARS[passed]}
-        | {
-            "width": 0.72,
-            "texttemplate": "%{y:,}",
-            "textposition": "outside",
-            "cliponaxis": False,
-            "hoverinfo": "skip",
-        }
-        for (passed,), bars in counts.group_by("passed", maintain_order=True)
-    ]
+    counts = ranked.collect().rows()
+    if len(counts) > _CATEGORIES:
+        counts, rest = counts[: _CATEGORIES - 1], counts[_CATEGORIES - 1 :]
+        counts.append((f"{len(rest):,} others", None, sum(count for *_, count in rest)))
+    style = {"type": "bar", "orientation": "h", "width": 0.72, "hoverinfo": "skip"}
+    style |= {
+        "texttemplate": "%{x:,}",
+        "textposition": "outside",
+        "cliponaxis": False,
+        "constraintext": "none",
+    }
+    data = [style | _BARS[passed] | {"x": [count], "y": [at]} for at, (_, passed, count) in enumerate(counts)]
     # Plotly reads a label as markup.
-    names = [
-        html.escape(name if len(name) <= 14 else f"{name[:13]}…", quote=False) for name in counts["category"]
-    ]
-    x = {"tickvals": counts["x"].to_list(), "ticktext": names, "automargin": True}
-    return _figure(data, 150, x, {"visible": False}, barmode="stack")
+    names = [escape(name if len(name) <= 22 else f"{name[:21]}…", quote=False) for name, *_ in counts]
+    x = {"visible": False, "range": [0, 1.2 * max((count for *_, count in counts), default=1)]}
+    y = {"tickvals": list(range(len(names))), "ticktext": names, "autorange": "reversed", "showgrid": False}
+    margin = {"l": 4, "r": 8, "t": 4, "b": 4}
+    return _figure(data, 150, x, y | {"ticklabelstandoff": 6}, barmode="overlay", margin=margin)
 
 
 def _changes(runs: list[dict[str, Any]]) -> list[str]:
@@ -154,7 +158,7 @@ def trend(table: pl.DataFrame, evaluator: str) -> Figure:
         "error_y": {"array": above, "arrayminus": below, **band},
         "hovertext": list(map(hover_text, runs, changes)),
     }
-    marks = _marks({at - 0.5: change for at, change in enumerate(changes) if change})
+    marks = _marks({at - 0.5: change for at, change in enumerate(changes) if change}, (len(runs) - 1) / 2)
     # Labels would run into each other, so only the latest change has one. Hovering tells the rest.
     del marks["annotations"][:-1]
     y = {"tickformat": ".0%", "range": [-0.04, 1.04], "dtick": 0.25} if rated else {"nticks": 5}

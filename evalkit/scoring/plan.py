@@ -148,7 +148,7 @@ def make_plan(
     for evaluator in evaluators or map(resolve, preset(scope, synthetic_or_traces=synthetic_or_traces)):
         try:
             check_runs(evaluator, expected, scope, judge)
-            chosen.append(evaluator)
+            chosen.append(_named_apart(evaluator, fields))
         except (MappingError, SettingError) as error:
             if evaluators:
                 raise
@@ -171,6 +171,14 @@ def make_plan(
     )
     _check_columns(plan, {*fields.columns, *coming})
     return plan
+
+
+def _named_apart(evaluator: Evaluator, fields: FieldMap) -> Evaluator:
+    """An evaluator that reads a column of its own name becomes NAME_score, so that the column stays."""
+    reads_namesake = any(fields.sources.get(name) == evaluator.name for name in custom_fields([evaluator]))
+    if reads_namesake and not set(evaluator.columns) <= set(fields.columns):
+        return replace(evaluator, name=f"{evaluator.name}_score")
+    return evaluator
 
 
 def _check_answered(fields: FieldMap) -> None:

@@ -8,6 +8,7 @@ import pytest
 
 import evalkit as ek
 from evalkit.criteria.serialization import from_spec, to_spec
+from evalkit.report import figures
 from tests.support.judging import numbered, verdicts
 
 ROWS = pl.DataFrame({"query": list("abcd"), "response": ["late", "late", "wrong", "none"]})
@@ -146,3 +147,27 @@ def test_labels_may_be_categories():
     assert ek.confusion(run, "literal")["judge_late"].to_list() == [1, 0, 1]
     with pytest.raises(ek.EvalkitError, match="one of late, wrong, none"):
         run.label("literal", 0, "slow")
+
+
+def test_a_category_beside_a_pass_or_fail_counts_as_one():
+    run = ek.evaluate(ROWS, [ek.evaluator(literal, passing="none")])
+    for row, label, author in [(0, "late", "a"), (1, True, "a"), (3, "none", "a"), (3, True, "b")]:
+        run.label("literal", row, label, author=author)
+    assert run.to_polars()["literal_label"].to_list() == [False, True, None, True]
+    found = ek.agreement(run, "literal").select("n", "false_fail", "people_agreement")
+    assert found.row(0) == (3, 1, 1)
+
+
+def test_the_chart_names_each_category_and_counts_the_rarest_together():
+    run = ek.evaluate(
+        pl.DataFrame({"response": list("aabcdefghij")}),
+        [ek.evaluator(lambda response: response, name="kind")],
+    )
+    figure = figures.distribution(run.results, run.info.measures[0])
+    assert figure["layout"]["yaxis"]["ticktext"] == [*"abcdefg", "3 others"]
+    assert [bar["x"] for bar in figure["data"]] == [[2], *[[1]] * 6, [3]]
+
+
+def test_a_category_that_yaml_read_as_a_boolean_is_explained():
+    with pytest.raises(ek.EvalkitError, match="put quotes around yes"):
+        ek.Rubric("kind", "Which?", categories=[True, False, "maybe"])

@@ -55,3 +55,30 @@ def test_a_conversation_is_checked_as_a_whole_and_can_be_saved(endpoint):
     assert saved["checklist_items"].to_list() == [
         [{"requirement": "Greets", "passed": True, "reason": "Seen."}]
     ]
+
+
+@pytest.mark.parametrize("mapping", [None, {"requirements": "checklist"}])
+def test_a_column_named_checklist_is_read_and_kept(endpoint, mapping):
+    endpoint.reply = lambda body: {"checklist_score": items(True, False)["checklist"]}
+    rows = pl.DataFrame({"response": ["Hi"], "checklist": ["A\nB"]})
+    options = {"judge": endpoint.model, "mapping": mapping}
+    scored, run = ek.score(rows, ["checklist"], **options), ek.evaluate(rows, ["checklist"], **options)
+    runs = (
+        run,
+        ek.evaluate(run, ["checklist"]),
+        ek.evaluate(run.spec),
+        ek.save_run(scored, ["checklist"], **options),
+    )
+    for frame in (scored, ek.score(scored, ["checklist"], **options), *(each.to_polars() for each in runs)):
+        assert frame.select("checklist", "checklist_score").row(0) == ("A\nB", 0.5)
+    tuned = ek.align("checklist", rows, labels=[False], **options)
+    assert tuned.alignment.summary()["agreement"].item() == 1
+
+
+def test_earlier_scores_are_not_taken_for_requirements(endpoint):
+    endpoint.reply = lambda body: items(True)
+    scored = ek.score(
+        pl.DataFrame({"response": ["Hi"], "requirements": ["A"]}), ["checklist"], judge=endpoint.model
+    )
+    with pytest.raises(ek.EvalkitError, match="needs the field 'requirements'"):
+        ek.score(scored.drop("requirements"), ["checklist"], judge=endpoint.model)

@@ -56,3 +56,11 @@ def test_a_saved_rubric_keeps_its_guidance_and_not_its_judge(endpoint):
 def test_a_mistake_is_explained(name, options, message):
     with pytest.raises(ek.EvalkitError, match=message):
         ek.evaluator(name, **options)
+
+
+@pytest.mark.parametrize(
+    ("key", "said"), [("email", "would be sent"), ("respnse", "Did you mean 'response'")]
+)
+def test_an_example_holds_only_fields(key, said):
+    with pytest.raises(ek.EvalkitError, match=said):
+        ek.evaluator("fluency", examples=[{"query": "Why?", key: "text", "score": 3}])

@@ -59,3 +59,19 @@ def test_a_faulty_sheet_stores_nothing(run, tmp_path, changes, author, message):
     with pytest.raises(ek.EvalkitError, match=message):
         run.import_labels(sheet.with_columns(**changes), author=author)
     assert run.labels("f1") == {}
+
+
+def test_the_datas_own_label_author_and_reason_are_shown_but_never_imported(tmp_path):
+    rows = pl.DataFrame({"response": ["Hi"], "label": ["pass"], "author": ["Tolstoy"], "reason": ["Refund"]})
+    run = ek.evaluate(rows, [ek.evaluator(lambda response, label, author, reason: True, name="right")])
+    sheet = ek.load(run.export_labels("right", tmp_path / "sheet.csv"))
+    assert sheet.select("data: label", "data: author", "data: reason").row(0) == ("pass", "Tolstoy", "Refund")
+    with pytest.raises(ek.EvalkitError, match="has no labels"):
+        run.import_labels(sheet, author="me")
+    run.import_labels(sheet.with_columns(pl.lit("fail").alias("label (pass or fail)")), author="me")
+    assert run.label_table().rows() == [(0, "right", "me", "fail", None)]
+
+
+def test_headers_may_be_retyped(run, tmp_path):
+    sheet = ek.load(run.export_labels("f1", tmp_path / "sheet.csv")).with_columns(pl.lit("通过").alias(LABEL))
+    assert run.import_labels(sheet.rename({LABEL: "Label（通过）", "label_id": "Label ID"}), author="me") == 6

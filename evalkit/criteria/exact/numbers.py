@@ -2,7 +2,7 @@
 
 import re
 from fractions import Fraction
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
 import polars as pl
@@ -16,21 +16,29 @@ Which = Literal["final", "first", "any"]
 
 _MULTIPLIERS = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _MULTIPLIERS |= {"千": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
+# Only after a currency sign, since elsewhere these are units such as kelvin and metres.
+_OF_MONEY = {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9}
 # Full-width characters, minus signs and narrow spaces. The full-width comma never groups digits.
 _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) != "，"}
 _PLAIN |= {ord(sign): ord("-") for sign in "−–负"} | {ord(space): ord("'") for space in "\u00a0\u2009\u202f"}
 _NUMBER = re.compile(
     rf"""(?=[-0-9.])(?P<minus>(?<![A-Za-z0-9%)-])-\\?[$€£¥]?)?(?<![A-Za-z0-9])(?<![0-9][.])
-    (?: (?P<top>[0-9]{{1,30}})(?<!/[0-9])(?<!/[0-9]{{2}})/(?P<bottom>[1-9][0-9]{{0,30}})(?![0-9/])
+    (?P<money>(?<=[$€£¥]))?
+    (?: (?:(?P<whole>[0-9]{{1,2}})[ ](?=[1-9]/[1-9][0-9]?(?![0-9/])))?
+        (?P<top>[0-9]{{1,30}})(?<!/[0-9])(?<!/[0-9]{{2}})/(?P<bottom>[1-9][0-9]{{0,30}})(?![0-9/])
       | (?P<continental>[0-9]{{1,3}}(?:[.'][0-9]{{3}})+,[0-9]+ | [0-9]{{1,3}}(?:\.[0-9]{{3}}){{2,}}(?![0-9])
-                      | (?<![0-9],)[0-9]+,[0-9]{{1,2}}(?![0-9]|[.,][0-9]))
+                      | (?<![0-9],)(?:[0-9]+,[0-9]{{1,2}}|0,[0-9]+)(?![0-9]|[.,][0-9]))
       | (?P<decimal>(?:[0-9]{{1,3}}(?:,[0-9]{{2}})*(?:[,'][0-9]{{3}})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?
                   | (?<![\w.])\.[0-9]+)
         (?P<exponent>e[-+]?[0-9]{{1,3}}(?![0-9]))? )
-    (?:\s?(?P<multiplier>{"|".join(_MULTIPLIERS)})(?![米克瓦卡]))? (?P<percent>\s?(?:\\?%|per\s?cent\b))?""",
+    (?:\s?(?P<multiplier>{"|".join(_MULTIPLIERS)})(?![米克瓦卡]))?
+    (?(money)(?P<letters>(?:{"|".join(_OF_MONEY)})\b)?) (?P<percent>\s?(?:\\?%|per\s?cent\b))?""",
     re.VERBOSE | re.IGNORECASE,
 )
 _LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}")
+_MINUS = re.compile(r"(?<![0-9] )\b(?:minus|negative) (?=[$€£¥]?[0-9])", re.IGNORECASE)
+# Numbers of sources in square brackets. They count only in a text that has no other number.
+_CITATIONS = re.compile(r"(?:\[\^?[0-9]{1,2}\])+")
 # What announces the answer, directly before the number.
 _MARK = re.compile(
     r"(?=[#\\a答])(?:^####|\\boxed\{|\banswer(?:\s+is\b|[*\s]*[:=])|答案[是为為:])(?:[\s*:$€£¥\\(]|about|approximately){0,12}",
@@ -79,7 +87,9 @@ def number_match(
         found = numbers_in(response or "")
         for wanted in acceptable:
             given = found if len(wanted) > 1 else _answers(found, which, query or "")
-            if all(any(matches(one, number) for one in given) for number in wanted):
+            # One iterator for all the wanted numbers finds them only in their order.
+            among = iter(given) if _is_ordered(wanted) else given
+            if all(any(matches(one, number) for one in among) for number in wanted):
                 return yes_or_no(None)
         return yes_or_no(
             f"The response gives {_listed(given) or 'no number'}, and {_listed(wanted)} is expected."
@@ -95,9 +105,10 @@ def numbers_in(text: str) -> list[Number]:
     >>> [float(number.value) for number in numbers_in("$1,250.00, -6, 10-12 days, 1.250,5 or 3/4")]
     [1250.0, -6.0, 10.0, 12.0, 1250.5, 0.75]
     """
-    text = _LATEX_FRACTION.sub(r"\1/\2", text if text.isascii() else text.translate(_PLAIN)).replace(
-        "{,}", ","
-    )
+    text = text if text.isascii() else text.translate(_PLAIN)
+    text = _MINUS.sub("-", _LATEX_FRACTION.sub(r"\1/\2", text).replace("{,}", ","))
+    if _NUMBER.search(uncited := _CITATIONS.sub(" ", text)):
+        text = uncited
     marks = {mark.end() for mark in _MARK.finditer(text)}
     return [
         Number(found, found.start() in marks) for found in _NUMBER.finditer(text) if len(found[0]) <= _LONGEST
@@ -106,12 +117,20 @@ def numbers_in(text: str) -> list[Number]:
 
 def _value(found: re.Match[str]) -> Fraction:
     if found["top"]:
-        value = Fraction(int(found["top"]), int(found["bottom"]))
+        value = int(found["whole"] or 0) + Fraction(int(found["top"]), int(found["bottom"]))
     elif found["continental"]:
         value = Fraction(re.sub("[.']", "", found["continental"]).replace(",", "."))
     else:
         value = Fraction(re.sub("[,']", "", found["decimal"]) + (found["exponent"] or ""))
-    return value * _MULTIPLIERS.get((found["multiplier"] or "").lower(), 1) * (-1 if found["minus"] else 1)
+    value *= _MULTIPLIERS.get((found["multiplier"] or "").lower(), 1)
+    value *= _OF_MONEY.get((found["letters"] or "").lower(), 1)
+    return -value if found["minus"] else value
+
+
+def _is_ordered(numbers: list[Number]) -> bool:
+    """Whether some are joined as in a date, a time or a ratio, where another order means something else."""
+    matches = (number.match for number in numbers)
+    return any(one.string[one.end() : two.start()] in ("-", ":", "/") for one, two in pairwise(matches))
 
 
 def _answers(found: list[Number], which: Which, query: str) -> list[Number]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from evalkit.data.column_origins import score_names
 from evalkit.data.fields.aliases import (
     ALIAS,
     FIELDS,
@@ -95,6 +96,12 @@ def match_fields(
     for name in extra:
         if name not in FIELDS and name not in sources and (found := table.find(f"{{{{item.{name}}}}}")):
             sources[name] = found
+    if (
+        "requirements" in extra
+        and "checklist" in rows.columns
+        and "checklist" not in score_names(rows.columns)
+    ):
+        sources.setdefault("requirements", "checklist")
     turn_fields = {"query", "response"}
     marked = "row_scope" in rows.columns and (rows["row_scope"].cast(pl.String) == "conversation").all()
     named = turn_fields & (chosen.keys() if marked else sources.keys() | ambiguous.keys())
