@@ -66,17 +66,18 @@ def labelled_rows(
     """Find the evaluator, in the run if it is there, and read its labels."""
     if isinstance(evaluator, Run):
         raise SettingError('The evaluator comes first and the run second, as in ("groundedness", run).')
-    results = with_answers(source, mapping, scope)
     found = _in_run(source, evaluator) or resolve(evaluator)
     if not isinstance(found.method, Prompted):
         raise SettingError(
             f"{found.name} is computed without a judge. ek.agreement gives the threshold that suits your labels."
         )
+    extra = custom_fields([found])
+    results = with_answers(source, mapping, scope, extra)
     given = given_labels(results, found, labels, passing)
     given = replace(given, rows=given.rows.drop_nulls("label"))
     if given.rows.is_empty():
         raise DataError(f"No row has a label for {found.name}. Add some with run.label or run.import_labels.")
-    rows = rows_of(results, custom_fields([found]), given.rows["row"].to_list())
+    rows = rows_of(results, extra, given.rows["row"].to_list())
     return LabelledRows(found, given, rows, cache)
 
 

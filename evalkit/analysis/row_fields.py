@@ -19,15 +19,18 @@ from evalkit.judges.sections import sections_of
 
 
 def with_answers(
-    source: Any, mapping: Mapping[str, str] | None = None, scope: Scope | None = None
+    source: Any,
+    mapping: Mapping[str, str] | None = None,
+    scope: Scope | None = None,
+    extra: Collection[str] = (),
 ) -> Results:
-    """The results of a run, or of a frame whether or not it has been scored."""
+    """The results of a run, or of a frame whether or not it has been scored. `extra` are custom fields."""
     if isinstance(source, Results | str | os.PathLike) or isinstance(
         getattr(source, "results", None), Results
     ):
         return as_results(source)
     table = to_polars(source)
-    rows = Rows(table.drop(_score_columns(table.columns), strict=False), mapping)
+    rows = Rows(table.drop(_score_columns(table.columns), strict=False), mapping, extra)
     scope = scope or ("conversation" if rows.fields.is_conversation else "turn")
     identity = identify(rows.table, rows.read(INPUTS, scope), scope, None)
     info = RunInfo(scope=scope, rows=table.height, spec={"mapping": dict(mapping or {})})
