@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from evalkit.data.column_origins import score_names
 from evalkit.data.fields.aliases import (
     ALIAS,
     FIELDS,
@@ -96,11 +95,8 @@ def match_fields(
     for name in extra:
         if name not in FIELDS and name not in sources and (found := table.find(f"{{{{item.{name}}}}}")):
             sources[name] = found
-    if (
-        "requirements" in extra
-        and "checklist" in rows.columns
-        and "checklist" not in score_names(rows.columns)
-    ):
+    # With a status beside it, the column holds earlier scores.
+    if "requirements" in extra and "checklist" in rows.columns and "checklist_status" not in rows.columns:
         sources.setdefault("requirements", "checklist")
     turn_fields = {"query", "response"}
     marked = "row_scope" in rows.columns and (rows["row_scope"].cast(pl.String) == "conversation").all()
