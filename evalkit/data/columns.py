@@ -102,6 +102,12 @@ def column_of(name: str, values: Sequence[Any], shape: pl.DataType) -> pl.Series
     return pl.Series(name, values, pl.String if shape == pl.Null else shape)
 
 
+def plainly_named(column: pl.Series) -> pl.Series:
+    """The column, under a name that its own methods can find: polars takes `^a.*$` for a pattern."""
+    is_pattern = column.name.startswith("^") and column.name.endswith("$")
+    return column.alias(f"{column.name} ") if is_pattern else column
+
+
 def frame_of(columns: dict[str, pl.Series], height: int) -> pl.DataFrame:
     """A frame that has its rows even if it has no columns."""
     return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)

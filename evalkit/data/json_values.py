@@ -59,11 +59,15 @@ DECODER = msgspec.json.Decoder(float_hook=_number)
 _ENCODER = msgspec.json.Encoder(enc_hook=_encodable, decimal_format="number")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # How a list or an object starts, as opposed to text such as "[1] Smith" or "{name} is here".
-STRUCTURE = r"""^\s*(\[\s*([\[\]{"']|array\(|np\.str_\()|\{\s*["'}])"""
+_OPENING = r"""\s*(\[\s*([\[\]{"']|array\(|np\.str_\(|Document\(\w+=)|\{\s*["'}])"""
+# How the replies of SDKs start when they are printed, as pandas does to write them to CSV. The last is LangChain's.
+PRINTED_REPLIES = ("ChatCompletion(id=", "ModelResponse(id=", "Response(id=", "Message(id=", "content=")
+STRUCTURE = f"^({_OPENING}|{'|'.join(map(re.escape, PRINTED_REPLIES))})"
 _STRUCTURE = re.compile(STRUCTURE)
 # The end of a printed string, list or object, and the space after it if another item follows at once.
-_ITEM_END = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\]})])(\s+(?=['"\[{]|array\())?""")
-_NUMPY = re.compile(r"array\(|np\.\w+\(|\bnan\b")
+_ITEM_END = re.compile(
+    r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\]})]|=\w++(?= ))(\s+(?=['"\[{]|array\(|\w+=))?"""
+)
 
 
 def from_json(text: str | bytes) -> Any:
@@ -122,10 +126,12 @@ def structure(cell: Any) -> Any:
         return from_json(cell)
     except (ValueError, RecursionError):
         pass
+    is_langchain = cell.startswith("content=") and " response_metadata=" in cell
+    text = f"Message(type='ai', {cell})" if is_langchain else cell.strip()
     try:
         with warnings.catch_warnings(action="ignore"):
-            printed = ast.parse(_ITEM_END.sub(_with_comma, cell.strip()), mode="eval")
-            return ast.literal_eval(_WithoutNumpy().visit(printed) if _NUMPY.search(cell) else printed)
+            printed = ast.parse(_ITEM_END.sub(_with_comma, text), mode="eval")
+            return ast.literal_eval(_AsLiterals().visit(printed) if "(" in text or "nan" in text else printed)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return cell
 
@@ -135,11 +141,19 @@ def _with_comma(found: re.Match[str]) -> str:
     return found[1] + "," if found[2] else found[0]
 
 
-class _WithoutNumpy(ast.NodeTransformer):
-    """Reads `array([...], dtype=object)` and `np.str_('a')` as their values, and `nan` as missing."""
+class _AsLiterals(ast.NodeTransformer):
+    """Reads `array([...])` and `np.str_('a')` as their values, `Name(a=1)` as an object, and `nan` as missing."""
 
     def visit_Call(self, node: ast.Call) -> Any:
-        return self.visit(node.args[0]) if node.args and _NUMPY.match(f"{ast.unparse(node.func)}(") else node
+        name = ast.unparse(node.func)
+        if node.args:
+            return self.visit(node.args[0]) if name == "array" or name.startswith("np.") else node
+        if not name[0].isupper():
+            return node
+        fields = node.keywords
+        return ast.Dict(
+            [ast.Constant(each.arg) for each in fields], [self.visit(each.value) for each in fields]
+        )
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         return ast.Constant(None) if node.id == "nan" else node

@@ -1,5 +1,6 @@
 """The ways that exact metrics walk their columns, and the frame of cells that they return."""
 
+import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -15,6 +16,7 @@ CELLS = pl.Schema({"score": pl.Float64, "reason": pl.String, "status": pl.String
 # Tokens take some twenty times the memory of their text, so only this much text is tokenized at once.
 BATCH_BYTES = 1_000_000
 BATCH_ROWS = 2**14
+_PADDED = r"^(-?[0-9]+\.0|[0-9]{4}-[0-9]{2}-[0-9]{2}[T ]00:00:00(\.0+)?)$"
 
 
 def cells(verdicts: Iterable[Verdict]) -> pl.DataFrame:
@@ -32,6 +34,22 @@ def yes_or_no(problem: str | None) -> Verdict:
     return Verdict(float(problem is None), problem)
 
 
+def _as_answered(truths: pl.Series, responses: pl.Series) -> pl.Series:
+    """The ground truths, with 4.0 as 4 and a midnight as its date, where the response writes them so.
+
+    pandas adds these endings when it saves a date, or whole numbers with a gap, as text.
+    """
+    padded = truths.str.contains(_PADDED).arg_true()
+    if padded.is_empty():
+        return truths
+    written = []
+    for truth, response in zip(truths[padded], responses[padded], strict=True):
+        short = re.split(r"[.T ]", truth)[0]
+        is_said = truth not in response and re.search(rf"(?<![\d.-]){short}(?![.,]?\d)", response)
+        written.append(short if is_said else truth)
+    return truths.clone().scatter(padded, written)
+
+
 def in_pairs(
     fields: pl.DataFrame, score: Callable[[pl.Series, pl.Series], pl.DataFrame], threads: int = 1
 ) -> pl.DataFrame:
@@ -45,6 +63,7 @@ def in_pairs(
         each = in_pairs(options, score, threads).with_columns(options["at"])
         ranked = each.sort("at", "score", descending=[False, True], nulls_last=True, maintain_order=True)
         return ranked.filter(pl.col("at").is_first_distinct()).drop("at")
+    truths = _as_answered(truths, responses)
     sizes = (responses.str.len_bytes() + truths.str.len_bytes()).to_numpy().astype(np.int64)
     batch = np.cumsum(np.maximum(sizes, BATCH_BYTES // BATCH_ROWS + 1)) // BATCH_BYTES
     starts = np.flatnonzero(np.diff(batch, prepend=-1)).tolist()

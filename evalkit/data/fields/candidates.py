@@ -17,7 +17,7 @@ from evalkit.data.fields.aliases import (
     RETRIEVED,
     normal,
 )
-from evalkit.data.fields.column_paths import Table, joined_source, paths_in
+from evalkit.data.fields.column_paths import Table, choices_in, is_choices, joined_source, paths_in
 from evalkit.data.fields.text_cells import holds_messages, structures_in
 from evalkit.data.json_values import structure
 from evalkit.data.messages.dialects import exchange_in, is_messages, is_transcript, listed, role_of
@@ -135,6 +135,29 @@ def _lists_texts(column: pl.Series) -> bool:
     return isinstance(first, list) and all(isinstance(item, str) for item in first)
 
 
+def _has_retrieval(table: Table, sources: dict[str, str]) -> bool:
+    column = table.get(sources["messages"]) if "messages" in sources else None
+    if column is None:
+        return False
+    if column.dtype == pl.String:
+        return bool(column.str.contains(r"""retrieval_context(["']: ?\[\s*["']|: )""").any())
+    return "'retrieval_context'" in str(column.dtype) and any(
+        isinstance(cell, list) and any(each and each.get("retrieval_context") for each in cell)
+        for cell in structures_in(column)
+    )
+
+
+def _lacks_choices(table: Table, query: str | None, offered: pl.Series) -> bool:
+    """Whether the first row that has choices has a query of plain text that does not list them."""
+    # A column named `query` may come from `map_fields`, where the user chose what it holds.
+    asked = table.get(query) if query and query != "query" else None
+    if asked is None or asked.dtype != pl.String or not offered.count() or holds_messages(asked):
+        return False
+    at = offered.is_not_null().arg_max() or 0
+    choices = choices_in(cells_of(offered.slice(at, 1))[0])
+    return any(text.strip() not in (asked[at] or "") for text in choices.values())
+
+
 def match_by_neighbours(
     table: Table, sources: dict[str, str], ambiguous: dict[str, list[str]], mapping: Mapping[str, str]
 ) -> None:
@@ -148,6 +171,14 @@ def match_by_neighbours(
         if set(asked) <= set(parts) and not holds_messages(spare["input"]):
             sources["query"] = joined_source(parts)
             ambiguous.pop("query", None)
+    # A multiple-choice question cannot be answered, or judged, without its choices.
+    offered = next((column for column in spare.values() if is_choices(column.name)), None)
+    if (
+        offered is not None
+        and "query" not in mapping
+        and _lacks_choices(table, sources.get("query"), offered)
+    ):
+        sources["query"] = joined_source([*paths_in(sources["query"], table.rows.columns), offered.name])
     # Words that mean the ground truth only beside an image, or beside LLaMA-Factory's `predict`.
     word = "caption" if "image_url" in sources else "label" if sources.get("response") == "predict" else None
     if word and "ground_truth" not in known and (truth := table.find(word)) and truth not in sources.values():
@@ -162,6 +193,9 @@ def match_by_neighbours(
         asks = table.get(sources["query"]) if "query" in sources else None
         if asks is None or structure(cells_of(script.head(1))[0] or [])[-1:] == asks.head(1).to_list():
             sources["scripted_turns"] = script.name
+    # A DeepEval conversation's `context` is what should have been retrieved. Its messages have what was.
+    if sources.get("context") == "context" and "context" not in mapping and _has_retrieval(table, sources):
+        del sources["context"]
     # Foundry's sample has the answer as output_text, and the calls that led to it only in output_items.
     if "tool_calls" not in known and sources.get("response", "").endswith("output_text"):
         path = sources["response"].removesuffix("text") + "items"

@@ -7,11 +7,12 @@ of which each row takes the first that it has, or a template that joins several,
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
+from string import ascii_uppercase
 from typing import Any
 
 import polars as pl
 
-from evalkit.data.columns import MIXED, cells_of, column_of, shape_of
+from evalkit.data.columns import MIXED, cells_of, column_of, plainly_named, shape_of
 from evalkit.data.fields.aliases import normal
 from evalkit.data.fields.placeholders import PLACEHOLDER, names_in, sole_name, substitute
 from evalkit.data.fields.text_cells import as_passages
@@ -86,7 +87,7 @@ class Table:
     def get(self, path: str) -> pl.Series | None:
         """The column of that name or, failing that, the values of a source that `find` gave."""
         if path in self.rows.columns:
-            return self.rows[path]
+            return plainly_named(self.rows[path])
         if path not in self._nested:
             read = self._filled if names_in(path) else self._first_given if _ELSE in path else self._extract
             self._nested[path] = read(path)
@@ -98,7 +99,7 @@ class Table:
             if index % 2 == 0:
                 pieces.append(pl.lit(piece))
             elif (column := self.get(piece)) is not None:
-                pieces.append(pl.lit(as_passages(column)))
+                pieces.append(pl.lit(_lettered(column) if is_choices(piece) else as_passages(column)))
         text = pl.concat_str(pieces, ignore_nulls=True).str.strip_chars().replace("", None)
         return self.rows.with_columns(text.alias(template))[template]
 
@@ -150,6 +151,41 @@ class Table:
                 return path
         alike = [name for name in self.rows.columns if normal(name) in filter(None, map(normal, tries))]
         return alike[0] if len(alike) == 1 else None
+
+
+def is_choices(name: str) -> bool:
+    return normal(name) in ("choices", "options", "选项")
+
+
+def choices_in(cell: Any) -> dict[str, str]:
+    """The choices of a multiple-choice question, each under its label. Empty if the cell holds none.
+
+    >>> choices_in(["Red", "Blue"]) == choices_in({"label": ["A", "B"], "text": ["Red", "Blue"]})
+    True
+    """
+    texts = structure(cell)
+    labels: Any = ascii_uppercase
+    if isinstance(texts, dict) and all(isinstance(texts.get(key), list) for key in ("label", "text")):
+        labels, texts = texts["label"], texts["text"]
+    elif isinstance(texts, dict) and all(re.fullmatch("[A-Za-z]", str(key)) for key in texts):
+        labels, texts = [*texts], [*texts.values()]
+    if not isinstance(texts, list) or not 1 < len(texts) <= len(labels):
+        return {}
+    return dict(zip(labels, texts, strict=False)) if all(isinstance(each, str) for each in texts) else {}
+
+
+def _lettered(column: pl.Series) -> pl.Series:
+    """A line for each choice, after its label unless it starts with that already."""
+    lines = (
+        "\n".join(
+            text if re.match(rf"\(?{re.escape(str(label))}[).:、．]", text) else f"{label}) {text}"
+            for label, text in choices_in(cell).items()
+        )
+        for cell in cells_of(column)
+    )
+    return pl.Series(
+        [line or text for line, text in zip(lines, as_passages(column), strict=True)], dtype=pl.String
+    )
 
 
 def _follow(value: Any, steps: list[str]) -> Any:

@@ -1,5 +1,6 @@
 """The ground truth as text: one answer, an answer in several parts, or answers of which any one is right."""
 
+import re
 from itertools import product
 from math import prod
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from evalkit.data.fields.aliases import normal
 from evalkit.data.fields.row_turn import read_text_or_messages
 from evalkit.data.fields.text_cells import passage_of, passages
-from evalkit.data.json_values import from_json, structure, to_text
+from evalkit.data.json_values import from_json, structure, to_json, to_text
 from evalkit.data.messages.schema import OR
 from evalkit.data.messages.turns import last_turn
 
@@ -31,6 +32,22 @@ _MOST_COMBINATIONS = 256
 
 def lists_alternatives(path: str) -> bool:
     return any(normal(step) in _ALTERNATIVES for step in path.split("."))
+
+
+def is_plural(path: str) -> bool:
+    """Whether a column's very name says that it lists answers. Under `answer`, [4, 5] may be an interval."""
+    return lists_alternatives(path) and normal(path).endswith("s")
+
+
+def printed_list(cell: str | None) -> str | None:
+    """A printed tuple or list of numbers, as a JSON list of texts. Any other cell is returned as it is.
+
+    >>> printed_list("[4, 5.10]"), printed_list("('a',)"), printed_list("(4)")
+    ('["4","5.10"]', "['a',]", '(4)')
+    """
+    if cell and re.fullmatch(r"\[ *-?[\d.]+([, ]+-?[\d.]+)* *\]", cell):
+        return to_json(re.findall(r"[-\d.]+", cell))
+    return f"[{cell[1:-1]}]" if cell and re.fullmatch(r"""\(['"].*['"],(| ['"].*['"])\)""", cell) else cell
 
 
 def read_ground_truth(cell: Any, response: Any, *, alternatives: bool) -> str | None:

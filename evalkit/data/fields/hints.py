@@ -19,6 +19,7 @@ _LIKE = {
     "ground_truth": "answer|label|correct|gold|truth|solution|expect|^output$",
 }
 _TRACE_COLUMNS = {"resourceSpans", "customDimensions", "span_id", "spanId", "context.span_id"}
+_CONSOLE_SPAN = {"context", "parent_id", "attributes"}
 _DEEPEST = 5
 
 
@@ -36,8 +37,10 @@ def choice_hint(name: str, columns: list[str]) -> str:
 
 def missing_hint(name: str, sample: pl.DataFrame, sources: Mapping[str, str]) -> str:
     """For a field that no column was matched to. `sample` is the first rows."""
-    if _TRACE_COLUMNS & set(sample.columns):
+    if _TRACE_COLUMNS & set(sample.columns) or _CONSOLE_SPAN.issubset(sample.columns):
         return "These look like recorded traces. Read them with ek.load_traces(path)."
+    if any(str(cell).startswith(("[PASS]", "[FAIL]")) for row in sample.rows() for cell in row):
+        return "This looks like promptfoo's CSV, which mixes verdicts into the answers. Export JSON instead."
     used = {path for source in sources.values() for path in paths_in(source, sample.columns)}
     inside = {
         column: [
@@ -50,7 +53,9 @@ def missing_hint(name: str, sample: pl.DataFrame, sources: Mapping[str, str]) ->
     # A whole object is never suggested as the text of a query or a response.
     plain = [column for column, paths in inside.items() if not paths or name not in ("query", "response")]
     like = re.compile(_LIKE.get(name, re.escape(name)), re.IGNORECASE)
-    likely = [path for path in nested if field_of(path.rpartition(".")[2]) == name]
+    # In the samples of lm-evaluation-harness, `doc.answer` is the right answer and this is the model's.
+    likely = ["filtered_resps[0]"] if name == "response" and "filtered_resps" in inside else []
+    likely += [path for path in nested if field_of(path.rpartition(".")[2]) == name]
     likely += get_close_matches(name, plain, n=1) or [*filter(like.search, plain)]
     if name == "context" and "reference" in sample.columns:
         # Ragas's word for the ground truth is Phoenix's for the context.
@@ -61,6 +66,11 @@ def missing_hint(name: str, sample: pl.DataFrame, sources: Mapping[str, str]) ->
         return f"Each row holds a list of them. Make a row of each with ek.load(path, key={to_json(rows)})."
     if likely:
         return f"Did you mean mapping={as_mapping(name, likely[0])}?"
+    if name == "ground_truth" and (given := sources.get("response")) in ("answer", "output", "output_answer"):
+        return (
+            f"If {given!r} holds the right answers, give mapping={as_mapping(name, given)}, "
+            "and a target= to generate the responses."
+        )
     generate = ", or give a target= to generate the responses" if name == "response" else ""
     return f"Name its column with mapping={as_mapping(name, 'COLUMN')}{generate}."
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from evalkit.data.columns import cells_of, column_of, frame_of
+from evalkit.data.columns import cells_of, column_of, frame_of, plainly_named
 from evalkit.data.fields.aliases import FIELDS, normal
 from evalkit.data.fields.column_paths import Table, paths_in
-from evalkit.data.fields.ground_truth import lists_alternatives, read_ground_truth
+from evalkit.data.fields.ground_truth import is_plural, lists_alternatives, printed_list, read_ground_truth
 from evalkit.data.fields.matching import FieldMap
 from evalkit.data.fields.row_turn import (
     contexts_by_turn,
@@ -122,7 +122,9 @@ def source_columns(rows: pl.DataFrame, fields: FieldMap) -> dict[str, pl.Series]
         column = table.get(path)
         # A nested key can be missing from all the rows of one batch.
         columns[name] = (
-            pl.Series(path, [None] * rows.height, pl.String) if column is None else column.alias(path)
+            pl.Series(path, [None] * rows.height, pl.String)
+            if column is None
+            else plainly_named(column.alias(path))
         )
     return columns
 
@@ -211,6 +213,8 @@ def _read_ground_truth(columns: dict[str, pl.Series], offset: int) -> pl.Series:
     path, blank = paths_in(column.name, ())[0], column.clear(len(column))
     if "expectedfacts" in map(normal, path.split(".")):
         return as_passages(column)
+    if is_plural(path) and column.dtype == pl.String and column.str.contains(r"^[\[(]").any():
+        column = pl.Series(column.name, [*map(printed_list, column)], pl.String)
     if not may_hold_structure(column).any():
         return _after_reasoning(as_text(column))
     responses = iter(read_cells(columns.get("response", blank), _written_answer, offset))

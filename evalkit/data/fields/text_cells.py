@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from evalkit.data.columns import cells_of
-from evalkit.data.json_values import STRUCTURE, structure, to_text
+from evalkit.data.json_values import PRINTED_REPLIES, STRUCTURE, structure, to_text
 from evalkit.data.messages.dialects import content_of, is_messages, listed
 
 _PASSAGE_KEYS = ("content", "page_content", "text", "document.content", "chunk", "passage", "snippet")
@@ -21,7 +21,7 @@ def may_hold_structure(column: pl.Series) -> pl.Series:
     opens = [
         cell.is_between(pl.lit(low), pl.lit(high), closed="left")
         for low, high in (("\t", "!"), ("[", "\\"), ("{", "|"))
-    ]
+    ] + [cell.str.starts_with(start) for start in PRINTED_REPLIES]
     starts = column.to_frame().lazy().select(pl.any_horizontal(opens)).collect(engine="streaming").to_series()
     return (column.str.contains(STRUCTURE) if starts.any() else starts).fill_null(False)
 

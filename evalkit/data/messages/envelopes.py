@@ -18,7 +18,7 @@ def reply_in(value: Reply) -> list[Any] | None:
     >>> reply_in({"status_code": 200, "body": {"object": "text_completion", "choices": [{"text": "Hi"}]}})
     [{'role': 'assistant', 'content': 'Hi'}]
     """
-    for read in (_chat_completion, _response, _batch_result, _gemini, _langchain, _single_message):
+    for read in (_chat_completion, _response, _batch_result, _gemini, _langchain, _single_message, _failure):
         if messages := read(value):
             return messages
     return None
@@ -83,6 +83,15 @@ def _single_message(value: Reply) -> list[Any] | None:
     ):
         return [inner["message"]]
     return _said(value["response"]) if is_ollama and "response" in value else None
+
+
+def _failure(value: Reply) -> list[Any] | None:
+    """The body of an error from OpenAI or Anthropic."""
+    error = value.get("error")
+    if not isinstance(error, dict) or not {"message", "type"} <= error.keys():
+        return None
+    is_openai = value.keys() == {"error"} and {"param", "code"} <= error.keys()
+    return _said("") if is_openai or (value.get("type") == "error" and "request_id" in value) else None
 
 
 def _first(items: Any) -> Reply:

@@ -55,9 +55,16 @@ def read_workbook(path: Path, sheet: str | None, header_row: int | None) -> tupl
     cells = tables[likely[0]]
     names, unnamed = column_names(path, cells.row(0))
     cells = cells[1:].rename(dict(zip(cells.columns, names, strict=True)))
+    cells = cells.with_columns(_dates_and_times(pl.nth(at), name) for at, name in enumerate(names))
     if _has_number_formats(content):
         cells = _as_shown(cells, content, likely[0], skipped[likely[0]] + 1)
     return next(data_rows(path, [cells])), unnamed
+
+
+def _dates_and_times(cell: pl.Expr, name: str) -> pl.Expr:
+    """The reader gives a time of day the workbook's first date, and a date the time of midnight."""
+    cell = cell.str.replace(r"^1899-12-31 (\d\d:\d\d:\d\d)$", "$1")
+    return cell.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1") if is_text_field(name) else cell
 
 
 def _has_number_formats(content: bytes) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from evalkit.data.columns import plainly_named
 from evalkit.data.fields.aliases import MEANINGS, is_text_field, normal
 from evalkit.data.readers.records import check_width
 from evalkit.errors import DataError
@@ -125,8 +126,8 @@ def _without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
     if not frame.width:
         return frame
     # Only a row whose first cell is blank or the column's name can be either, and most tables have none.
-    first = frame.to_series()
-    if not (first.has_nulls() or first.str.contains(r"^\s*$").any() or first.str.ends_with(first.name).any()):
+    first, name = plainly_named(frame.to_series()), frame.columns[0]
+    if not (first.has_nulls() or first.str.contains(r"^\s*$").any() or first.str.ends_with(name).any()):
         return frame
     cells = [pl.nth(index) for index in range(frame.width)]
     blank = pl.all_horizontal(~cell.str.contains(r"\S").fill_null(False) for cell in cells)

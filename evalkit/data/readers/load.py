@@ -12,6 +12,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from evalkit.data.columns import plainly_named
 from evalkit.data.inline_media import inline_media
 from evalkit.data.limits import MAX_CELL_BYTES, MB
 from evalkit.data.readers.csv import stream_delimited
@@ -22,7 +23,7 @@ from evalkit.data.readers.file_bytes import as_path, blocks, check_gzip, check_u
 from evalkit.data.readers.json import frame_from, read_document
 from evalkit.data.readers.jsonl import read_jsonl, stream_jsonl
 from evalkit.data.readers.nested_rows import split_rows
-from evalkit.data.readers.spreadsheet_cells import number_types
+from evalkit.data.readers.spreadsheet_cells import number_types, with_types
 from evalkit.errors import DataError
 
 _BATCH_BYTES = 32 * MB
@@ -73,7 +74,7 @@ def load(
             pieces, unnamed = stream_delimited(found, encoding, separator, header_row)
             frame = pl.concat(pieces, rechunk=False)
         frame = frame.drop(_empty_columns([frame], unnamed))
-        frame = frame.cast(pl.Schema(number_types([frame])))
+        frame = with_types(frame, number_types([frame]))
     if key is not None and kind not in ("json", "jsonl"):
         frame = frame_from(found, split_rows(found, frame.to_dicts(), key))
     frame = unquoted(frame)
@@ -96,7 +97,7 @@ def read_batches(path: str | os.PathLike[str]) -> Iterator[pl.DataFrame]:
     elif kind == "delimited" and not _is_small(found):
         stream = partial(stream_delimited, found, None, None, None)
         empty, types = _empty_columns(*stream()), number_types(stream()[0])
-        pieces = (piece.cast(pl.Schema(types)).drop(empty) for piece in stream()[0])
+        pieces = (with_types(piece, types).drop(empty) for piece in stream()[0])
     else:
         whole, is_streamed = load(found), False
         height = int(whole.height * _BATCH_BYTES / max(whole.estimated_size(), 1)) + 1
@@ -184,7 +185,7 @@ def _parquet_pieces(path: Path, *, whole: bool) -> Iterator[pl.DataFrame]:
 def _checked(path: Path, frame: pl.DataFrame) -> pl.DataFrame:
     """The limit on cells, for formats in which the limit on lines does not see to it."""
     for column in frame:
-        if column.dtype == pl.String and (column.str.len_bytes() > MAX_CELL_BYTES).any():
+        if column.dtype == pl.String and (plainly_named(column).str.len_bytes() > MAX_CELL_BYTES).any():
             raise DataError(
                 f"{path}: a cell of the column {column.name!r} is over the limit of "
                 f"{MAX_CELL_BYTES // MB} MB. Shorten or remove it."

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from evalkit.data.column_origins import score_names
+from evalkit.data.columns import plainly_named
 from evalkit.data.fields.aliases import MEANINGS, normal
 from evalkit.data.fields.text_cells import as_text
 
@@ -48,7 +49,7 @@ def number_types(pieces: Iterable[pl.DataFrame]) -> dict[str, pl.DataType]:
             found = {name: pl.Null() for name in piece.columns if not _is_field(name)}
             scores = score_names(piece.columns)
         for name in list(found):
-            cells = piece.get_column(name).drop_nulls()
+            cells = plainly_named(piece[name]).drop_nulls()
             if cells.is_empty():
                 continue
             if cells.head(1).cast(pl.Float64, strict=False).has_nulls():
@@ -64,6 +65,11 @@ def number_types(pieces: Iterable[pl.DataFrame]) -> dict[str, pl.DataType]:
         if not found:
             break
     return {name: dtype for name, dtype in (found or {}).items() if dtype != pl.Null}
+
+
+def with_types(cells: pl.DataFrame, types: dict[str, pl.DataType]) -> pl.DataFrame:
+    """Casts columns by position, because polars takes a name such as `*` for a pattern."""
+    return cells.with_columns(pl.nth(cells.get_column_index(name)).cast(to) for name, to in types.items())
 
 
 def is_rating(name: str, scores: list[str]) -> bool:

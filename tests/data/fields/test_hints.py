@@ -24,6 +24,8 @@ def hint(table, name):
         ({"hits": {"docs": [{"text": "A", "rank": 1}, {"text": "B", "rank": 2}]}}, "context", "A\n\nB"),
         ({"question": "A", "prompt": "B"}, "query", "A\n\nB"),
         ({"response": "B", "label": "A"}, "ground_truth", "A"),
+        ({"instruction": "Q", "input": "", "output": "A"}, "ground_truth", "A"),
+        ({"doc": {"answer": "B"}, "filtered_resps": ["A"]}, "response", "A"),
     ],
 )
 def test_a_suggested_mapping_gives_all_of_the_text(saved, fields, row, name, text):
@@ -51,3 +53,15 @@ def test_with_a_target_the_recorded_output_is_suggested_as_the_ground_truth():
     rows = pl.DataFrame({"instruction": ["Greet."], "output": ["Hi"]})
     with pytest.raises(ek.EvalkitError, match='"ground_truth": "output"'):
         ek.evaluate(rows, ["exact_match"], target=lambda query: query)
+
+
+@pytest.mark.parametrize(
+    ("row", "advice"),
+    [
+        ({"context": {"span_id": "1"}, "parent_id": None, "attributes": {"llm.content": "A"}}, "load_traces"),
+        ({"body": "Hi", "[openai:gpt] Say {{body}}": "[PASS] (1.00) Hi"}, "Export JSON"),
+    ],
+)
+def test_no_mapping_is_suggested_where_it_would_give_the_wrong_text(row, advice):
+    with pytest.raises(ek.EvalkitError, match=advice):
+        match_fields(pl.DataFrame([row])).require("response", "It")

@@ -78,3 +78,14 @@ def test_a_batch_of_requests_gives_the_queries(saved, fields):
 )
 def test_an_answer_that_is_json_stays_as_it_is(fields, answer):
     assert fields(pl.DataFrame({"response": [answer]}), "response") == [(answer,)]
+
+
+def test_a_providers_error_is_no_answer_but_an_answer_about_an_error_is(fields):
+    error = {"message": "Slow down.", "type": "rate_limit_error"}
+    failures = [
+        {"error": error | {"param": None, "code": "429"}},
+        {"type": "error", "error": error, "request_id": "r"},
+    ]
+    answer = json.dumps({"error": error})
+    rows = pl.DataFrame({"response": [*map(json.dumps, failures), answer]})
+    assert fields(rows, "response") == [("",), ("",), (answer,)]

@@ -55,10 +55,11 @@ _EXPORTS = (
     Export("LangSmith", lambda record: {"run_type", "inputs"} <= record.keys(), _unless_trace),
     Export("MLflow", lambda record: "info" in record and _has(record, "data", "spans"), _unless_trace),
 )
-# Tables of traces, by some of their columns, and the columns in which they write even plain text as JSON.
+# Exported tables, by some of their columns, and the columns in which they write even plain text as JSON.
 _QUOTING = {
     frozenset({"spans", "request", "response"}): ("request", "response"),  # MLflow
     frozenset({"timestamp", "sessionid", "input", "output"}): ("input", "output"),  # Langfuse
+    frozenset({"sourcetraceid", "input", "expectedoutput"}): ("input", "expectedoutput"),  # its datasets
 }
 
 
@@ -89,7 +90,7 @@ def export_rows(path: Path, export: Export, records: Iterable[Any]) -> list[Reco
 
 
 def unquoted(table: pl.DataFrame) -> pl.DataFrame:
-    """A table of traces, without the JSON quotes around its questions and answers."""
+    """An exported table, without the JSON quotes around its questions and answers."""
     columns = {normal(name): name for name in table.columns}
     names = [columns[name] for marks, names in _QUOTING.items() if marks <= columns.keys() for name in names]
     texts = (table[name] for name in names if table[name].dtype == pl.String)
