@@ -10,12 +10,12 @@ import polars as pl
 from evalkit.analysis.results import NOT_SAMPLED, Results, RunInfo
 from evalkit.criteria.built_ins import builtins
 from evalkit.criteria.evaluator import ANY_CATEGORY, Measure, Scale
-from evalkit.data.column_origins import score_names
 from evalkit.data.fields.matching import match_fields
 from evalkit.data.fields.reading import read_fields
 from evalkit.data.frames import to_polars
 from evalkit.data.identity import IDENTITY, INPUTS, identify
 from evalkit.data.messages.schema import Scope
+from evalkit.data.score_columns import score_names
 from evalkit.errors import DataError, SettingError, did_you_mean
 
 # A Run, a Results, or a pandas, polars or pyarrow frame that `score` returned.

@@ -9,12 +9,12 @@ import polars as pl
 
 from evalkit.analysis.inputs import as_results
 from evalkit.analysis.results import Results, RunInfo
-from evalkit.data.column_origins import score_names
 from evalkit.data.fields.aliases import FIELDS
 from evalkit.data.frames import to_polars
 from evalkit.data.identity import IDENTITY, INPUTS, identify
 from evalkit.data.messages.schema import Scope
 from evalkit.data.rows import Rows
+from evalkit.data.score_columns import score_names
 from evalkit.judges.sections import sections_of
 
 

@@ -1,4 +1,4 @@
-"""Which columns are the dataset's own, and which a target or an evaluator added."""
+"""Which columns are the dataset's own, and which a target added."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -83,16 +83,6 @@ def is_traced(columns: Collection[str]) -> bool:
 def is_simulation(columns: Collection[str]) -> bool:
     """Whether `simulate` made these rows. A dataset's own `scenario` column is often just a category."""
     return {"scenario", "repeat", "stop_reason"} <= set(columns)
-
-
-def score_names(columns: Collection[str]) -> list[str]:
-    """The evaluators that have a full set of score columns.
-
-    >>> score_names(["f1", "f1_passed", "f1_reason", "f1_status", "order", "order_status"])
-    ['f1']
-    """
-    known = set(columns)
-    return [name for name in columns if {f"{name}_passed", f"{name}_reason", f"{name}_status"} <= known]
 
 
 def without_returned(table: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:

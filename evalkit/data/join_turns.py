@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from evalkit.data.column_origins import ATTEMPT, CONTEXT_BY_TURN, score_names
+from evalkit.data.column_origins import ATTEMPT, CONTEXT_BY_TURN
 from evalkit.data.columns import cells_of, column_of
 from evalkit.data.fields.aliases import normal
 from evalkit.data.fields.matching import FieldMap
@@ -16,6 +16,7 @@ from evalkit.data.messages.normalize import read_messages
 from evalkit.data.messages.schema import MESSAGES, Message, Scope
 from evalkit.data.messages.turns import turns_of
 from evalkit.data.rows import Rows
+from evalkit.data.score_columns import score_names
 
 _POSITIONS = ("turn", "turnid", "turnindex", "turnidx", "turnnumber", "messageindex", "轮次")
 _SUMMED = ("latency", "input_tokens", "output_tokens")

@@ -12,7 +12,6 @@ from evalkit.data.column_origins import (
     TargetRecord,
     has_answers,
     is_traced,
-    score_names,
     without_returned,
 )
 from evalkit.data.frames import (
@@ -25,6 +24,7 @@ from evalkit.data.frames import (
     with_columns,
 )
 from evalkit.data.rows import Rows
+from evalkit.data.score_columns import score_names
 from evalkit.errors import RowError, SettingError
 from evalkit.jobs import Job
 from evalkit.settings import named_options

@@ -17,7 +17,6 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 
-from evalkit.data.column_origins import score_names
 from evalkit.data.limits import MAX_CELL_BYTES, MB
 from evalkit.data.readers.file_bytes import blocks, not_utf8, opened
 from evalkit.data.readers.headers import (
@@ -29,6 +28,7 @@ from evalkit.data.readers.headers import (
     known_names,
 )
 from evalkit.data.readers.spreadsheet_cells import restored
+from evalkit.data.score_columns import score_names
 from evalkit.errors import DataError
 
 

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import polars as pl
 
-from evalkit.data.column_origins import score_names
 from evalkit.data.fields.aliases import is_text_field
 from evalkit.data.limits import MAX_SHEET_CELLS
 from evalkit.data.readers.file_bytes import check_unpacked, opened
 from evalkit.data.readers.headers import SAMPLE_ROWS, column_names, data_rows, find_header, known_names
 from evalkit.data.readers.number_formats import is_plain, shown
 from evalkit.data.readers.spreadsheet_cells import is_rating
+from evalkit.data.score_columns import score_names
 from evalkit.errors import DataError
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from evalkit.data.column_origins import score_names
 from evalkit.data.columns import plainly_named
 from evalkit.data.fields.aliases import MEANINGS, normal
 from evalkit.data.fields.text_cells import as_text
+from evalkit.data.score_columns import score_names
 
 # Text that starts with apostrophes already gets one more, so that taking one off is always right.
 _FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
