@@ -147,6 +147,12 @@ def _outputs(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--report", metavar="FILE", help="write the HTML report")
     add("--no-rows", action="store_true", help="keep all row text out of the report and the gate's output")
+    add(
+        "--column",
+        action="append",
+        metavar="NAME",
+        help="show this unused column in the report's rows; repeatable",
+    )
     add("--export", metavar="FILE", help="write the rows as .csv, .jsonl, .parquet or .xlsx")
     add("--baseline", metavar="RUN", help=f"the run to compare with: {_BASELINE}")
     _by(parser)

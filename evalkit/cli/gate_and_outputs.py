@@ -12,6 +12,7 @@ from evalkit.analysis.comparison import without_slices
 from evalkit.analysis.results import RunInfo
 from evalkit.analysis.shares import without_free_categories
 from evalkit.analysis.slices import require_values
+from evalkit.data.fields.aliases import is_text_field
 from evalkit.errors import NoTrafficError, SettingError
 from evalkit.evaluation.gate.baselines import find_baseline, find_to_compare, stored_gate
 from evalkit.evaluation.gate.requirements import OTHERS, Gate
@@ -53,7 +54,7 @@ def check_outputs(options: Namespace, *inputs: object) -> None:
         check_report_name(Path(options.report))
     if options.export:
         writer_for(Path(options.export))
-    if options.report and options.no_rows and options.by:
+    if options.report and options.no_rows and any(map(is_text_field, options.by or ())):
         raise SettingError("--by would put that column's values in the report. Leave out --by or --no-rows.")
     taken = {Path(file).resolve(): "the input" for file in inputs if isinstance(file, str | Path)}
     for name in ("report", "export", *_FORMS):
@@ -147,9 +148,8 @@ def show(
         baseline = None
     if options.report:
         path = _numbered(options.report, number)
-        print(
-            f"Report: {run.to_html(path, baseline=baseline, by=by, rows=not options.no_rows, verdict=verdict)}"
-        )
+        shown = {"rows": not options.no_rows, "columns": options.column or False, "by": options.by or by}
+        print(f"Report: {run.to_html(path, baseline=baseline, verdict=verdict, **shown)}")
     if options.export:
         print(f"Rows: {run.export(_numbered(options.export, number))}")
 

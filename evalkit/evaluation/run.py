@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -170,6 +170,7 @@ class Run(RunLabels):
         *,
         baseline: Any = None,
         rows: bool = True,
+        columns: Sequence[str] | bool = False,
         by: By = None,
         cluster: str | None = None,
         labels: Mapping[str, str] | None = None,
@@ -183,6 +184,8 @@ class Run(RunLabels):
             path: The file to write.
             baseline: A run to compare with, or its id or name.
             rows: False keeps all text of rows, reasons and prompts out of the file.
+            columns: Further columns to show with each row, or True for all. By default the file holds only
+                those that the evaluation read, wrote or grouped by.
             by: Slices, as in `summary`, to break the pass rates and the comparison down by.
             cluster: A column whose equal values count as one unit in intervals and tests.
             labels: For each evaluator, a column of labels to check it against.
@@ -204,6 +207,7 @@ class Run(RunLabels):
             baseline=None if baseline is None else as_results(baseline),
             trend=trend_table(history),
             rows=rows,
+            columns=columns,
             by=by,
             cluster=cluster,
             labels=labels,

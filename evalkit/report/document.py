@@ -10,7 +10,8 @@ from markupsafe import Markup
 from evalkit.analysis.comparison import compare, without_slices
 from evalkit.analysis.results import Results
 from evalkit.analysis.shares import without_free_categories
-from evalkit.analysis.slices import By
+from evalkit.analysis.slices import By, as_paths, require_values
+from evalkit.data.fields.aliases import is_text_field
 from evalkit.errors import SettingError
 from evalkit.report import sections
 from evalkit.report.explorer import MAX_ROWS, explorer
@@ -20,6 +21,7 @@ from evalkit.report.rendering import fragment, macros, static, stylesheet
 from evalkit.report.rows import rendered_rows, row_list
 from evalkit.report.script_elements import scripts
 from evalkit.report.selection import find_rows
+from evalkit.report.shown_columns import used_columns
 
 # The short form is saved with the notebook, so a row with large media stays out of it.
 _ROW_CHARACTERS = 200_000
@@ -32,6 +34,7 @@ def write_report(
     baseline: Results | None = None,
     trend: pl.DataFrame | None = None,
     rows: bool = True,
+    columns: Sequence[str] | bool = False,
     by: By = None,
     cluster: str | None = None,
     labels: Mapping[str, str] | None = None,
@@ -44,19 +47,23 @@ def write_report(
     check_report_name(path)
     if isinstance(max_rows, bool) or not isinstance(max_rows, int) or max_rows < 1:
         raise SettingError(f"max_rows is 1 or more, not {max_rows!r}. For no rows at all, pass rows=False.")
-    if not rows and by is not None:
-        raise SettingError(f"by={by!r} would print that column's values. Leave out by= or rows=False.")
+    if not rows:
+        _require_groups(results, by)
 
     results = results if rows else without_free_categories(results)
     view = overview(results, baseline, cluster)
     view = view if rows else _without_free_text(view)
     sliced = compare(baseline, results, by=by, cluster=cluster) if baseline and by else None
-    embedded = explorer(results, baseline, max_rows) if rows and view.rows else None
+    named = [] if isinstance(columns, bool) else [columns] if isinstance(columns, str) else list(columns)
+    grouped = [*as_paths(by), *filter(None, [cluster]), *(labels or {}).values()]
+    grouped += as_paths((results.info.spec.get("gate") or {}).get("by"))
+    shown = None if columns is True else used_columns(results, named, grouped)
+    embedded = explorer(results, baseline, max_rows, shown) if rows and view.rows else None
     parts = [
         sections.distributions(results, view),
         sections.comparison(view, sliced, embedded),
         sections.trends(trend, view),
-        sections.breakdown(results, by, cluster) if rows else None,
+        sections.breakdown(results, by, cluster) if rows or by else None,
         sections.trust(results, labels or {}, cluster),
         sections.failures(results, failures, embedded) if embedded else None,
         sections.row_explorer(view, embedded) if embedded else None,
@@ -75,9 +82,20 @@ def compact_html(results: Results) -> str:
     view = overview(results)
     count = min(3, view.counts["failed"] + view.counts["error"])
     positions = find_rows(results).head(count).to_list() if count else []
-    found = dict(rendered_rows(results, positions))
+    found = dict(rendered_rows(results, positions, columns=used_columns(results)))
     rows = [found[at] for at in positions if len(found[at]) <= _ROW_CHARACTERS]
     return fragment(macros("overview").compact(view, row_list(rows) if rows else ""))
+
+
+def _require_groups(results: Results, by: By) -> None:
+    """A report without rows may name groups of rows, but no column that quotes or identifies single rows."""
+    for path in as_paths(by):
+        values = require_values(results.rows, path)
+        if is_text_field(path) or 2 * values.n_unique() > len(values):
+            raise SettingError(
+                f"by={path!r} would print that column's values, which quote or identify rows. "
+                "Choose a column of categories, or include the rows."
+            )
 
 
 def _without_free_text(view: Overview) -> Overview:

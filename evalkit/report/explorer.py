@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -39,12 +39,14 @@ class Explorer:
             self.index["groups"].setdefault(name, {"any": []})[under] = members
 
 
-def _fitting(results: Results, wanted: list[int], changes: Changes) -> dict[int, Markup]:
+def _fitting(
+    results: Results, wanted: list[int], changes: Changes, columns: Sequence[str] | None
+) -> dict[int, Markup]:
     """The longest start of `wanted` that fits in MAX_CHARACTERS, found without ever holding more."""
     ranks = {at: rank for rank, at in enumerate(wanted)}
     kept: list[tuple[int, int, Markup]] = []
     size, cutoff = 0, len(wanted)
-    for at, html in rendered_rows(results, wanted, changes):
+    for at, html in rendered_rows(results, wanted, changes, columns):
         if ranks[at] < cutoff and len(html) <= MAX_CHARACTERS:
             heapq.heappush(kept, (-ranks[at], at, html))
             size += len(html)
@@ -64,14 +66,16 @@ def _flips(results: Results, baseline: Results | None) -> pl.DataFrame:
     return flipped(before, after).select("evaluator", "change", pl.col("candidate_row").alias(POSITION))
 
 
-def explorer(results: Results, baseline: Results | None, max_rows: int) -> Explorer:
+def explorer(
+    results: Results, baseline: Results | None, max_rows: int, columns: Sequence[str] | None
+) -> Explorer:
     """At most `max_rows` rows: those that broke since the baseline, other failures, errors, and the rest."""
     measures, flips = results.info.measures, _flips(results, baseline)
     ranked = find_rows(results).cast(pl.Int64)
     broken = ranked.is_in(flips.filter(change="broken")[POSITION].implode())
     wanted = pl.concat([ranked.filter(broken), ranked.filter(~broken)]).head(max_rows).to_list()
     flips = flips.filter(pl.col(POSITION).is_in(wanted))
-    kept = _fitting(results, wanted, {(at, name): change for name, change, at in flips.iter_rows()})
+    kept = _fitting(results, wanted, {(at, name): change for name, change, at in flips.iter_rows()}, columns)
 
     # The script reads one digit for each evaluator, then one for the row as a whole.
     cells = results.rows.select(

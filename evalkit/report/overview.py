@@ -94,7 +94,7 @@ class Overview:
 
 def _baseline_label(baseline: RunInfo, info: RunInfo) -> str:
     if baseline.name == info.name and baseline.created:
-        return f"Run of {moment(baseline.created)}"
+        return f"Run of {moment(baseline.created)} ({baseline.id})"
     return baseline.name or baseline.id
 
 

@@ -9,8 +9,8 @@ import polars as pl
 from markupsafe import Markup
 
 from evalkit.analysis.results import Results, RunInfo
-from evalkit.data.column_origins import RETURNED
 from evalkit.data.fields.aliases import FIELDS
+from evalkit.data.fields.column_paths import Table
 from evalkit.data.fields.matching import match_fields
 from evalkit.data.fields.reading import read_fields
 from evalkit.data.identity import IDENTITY
@@ -20,13 +20,12 @@ from evalkit.formatting import counted, duration, words
 from evalkit.report.rendering import macros
 from evalkit.report.row_scores import Changes, RowScores, score_renderer
 from evalkit.report.selection import POSITION, batches_at
+from evalkit.report.shown_columns import SHOWN_FIELDS, TEXTS, repeated_columns
 
 _GIST = 160
 # Any other column's text folds away when it is longer than this.
 _SHORT = 200
-_TEXTS = ("ground_truth", "context", "retrieved_documents", "retrieval_ground_truth")
-_SHOWN = {"query", "response", "messages", "media", "image_url", "audio_data", *_TEXTS}
-_SHOWN |= {"tool_calls", "expected_tool_calls", "tool_definitions"}
+_NO_ANSWER = "No answer"
 
 
 @dataclass
@@ -74,7 +73,9 @@ def _turns(messages: Sequence[Message], faults: Mapping[str, int]) -> list[_Show
     ]
 
 
-def _parts(fields: dict[str, Any], turns: list[_ShownMessage]) -> Iterator[tuple[str, str | None, Any, Any]]:
+def _parts(
+    fields: dict[str, Any], turns: list[_ShownMessage], is_unanswered: bool
+) -> Iterator[tuple[str, str | None, Any, Any]]:
     """The fields that the conversation does not show already."""
     said = "\n\n".join(turn.content for turn in turns if turn.role == "user")
     answered = "\n\n".join(turn.content for turn in turns if turn.role == "assistant" and turn.content)
@@ -84,13 +85,23 @@ def _parts(fields: dict[str, Any], turns: list[_ShownMessage]) -> Iterator[tuple
         yield "Query", query, media, None
     if fields.get("tool_calls") and not any(turn.calls for turn in turns):
         yield "Tool calls", None, None, fields["tool_calls"]
-    if "response" in fields and not (turns and (response or "") in answered):
-        yield "Response", response or "", None, None
+    if is_unanswered:
+        yield "Response", _NO_ANSWER, None, None
+    elif response and response not in answered:
+        yield "Response", response, None, None
     if fields.get("expected_tool_calls"):
         yield "Expected tool calls", None, None, fields["expected_tool_calls"]
-    for name in _TEXTS:
+    for name in TEXTS:
         if fields.get(name):
             yield words(name), fields[name], None, None
+
+
+def _is_unanswered(fields: dict[str, Any], rest: dict[str, Any], scope: Scope) -> bool:
+    if scope == "conversation":
+        return bool(rest.get("target_error")) and all(
+            m["role"] != "assistant" for m in fields.get("messages") or ()
+        )
+    return "response" in fields and not (fields["response"] or "").strip() and not fields.get("tool_calls")
 
 
 def _text(value: Any) -> str:
@@ -108,7 +119,8 @@ def _row(
     scope: Scope,
 ) -> _Row:
     turns = _turns(fields.get("messages") or (), faults)
-    parts = list(_parts(fields, turns))
+    is_unanswered = _is_unanswered(fields, rest, scope)
+    parts = list(_parts(fields, turns, is_unanswered))
     others = [(name, _text(value)) for name, value in rest.items() if value is not None]
     spoken = [turn for turn in turns if turn.role != "system" and turn.content]
     lines = [fields.get("query"), fields.get("response")]
@@ -117,7 +129,10 @@ def _row(
     elif len(spoken) > 2 and (same := [turn for turn in spoken if turn.content == fields.get("response")]):
         same[-1].scored = bool(verdicts.detailed)
     calls = ", ".join(call["name"] for call in fields.get("tool_calls") or ())
-    lines += [calls and f"Calls {calls}", *(part[1] for part in parts), *(text for _, text in others)]
+    lines.insert(1, _NO_ANSWER if is_unanswered else None)
+    # Whatever stands in for a query or an answer is named, so that it is not taken for one.
+    named = [*(part[:2] for part in parts if part[0] not in ("Query", "Response")), *others]
+    lines += [calls and f"Calls {calls}", *(f"{name}: {text[:_GIST]}" for name, text in named if text)]
     title, subtitle, *_ = [*dict.fromkeys(line[:_GIST] for line in lines if line), "", ""]
     tools = [
         (tool["name"], f"{tool['description'] or ''}\n{tool['parameters'] or ''}".strip())
@@ -136,35 +151,37 @@ def _fault_columns(batch: pl.DataFrame, info: RunInfo) -> dict[str, str]:
     }
 
 
-def _split(batch: pl.DataFrame, info: RunInfo) -> tuple[list[pl.Series], list[pl.Series]]:
-    """The rows' fields, and the columns that say something more."""
+def _split(
+    batch: pl.DataFrame, info: RunInfo, columns: Sequence[str] | None
+) -> tuple[list[pl.Series], list[pl.Series]]:
+    """The rows' fields, and the columns that say something more: all of them, or those of `columns`."""
     ours = {POSITION, *IDENTITY, *(column for each in info.measures for column in each.columns)}
     ours |= _fault_columns(batch, info).keys()
     data = pl.DataFrame([column for column in batch if column.name not in ours])
     # A column named for a field holds what was judged, even if it was first read from another.
     mapping = {name: name if name in data else at for name, at in info.mapping.items() if name in FIELDS}
     matched = match_fields(data, mapping)
-    fields = read_fields(data, matched, info.scope, only=_SHOWN)
-    # Where a field was read from is that field over again, unless a target has since written it.
-    unchanged = _SHOWN - ({"response", "context"} if info.target else set())
-    repeated = {
-        "row_scope",
-        RETURNED,
-        *(source for name, source in matched.sources.items() if name in _SHOWN),
-    }
-    for name in unchanged & info.mapping.keys():
-        source = info.mapping[name]
-        repeated.add(f"{name}_original" if source == name else source)
+    fields = read_fields(data, matched, info.scope, only=SHOWN_FIELDS)
+    repeated = repeated_columns(info) | {at for name, at in matched.sources.items() if name in SHOWN_FIELDS}
     if info.target and data.schema.get("latency") == pl.Float64:
         data = data.with_columns(latency=pl.Series(map(duration, data["latency"]), dtype=pl.String))
-    return fields.get_columns(), [column for column in data if column.name not in repeated]
+    table = Table(data)
+    others = {
+        path: table.get(path)
+        for path in (data.columns if columns is None else columns)
+        if path not in repeated
+    }
+    return fields.get_columns(), [values.alias(path) for path, values in others.items() if values is not None]
 
 
-def _views(results: Results, positions: Sequence[int], changes: Changes) -> Iterator[tuple[int, _Row]]:
+def _views(
+    results: Results, positions: Sequence[int], changes: Changes, columns: Sequence[str] | None
+) -> Iterator[tuple[int, _Row]]:
     verdicts = score_renderer(results.info.measures, changes)
     for batch in batches_at(results, positions):
         tables = [
-            pl.DataFrame(part).to_dicts() or [{}] * batch.height for part in _split(batch, results.info)
+            pl.DataFrame(part).to_dicts() or [{}] * batch.height
+            for part in _split(batch, results.info, columns)
         ]
         pointers = {
             name: batch[column].to_list() for column, name in _fault_columns(batch, results.info).items()
@@ -177,11 +194,14 @@ def _views(results: Results, positions: Sequence[int], changes: Changes) -> Iter
 
 
 def rendered_rows(
-    results: Results, positions: Sequence[int], changes: Changes | None = None
+    results: Results,
+    positions: Sequence[int],
+    changes: Changes | None = None,
+    columns: Sequence[str] | None = None,
 ) -> Iterator[tuple[int, Markup]]:
     """Each row's position and its entry in a list of rows, in the order in which they are stored."""
     listed = macros("rows").listed
-    return ((at, listed(row)) for at, row in _views(results, positions, changes or {}))
+    return ((at, listed(row)) for at, row in _views(results, positions, changes or {}, columns))
 
 
 def row_list(entries: Sequence[Markup]) -> Markup:
@@ -194,9 +214,9 @@ def rows_html(results: Results, positions: Sequence[int] | pl.Series) -> Markup:
     return row_list([found[at] for at in positions])
 
 
-def detail_html(results: Results, position: int) -> Markup:
+def detail_html(results: Results, position: int, columns: Sequence[str] | None = None) -> Markup:
     """One row, opened. To preview data that has no scores, pass `Results(frame.lazy(), RunInfo())`."""
-    ((_, row),) = _views(results, [position], {})
+    ((_, row),) = _views(results, [position], {}, columns)
     return Markup(macros("rows").detail(row))
 
 

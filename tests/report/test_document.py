@@ -58,7 +58,9 @@ def test_no_rows_still_make_a_report(written):
 
 
 def test_any_language_stays_readable(checked, written):
-    html = written(checked(pl.DataFrame({"response": ["東京は首都です。"] * 30, "备注": "مرحبا 😀"})))
+    html = written(
+        checked(pl.DataFrame({"response": ["東京は首都です。"] * 30, "备注": "مرحبا 😀"})), columns=True
+    )
     assert html.count("東京は首都です。") >= 30
     assert "备注 مرحبا 😀" in text_of(html)
 

@@ -9,11 +9,13 @@ import polars as pl
 from markupsafe import Markup
 
 from evalkit.analysis.comparison import compare
+from evalkit.errors import SettingError, WorkspaceError
 from evalkit.evaluation import history
 from evalkit.evaluation.run import Run
-from evalkit.formatting import counted, decimal, moment, percent, words
+from evalkit.formatting import counted, decimal, listed, moment, percent, words
 from evalkit.report.overview import comparison_html
 from evalkit.report.rendering import macros
+from evalkit.report.shown_columns import category_columns
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.save_form import save_form
 from evalkit.widgets.results.progress import key_fields, live, resume_form
@@ -63,7 +65,9 @@ def list_page(host: Host) -> Box:
 
         cells[run] = ui.html(_facts(record), "grow")
         name = ui.button(record["name"], lambda: host.open_runs([history.open_run(run)]), "link")
-        when = Box(name, markup.small(moment(record["created"])), look="column name")
+        when = Box(
+            name, markup.small(f"{moment(record['created'])} · {run.rpartition('-')[2]}"), look="column name"
+        )
         return Box(
             ui.control(w.Checkbox, f"Select {run}", run in ticked, tick, "bare"),
             when,
@@ -146,27 +150,47 @@ def _dismiss(extra: Box, label: str = "Close") -> ui.Widget:
 
 
 def _export_form(run: Run, extra: Box) -> Box:
-    form: dict[str, Any] = {"baseline": "", "rows": True}
+    form: dict[str, Any] = {"baseline": "", "rows": True, "columns": False, "by": ""}
 
     def write(path: Path) -> Path:
-        if path.suffix.lower() not in (".html", ".htm"):
-            return run.export(path)
-        return run.to_html(path, baseline=form["baseline"] or None, rows=form["rows"])
+        if path.suffix.lower() in (".html", ".htm"):
+            return run.to_html(path, **form | {name: form[name] or None for name in ("baseline", "by")})
+        if not form["rows"]:
+            raise SettingError(
+                f"{path.name} would hold every row. Tick Include rows, or end the name in .html."
+            )
+        return run.export(path)
 
-    others = history.runs().filter(pl.col("id") != run.id).head(100).select("name", "created", "id")
+    others = history.runs().filter(pl.col("id") != run.id).head(100).select("name", "id")
     options = [
         ("None", ""),
-        *((f"{name} · {moment(created)}", at) for name, created, at in others.iter_rows()),
+        *((f"{name} · {at}", at) for name, at in others.iter_rows()),
     ]
-    baseline = ui.bound(w.Dropdown, "Baseline", form, "baseline", options=options)
+    baseline = ui.bound(w.Dropdown, "Baseline", form, "baseline", look="wide", options=options)
     rows = ui.bound(w.Checkbox, "Include rows", form, "rows")
+    columns = ui.bound(w.Checkbox, "Include unused columns", form, "columns")
+    groups = [("None", ""), *((name, name) for name in category_columns(run.results))]
+    by = ui.bound(w.Dropdown, "Break down by", form, "by", options=groups)
     hint = markup.label(
-        "Export", "End the name in .html for the report, or in .csv, .jsonl, .parquet or .xlsx for the rows."
+        "Export",
+        "End the name in .html for the report, or in .csv, .jsonl, .parquet or .xlsx for every row and column.",
     )
     return ui.panel(
         Box(hint, _dismiss(extra), look="across spread"),
-        save_form(run.name, ".html", "Save", write, baseline, rows),
+        ui.row(baseline, by, rows, columns),
+        save_form(run.name, ".html", "Save", write),
     )
+
+
+def _named(run: Run) -> str:
+    return f"{run.name} ({run.id})"
+
+
+def _require_finished(runs: Sequence[Run]) -> None:
+    if working := [_named(run) for run in runs if run.status == "in_progress"]:
+        raise WorkspaceError(
+            f"Nothing was deleted. Still in progress: {listed(working)}. Cancel or untick it first."
+        )
 
 
 def _delete_button(host: Host, runs: Sequence[Run], extra: Box) -> ui.Widget:
@@ -174,10 +198,13 @@ def _delete_button(host: Host, runs: Sequence[Run], extra: Box) -> ui.Widget:
         form, status = {"cached": False}, Box()
 
         def delete() -> None:
+            _require_finished(runs)
             for run in runs:
                 run.delete(cached=form["cached"])
 
-        what = runs[0].name if len(runs) == 1 else counted(len(runs), "run")
+        extra.show()
+        _require_finished(runs)
+        what = listed([_named(run) for run in runs])
         confirm = ui.task("Delete for good", status, delete, lambda _: host.open_list(), "Deleting", "danger")
         cached = ui.bound(w.Checkbox, "Delete the cached verdicts too", form, "cached")
         question = markup.label(

@@ -5,25 +5,20 @@ from typing import Any
 
 import ipywidgets as w
 import polars as pl
-from markupsafe import Markup
 
 from evalkit.analysis.failure_clusters import clusters
-from evalkit.analysis.results import Results
 from evalkit.evaluation.history import trends
 from evalkit.evaluation.run import Run
 from evalkit.formatting import counted, percent
-from evalkit.report import figures, sections
+from evalkit.report import figures
 from evalkit.report.overview import overview
 from evalkit.report.rendering import macros
-from evalkit.report.rows import detail_html
 from evalkit.report.selection import find_rows
 from evalkit.widgets import markup, ui
-from evalkit.widgets.row_previews import listed_rows
-from evalkit.widgets.state.labelling import Labelling
+from evalkit.widgets.results.labels_tab import labels_tab
+from evalkit.widgets.results.row_pages import paged_rows
 from evalkit.widgets.ui import Box
 
-_PAGE = 10
-_FEWEST_LABELS = 10
 _OUTCOMES = [
     ("All rows", ""),
     ("Failed", "failed"),
@@ -46,7 +41,7 @@ def explorer(run: Run) -> Box:
         "Charts": _charts,
         "Rows": _rows,
         "Failures": _failures,
-        "Check the judge": _labels,
+        "Check the judge": labels_tab,
     }
     _overview(run, body)
     tabs = ui.switch({name: name for name in pages}, "Overview", lambda name: pages[name](run, body), "tabs")
@@ -98,14 +93,6 @@ def _charts(run: Run, body: Box) -> None:
     body.load(drawn, draw, "Drawing")
 
 
-def _pages(results: Results, positions: Any) -> Any:
-    if not len(positions):
-        return markup.blank("No row matches.")
-    return ui.paged(
-        len(positions), _PAGE, lambda at: listed_rows(results, list(positions[at.start : at.stop]))
-    )
-
-
 def _rows(run: Run, body: Box) -> None:
     results, shown = run.results, Box(look="column tight")
     names = [measure.name for measure in results.info.measures]
@@ -118,7 +105,7 @@ def _rows(run: Run, body: Box) -> None:
         asked = {name: value for name, value in form.items() if value}
         shown.load(
             lambda: find_rows(results, **asked),
-            lambda found: [markup.small(counted(len(found), "row")), _pages(results, found)],
+            lambda found: [markup.small(counted(len(found), "row")), paged_rows(results, found)],
         )
 
     evaluator = ui.bound(
@@ -145,12 +132,12 @@ def _failures(run: Run, body: Box) -> None:
     def draw(table: pl.DataFrame) -> Any:
         if table.is_empty():
             return markup.blank("No row failed.")
-        found, shown = table.to_dicts(), Box(_pages(results, table["rows"][0]))
+        found, shown = table.to_dicts(), Box(paged_rows(results, table["rows"][0]))
         names = {
             at: f"{c['cluster']}. {c['name']}\n{counted(c['size'], 'row')}, {percent(c['share'])}"
             for at, c in enumerate(found)
         }
-        menu = ui.switch(names, 0, lambda at: shown.show(_pages(results, found[at]["rows"])), "menu")
+        menu = ui.switch(names, 0, lambda at: shown.show(paged_rows(results, found[at]["rows"])), "menu")
         notes = map(markup.small, table["note"].drop_nulls().unique(maintain_order=True))
         return [
             Box(_plot("Failing rows, by their words", figures.cluster_map(table)), menu, look="halves"),
@@ -160,63 +147,3 @@ def _failures(run: Run, body: Box) -> None:
 
     # By words, as in the report: embeddings may need a download.
     body.load(lambda: clusters(results, method="words"), draw, "Grouping the failures")
-
-
-def _labels(run: Run, body: Box) -> None:
-    measures = {measure.name: measure for measure in run.info.measures if measure.threshold is not None}
-    if not measures:
-        return body.show(markup.blank("No evaluator of this run has a pass mark to check."))
-    shown = Box()
-
-    def begin(name: str) -> None:
-        harm = " A row passes if it is free of that." * (not measures[name].higher_is_better)
-        question = f"Should this row pass {name}?", measures[name].description + harm
-        shown.load(
-            lambda: Labelling(run, name),
-            lambda found: _labelling_form(found, markup.label(*question)),
-            "Drawing a sample",
-        )
-
-    first = next(iter(measures))
-    hint = "Rows come in random order, without scores. Your labels test the judge, and correct its pass rate."
-    menu = ui.control(w.Dropdown, "Evaluator", first, begin, options=list(measures))
-    body.show(ui.row(menu, ui.html(markup.small(hint), "grow")), shown)
-    return begin(first)
-
-
-def _labelling_form(labelling: Labelling, question: Markup) -> list[Any]:
-    shown, figures_box, count, blind = Box(), Box(), ui.html(""), labelling.blind()
-
-    def advance(step: Callable[[], None] = lambda: None) -> None:
-        # Until the next row is on show, a second click would label it unseen.
-        passes.disabled = fails.disabled = True
-        step()
-        figures_box.show()
-        done, row = labelling.done, labelling.row
-        count.value = markup.small(f"{done:,} of {len(labelling.order):,} labelled. Aim for 30 or more.")
-        undo.disabled, agree.disabled = not done, done < min(_FEWEST_LABELS, len(labelling.order) or 1)
-        shown.load(lambda: None if row is None else detail_html(blind, row), draw)
-
-    def draw(detail: Markup | None) -> Markup:
-        passes.disabled = fails.disabled = detail is None
-        return detail or markup.blank("No scored row is left to label.")
-
-    def marker(label: str, passed: bool) -> ui.Widget:
-        def mark() -> None:
-            if not passes.disabled:
-                advance(lambda: labelling.mark(passed))
-
-        return ui.button(label, mark, "passes" if passed else "fails", icon="check" if passed else "times")
-
-    def agreement() -> str:
-        section = sections.trust(labelling.sample(), {}, None)
-        return section.html if section else ""
-
-    passes, fails = marker("Pass", True), marker("Fail", False)
-    undo = ui.button("Undo", lambda: advance(labelling.undo), "quiet")
-    agree = ui.task(
-        "Show agreement", figures_box, agreement, lambda made: ui.html(made, "agreement"), "Comparing"
-    )
-    advance()
-    ask = Box(ui.html(question, "grow"), undo, fails, passes, look="across middle")
-    return [ui.panel(ask, shown), Box(count, agree, look="across spread"), figures_box]

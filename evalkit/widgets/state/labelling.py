@@ -5,9 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from markupsafe import Markup
 
 from evalkit.analysis.results import Results
 from evalkit.evaluation.run import Run
+from evalkit.report.rows import detail_html
+from evalkit.report.shown_columns import read_by
 
 
 class Labelling:
@@ -33,9 +36,9 @@ class Labelling:
     def row(self) -> int | None:
         return self.order[self.done] if self.done < len(self.order) else None
 
-    def mark(self, passed: bool) -> None:
+    def mark(self, passed: bool, reason: str = "") -> None:
         if (row := self.row) is not None:
-            self._run.label(self._name, row, passed)
+            self._run.label(self._name, row, passed, reason=reason)
             self._labelled.add(row)
 
     def undo(self) -> None:
@@ -44,14 +47,10 @@ class Labelling:
             self._run.label(self._name, row, None)
             self._labelled.remove(row)
 
-    def blind(self) -> Results:
-        """The rows without any score, reason or label."""
-        info = self._results.info
-        endings = ("", "_passed", "_reason", "_status", "_at", "_spread", "_unstable", "_items", "_label")
-        hidden = [measure.name + ending for measure in info.measures for ending in endings]
-        hidden += [stored.column for stored in self._results.labels.values()]
-        rows = self._results.rows.drop(pl.selectors.by_name(hidden, require_all=False))
-        return Results(rows, replace(info, measures=()))
+    def blind(self, row: int) -> Markup:
+        """A row as the evaluator read it. Any other column may hold a score or a label, so none is shown."""
+        unscored = Results(self._results.rows, replace(self._results.info, measures=()))
+        return detail_html(unscored, row, read_by(self._results, [self._name]))
 
     def sample(self) -> Results:
         """The results with this sample's labels alone. Others may have been picked because they look wrong."""

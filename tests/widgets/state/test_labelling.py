@@ -13,5 +13,5 @@ def test_labels_are_given_blind_on_a_random_sample_that_continues(cells):
     labelling.undo()
     later = Labelling(ek.open_run(run.id), "f1")
     assert (later.done, later.row) == (2, order[2])
-    assert not [name for name in later.blind().rows.collect_schema() if name.startswith("f1")]
+    assert "f1" not in later.blind(order[0])
     assert ek.corrected_pass_rate(later.sample(), "f1")["labelled"].item() == 2
