@@ -122,7 +122,7 @@ def test_breakdown_puts_the_weakest_group_first(written):
 def test_labels_give_agreement(checked, written):
     run = checked(pl.DataFrame({"response": ["kind", "nice", "rude", "so rude"], "truth": [1, 0, 0, 0]}))
     assert "Kappa" not in text_of(written(run))
-    assert "Labelled rows 4 Kappa 0.50" in text_of(written(run, labels={"polite": "truth"}))
+    assert "Labelled rows 4 Agreement 75% Kappa 0.50" in text_of(written(run, labels={"polite": "truth"}))
     run.label("polite", 0, True)
     assert "Labelled rows 1" in text_of(written(run))
 
