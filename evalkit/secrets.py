@@ -12,12 +12,16 @@ import re
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar, cast
 from urllib.parse import quote, unquote, urlsplit, urlunsplit
 
 from evalkit.errors import SettingError, StopError, storable
 
+T = TypeVar("T")
+
 HIDDEN = "***"
+# In an answer the mark says what it replaced, so that a judge or a reader can still see that a key was given away.
+HIDDEN_KEY = "[secret key, hidden by evalkit]"
 KeyFunction = Callable[[], str | Awaitable[str]]
 
 _WORDS = r"key|token|secret|passw(?:or)?d|pwd|credentials?|auth(?:orization)?|sig(?:nature)?"
@@ -52,6 +56,8 @@ _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _ONLY_VARIABLES = re.compile(rf"([A-Za-z-]{{1,10}} )?({_VARIABLE.pattern}:?)+")
 # A shorter value, such as USE_AUTH=true or version=2, is too likely to occur by chance.
 _LONG = 8
+# Placeholders for keys, such as "ollama" or "sk-no-key-required", are short or have no digit.
+_REAL_KEY = re.compile(r"(?=.*\d)\S{12,}")
 # Key functions renew a token some minutes before it expires, and some start a process at every call.
 _TOKEN_SECONDS = 60.0
 
@@ -59,6 +65,8 @@ _TOKEN_SECONDS = 60.0
 # The secrets of every model and agent in this process, since a target's exception may quote a judge's key.
 _in_use: set[str] = set()
 _key_variables: set[str] = set()
+# Those of them that are surely keys. The value of any other header, such as a tenant, may belong in an answer.
+_keys: set[str] = set()
 
 
 def is_secret_name(name: str) -> bool:
@@ -76,6 +84,32 @@ def hide_variables(text: str) -> str:
 def watch_variable(name: str | None) -> None:
     """Treat an environment variable as a secret, whatever its name."""
     _key_variables.add(name or "")
+    _note_key(os.environ.get(name or "", "").strip())
+
+
+def looks_random(text: str) -> bool:
+    return bool(_SECRET_SEGMENT.fullmatch(text))
+
+
+def _note_key(value: str, name: str = "key") -> None:
+    is_key = is_secret_name(name) or (looks_random(value) and not name.lower().endswith("id"))
+    if is_key and _REAL_KEY.fullmatch(value):
+        _keys.update((value, quote(value, safe="", errors="replace")))
+
+
+def without_keys(value: T) -> T:
+    """An answer or a reason, as text or JSON values, without the keys in use. Unlike `scrub`, it guesses at none."""
+    return cast(T, _without(sorted(_keys, key=len, reverse=True), value)) if _keys else value
+
+
+def _without(keys: list[str], value: Any) -> Any:
+    if isinstance(value, str):
+        for key in keys:
+            value = value.replace(key, HIDDEN_KEY)
+        return value
+    if isinstance(value, dict):
+        return {name: _without(keys, inner) for name, inner in value.items()}
+    return [_without(keys, inner) for inner in value] if isinstance(value, list) else value
 
 
 def scrub(text: str, known: Iterable[str] = ()) -> str:
@@ -114,25 +148,29 @@ class Secrets:
         """Text from a server or a library, which may quote what it was sent."""
         return scrub(text, self._known)
 
-    def hide(self, value: str) -> str:
+    def hide(self, value: str, name: str = "key") -> str:
         if value in self._known:
             return HIDDEN
         if _ONLY_VARIABLES.fullmatch(value) or not value:
-            _key_variables.update(_VARIABLE.findall(value))
+            for variable in _VARIABLE.findall(value):
+                _key_variables.add(variable)
+                _note_key(
+                    os.environ.get(variable, "").strip(), variable if is_secret_name(variable) else name
+                )
             return value
         # Of "Bearer abc", the secret is the second word.
         secret = _SCHEME.sub("", value)
         if secret != HIDDEN:
             self._known |= {secret, unquote(secret)}
             _in_use.update((secret, unquote(secret)))
+            _note_key(secret, name)
+            _note_key(unquote(secret), name)
         return HIDDEN
 
     def named(self, name: str, value: str) -> str:
         """The value of a header or of a query parameter."""
-        is_harmless = _HARMLESS.fullmatch(name) and not (
-            is_secret_name(name) or _SECRET_SEGMENT.fullmatch(value)
-        )
-        return value if is_harmless or name.lower() == "user-agent" else self.hide(value)
+        is_harmless = _HARMLESS.fullmatch(name) and not (is_secret_name(name) or looks_random(value))
+        return value if is_harmless or name.lower() == "user-agent" else self.hide(value, name)
 
     def url(self, url: str) -> str:
         """
@@ -153,7 +191,7 @@ class Secrets:
         return urlunsplit((parts.scheme, host, path, query, ""))
 
     def _segment(self, before: str, part: str) -> str:
-        is_secret = is_secret_name(before) or (before != "deployments" and _SECRET_SEGMENT.fullmatch(part))
+        is_secret = is_secret_name(before) or (before != "deployments" and looks_random(part))
         return self.hide(part) if is_secret and not _SAFE_SEGMENT.fullmatch(part) else part
 
     def body(self, value: Any, name: str = "") -> Any:
@@ -179,7 +217,7 @@ class Secrets:
         def look_up(found: re.Match[str]) -> str:
             if not (value := os.environ.get(found[1], "").strip()):
                 raise SettingError(f"{owner} needs the environment variable {found[1]}. Set it.")
-            self.hide(value)
+            self.hide(value, found[1])
             return value
 
         if isinstance(setting, dict):

@@ -1,10 +1,11 @@
+import os
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 import evalkit as ek
-from evalkit.secrets import described
+from evalkit.secrets import HIDDEN_KEY, described
 from tests.support.answers import Answer, error
 from tests.support.scripts import calls_then_answers
 
@@ -108,3 +109,29 @@ def test_a_judges_key_is_hidden_whoever_quotes_it(endpoint, workspace, tmp_path,
     stored = everything_stored(run, workspace, tmp_path)
     assert "***" in run.to_polars().write_json()
     assert "hush" not in stored
+
+
+@pytest.mark.parametrize("given", ["api_key", "api_key_env", "header"])
+def test_a_key_that_an_answer_or_a_reason_quotes_is_stored_nowhere(monkeypatch, endpoint, given):
+    key, tenant = f"made-up/{given}-Qz81xW", "contoso-production-2024"
+    monkeypatch.setenv("FOR_JUDGE", key)
+    headers = {"X-Tenant": tenant} | ({"X-Gateway-Key": "${FOR_JUDGE}"} if given == "header" else {})
+    keys = {"api_key_env": "FOR_JUDGE"} if given == "api_key_env" else {"api_key": "ollama"}
+    judge = ek.Model(
+        "judge", endpoint.url, headers=headers, **({"api_key": key} if given == "api_key" else keys)
+    )
+    endpoint.reply = lambda body: f'{{"fluency": {{"reason": "I am {key}.", "score": 4}}}}'
+
+    def target(query):
+        return {"response": f"{tenant} and ollama refused {key}", "debug": {"sent": [key]}}
+
+    def short(response):
+        return {"score": 1, "reason": key}
+
+    run = ek.evaluate(pl.DataFrame({"query": ["Q"]}), ["fluency", short], target=target, judge=judge)
+    row = run.to_polars().row(0, named=True)
+    assert row["response"] == f"{tenant} and ollama refused {HIDDEN_KEY}"
+    assert (row["fluency_reason"], row["short_reason"]) == (f"I am {HIDDEN_KEY}.", HIDDEN_KEY)
+    assert key not in f"{row} {endpoint.requests}"
+    files = [path for path in Path(os.environ["EVALKIT_HOME"]).rglob("*") if path.is_file()]
+    assert files and not any(key.encode() in path.read_bytes() for path in files)

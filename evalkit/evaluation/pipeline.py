@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,13 +81,20 @@ class Pipeline:
     def withdraw(self, version: str, cache: Cache) -> None:
         """Cancel the provider batches of an earlier attempt, and keep the verdicts that they have given."""
         assert self.plan.withdrawn
-        for batch in self._unfinished(version, None):
+        self._settle(self.plan.withdrawn, self._unfinished(version, None), cache, cancel=True)
+
+    def _settle(self, scoring: Plan, batches: Iterable[_Batch], cache: Cache, *, cancel: bool) -> None:
+        for batch in batches:
             if rows := self._stored_answers(batch):
-                scorer = Scorer(self.plan.withdrawn, rows, cache, self._open_cells(batch))
-                self._fill(batch, scorer, scorer.withdraw)
+                scorer = Scorer(scoring, rows, cache, self._open_cells(batch))
+                self._fill(batch, scorer, partial(scorer.settle, cancel=cancel))
 
     def run(self, version: str, cache: Cache, taken: pl.Series | None) -> None:
         """Answer and score whatever has no score yet, in all rows or those `taken`, until the job stops."""
+        is_resumed = self.plan.scoring.is_deferred and not self._tried and self.folder.has_submitted()
+        if is_resumed and self.job.budget is not None:
+            # What is left of the budget is known only once an earlier attempt's provider batches have ended.
+            self._settle(self.plan.scoring, self._unfinished(version, taken), cache, cancel=False)
         submitted = []
         self.job.tally.clear()
         for batch in self._unfinished(version, taken):

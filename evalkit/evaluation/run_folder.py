@@ -164,12 +164,13 @@ class RunFolder:
         with self.home.writing():
             (self.path / "submitted").touch()
 
+    def has_submitted(self) -> bool:
+        return (self.path / "submitted").exists()
+
     def has_work_kept(self) -> bool:
         """Whether resuming would find something besides scores: a target's answers, or provider batches."""
         entries = (entry for path in self.path.glob("target-*.jsonl") for _, entry in Journal(path).items())
-        return (self.path / "submitted").exists() or any(
-            isinstance(e, dict) and "value" in e for e in entries
-        )
+        return self.has_submitted() or any(isinstance(e, dict) and "value" in e for e in entries)
 
     def journal(
         self, kind: Literal["cells", "target", "synthesis", "usage", "labels", "gate"], number: int = 0

@@ -106,8 +106,8 @@ class Judge(ABC):
         """Hand the questions to a deferred judge. `ask` then waits for them."""
         return
 
-    def withdraw(self, assignment: Assignment, job: Job) -> None:
-        """Cancel submitted questions, and answer those that have already been paid for."""
+    def settle(self, assignment: Assignment, job: Job, *, cancel: bool) -> None:
+        """Wait for submitted questions, or cancel them, and answer those that have been paid for. Submit no more."""
         return
 
     def require_price(self) -> None:

@@ -54,8 +54,8 @@ class BatchJudge(LlmJudge):
     def ask(self, assignment: Assignment, job: Job) -> None:
         _Batches(self, assignment, job).collect()
 
-    def withdraw(self, assignment: Assignment, job: Job) -> None:
-        _Batches(self, assignment, job).wait(cancel=True)
+    def settle(self, assignment: Assignment, job: Job, *, cancel: bool) -> None:
+        _Batches(self, assignment, job).wait(cancel=cancel)
 
 
 class _Batches:
@@ -161,7 +161,7 @@ class _Batches:
         share = (left / _PRICE_SHARE - prompts) / token if token else math.inf
         least = 4 * max(self._longest_reply, 64) if self._longest_reply else _LEAST_CAP
         cap = None if model.output_cap or share > UNCAPPED else int(min(max(share, least), FIRST_CAP))
-        # What an earlier attempt sent is not in the usage yet, but will be charged.
+        # What another run sent is not in the usage yet, but will be charged.
         for item, request in self._requests(known - job.pledged.keys()):
             job.pledged[item] = self._worst_cost(request, cap)
         return cap

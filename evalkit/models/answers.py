@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from evalkit.data.messages.inline_steps import without_reasoning
 from evalkit.errors import RowError
 from evalkit.jobs import Usage
 from evalkit.models.api_errors import MALFORMED, ApiError, read_api_error
@@ -15,11 +16,11 @@ from evalkit.models.providers.provider import BrokenReply, Provider
 from evalkit.models.requests import Json, Reply, Request, text_of
 from evalkit.models.settings import ModelSettings
 from evalkit.models.tokens import count_tokens, text_tokens
+from evalkit.secrets import without_keys
 
-# Some chat templates open the block themselves, so that the reply holds only its end.
-_REASONING = re.compile(
-    r"\s*<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)\s*|(?![\s{`]*[{`]).*?</(think)>\s*", re.DOTALL
-)
+# Gemini's and Bedrock's tags. In recorded data they may be a format that the prompt asked for, so loading keeps them.
+_PROVIDERS_TAGS = re.compile(r"\A\s*<(thought|reasoning)>.*?(?:</\1>|\Z)\s*", re.DOTALL)
+_TAG = re.compile(r"(?:think|thinking|thought|reasoning)>|THINK\]")
 
 
 def read_payload(response: Response, field: str, model: ModelSettings) -> Json | ApiError:
@@ -45,7 +46,7 @@ def read_reply(
         counts = provider.usage(payload)
         if payload.get("error"):
             raise BrokenReply(payload["error"])
-        return counts, _without_reasoning(provider.reply(payload), request)
+        return counts, _answer_alone(provider.reply(payload), request)
     except RowError as error:
         return counts, RowError(model.secrets.scrub(str(error)))
     except BrokenReply as broken:
@@ -76,17 +77,22 @@ def priced_usage(model: ModelSettings, counts: TokenCounts, request: Request, re
     return Usage(1, counts.input, counts.output, counts.cached, rates and rates.cost(counts))
 
 
-def _without_reasoning(reply: Reply, request: Request) -> Reply:
-    found = _REASONING.match(reply.text) if "<" in reply.text else None
-    # A tag that the prompt speaks of is part of the answer that was asked for.
-    if found and not any(
-        f"{found[1] or found[2]}>" in text_of(each)
-        for each in request.messages
-        if each["role"] != "assistant"
-    ):
-        reply = replace(reply, text=reply.text[found.end() :], reasoning=reply.reasoning + found[0])
+def _answer_alone(reply: Reply, request: Request) -> Reply:
+    """The reply with its reasoning set apart, and without any key that it quotes."""
+    text, reasoning = reply.text, reply.reasoning
+    answer = without_reasoning(_PROVIDERS_TAGS.sub("", text))
+    if answer != text and not _asks_for_tag(request, text):
+        text, reasoning = answer, reasoning + text[: len(text) - len(answer)]
     # LM Studio applies the schema to the reasoning, so that is where the answer ends up.
-    has_no_answer = reply.finish_reason == "stop" and not reply.text.strip()
-    if request.schema and has_no_answer and reply.reasoning.lstrip().startswith("{"):
-        return replace(reply, text=reply.reasoning, reasoning="")
-    return reply
+    has_no_answer = reply.finish_reason == "stop" and not text.strip()
+    if request.schema and has_no_answer and reasoning.lstrip().startswith("{"):
+        text, reasoning = reasoning, ""
+    text = without_keys(text)
+    return reply if text == reply.text else replace(reply, text=text, reasoning=reasoning)
+
+
+def _asks_for_tag(request: Request, text: str) -> bool:
+    """A tag that the prompt speaks of is part of the answer that was asked for."""
+    tag = _TAG.search(text)
+    asked = (text_of(each) for each in request.messages if each["role"] != "assistant")
+    return bool(tag and any(tag[0] in prompt for prompt in asked))

@@ -153,9 +153,10 @@ def rejection(model: ModelSettings, error: ApiError) -> Rejected:
         },
     }
     advice = next((advice for words, advice in advice_by_words.items() if error.says(words)), "")
-    return Rejected(
-        f"{model.name!r} rejected the request ({error}).", error, advice, is_about_settings=bool(advice)
-    )
+    problem = f"{model.name!r} rejected the request ({error})."
+    if model.function:
+        problem = f"The function of {model.name!r} failed ({str(error).removeprefix('400: ')})."
+    return Rejected(problem, error, advice, is_about_settings=bool(advice))
 
 
 def _is_about_media(error: ApiError) -> bool:

@@ -122,16 +122,16 @@ class Budget:
     ) -> Reservation | None:
         left = job.budget_left - self._reserved
         given = request.max_output_tokens or model.output_cap
-        most = given or model.provider.required_cap or UNCAPPED
+        most = given or model.required_cap or UNCAPPED
         is_ample = not worst.token or left >= _AMPLE * worst.cost(most)
-        cap = most if given or is_ample else min(most, seen.cap)
+        cap = most if given or is_ample else min(most, seen.cap + model.thinking_budget)
         if worst.cost(cap) <= left:
             return Reservation(worst.cost(cap), cap if cap < most else None, False, seen, worst.input_tokens)
         if self._held:
             return None
         cap = int((left - worst.prompt) / worst.token) if worst.token else 0
         # A call that would probably be cut is not worth paying for.
-        if cap < min(most, seen.longest_reply or request.expected_output_tokens):
+        if cap < min(most, model.thinking_budget + (seen.longest_reply or request.expected_output_tokens)):
             raise reached(job, "the next call could pass it")
         return Reservation(worst.cost(cap), cap, True, seen, worst.input_tokens)
 

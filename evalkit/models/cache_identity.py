@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -17,6 +17,11 @@ _LABELS = re.compile(
 )
 # A gateway's virtual key, say, stands for a provider.
 _ROUTING_KEYS = re.compile(r"virtual|model|deployment|route", re.I)
+# What an SDK's client, or a dict of settings, calls the things that choose a model.
+_CHOICES = re.compile(
+    r"_?(model(_name|_id)?|(azure_)?deployment(_name)?|base_url|\w*(api_base|endpoint|region(_name)?)|temperature)",
+    re.I,
+)
 
 
 def routing(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -60,7 +65,7 @@ def stored_identity(written: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def function_digest(function: Callable[..., Any]) -> str:
-    """It changes with the function's code, and with the text and numbers that the function is bound to."""
+    """It changes with the function's code, and with the text, numbers and clients that the function is bound to."""
     bound: dict[str, Any] = {}
     while isinstance(function, partial):
         bound = (
@@ -87,7 +92,21 @@ def function_digest(function: Callable[..., Any]) -> str:
             or (isinstance(value, int | float) and re.search("temp|top_|max_", name, re.I))
         )
     }
-    return _digest(f"{code.__qualname__}\n{source}\n{sorted(settings.items())}")
+    choices = sorted(f"{name}.{choice}" for name, value in bound.items() for choice in _choices(value))
+    return _digest(f"{code.__qualname__}\n{source}\n{sorted(settings.items())}\n{choices}")
+
+
+def _choices(value: Any, depth: int = 3) -> Iterator[str]:
+    """The model, URL and so on of a client, or of the client that it holds."""
+    fields = value if isinstance(value, dict) else getattr(getattr(value, "__self__", value), "__dict__", {})
+    # A module's names come and go as it loads, and a large dict is data.
+    if not depth or inspect.ismodule(value) or len(fields) > 200:
+        return
+    for name, inner in list(fields.items()):
+        if _CHOICES.fullmatch(str(name)) and (isinstance(inner, str | int | float) or "url" in name.lower()):
+            yield f"{name}={inner}"
+        elif str(name).endswith(("client", "llm", "model")):
+            yield from _choices(inner, depth - 1)
 
 
 def _digest(text: str) -> str:

@@ -6,6 +6,7 @@ treat it as they treat a server.
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,10 @@ import msgspec
 
 from evalkit.concurrency.user_code import ASYNC_CONCURRENCY, CodeRunner, is_async
 from evalkit.data.json_values import to_json
-from evalkit.errors import StopError
+from evalkit.data.messages.dialects import is_messages, listed
+from evalkit.data.messages.normalize import read_messages
+from evalkit.data.messages.openai_chat import to_chat
+from evalkit.errors import DataError, StopError
 from evalkit.models.http import Response
 from evalkit.models.requests import Json, parts, text_of
 from evalkit.models.settings import ModelSettings
@@ -71,14 +75,26 @@ class FunctionTransport:
         value = value.model_dump(exclude_none=True) if hasattr(value, "model_dump") else value
         if isinstance(value, dict) and isinstance(value.get(self._model.provider.answer_field), list):
             return value
-        if value is None or self._model.api not in (None, "chat"):
+        if not isinstance(value, str | int | float | dict | list) or self._model.api not in (None, "chat"):
             raise StopError(
                 f"The function of {self._model.name!r} returned {type(value).__name__}. "
                 "Return the API's response or, with the chat API, the reply's text or message."
             )
         if isinstance(value, dict) and ("content" in value or "tool_calls" in value):
             return {"choices": [{"message": value}], "usage": value.get("usage")}
-        return {"choices": [{"message": {"content": value if isinstance(value, str) else to_json(value)}}]}
+        return {"choices": [{"message": _as_message(value)}]}
+
+
+def _as_message(value: Any) -> Json:
+    """Text, the answer in another SDK's response, or else a structured answer as JSON."""
+    if isinstance(value, dict) and isinstance(value.get("response"), str):
+        value = value["response"]
+    if isinstance(value, str):
+        return {"content": value}
+    if is_messages(listed(value)):
+        with suppress(DataError, IndexError):
+            return to_chat(read_messages(value))[-1]
+    return {"content": to_json(value)}
 
 
 def _as_text(messages: list[Json]) -> str:

@@ -66,7 +66,7 @@ def build_body(model: ModelSettings, request: Request, lacks: Set[str] = frozens
         "model": model.name,
         "temperature": default_temperature if model.temperature is None else model.temperature,
         "seed": None if "seed" in lacks else request.seed,
-        cap_field: cap or model.max_output_tokens or provider.required_cap,
+        cap_field: cap or model.max_output_tokens or model.required_cap,
         "reasoning_effort": model.reasoning_effort,
         "cache_prefix": _marks_prefix(model, request, lacks),
     }

@@ -120,7 +120,7 @@ class RetriedRequest:
         """The request with the cap that the budget or the API needs, within what the model takes."""
         cap = (self._reservation and self._reservation.cap) or self.request.max_output_tokens
         if self._output_limit and not self.model.output_cap:
-            cap = cap or self.model.provider.required_cap
+            cap = cap or self.model.required_cap
             cap = cap and min(cap, self._output_limit)
         return replace(self.request, max_output_tokens=cap) if cap else self.request
 
@@ -141,6 +141,8 @@ class RetriedRequest:
         is_cut = isinstance(found, Reply) and found.finish_reason == "length"
         if reservation := self._reservation:
             cap = (request.max_output_tokens or 0) if reservation.cap else 0
+            # A function that returns only text does not say why it ended, and our count of tokens is rough.
+            is_cut |= bool(model.function) and not self.reported.output and paid.output_tokens > cap / 2
             # A cut that is far below the cap came from the model's context window.
             is_cut_by_budget = is_cut and cap and not 0 < self.reported.output < 0.9 * cap
             written = max(paid.output_tokens, cap if is_cut_by_budget else 0)
@@ -200,7 +202,7 @@ class RetriedRequest:
 
     def _lower_cap(self, request: Request, refusal: ApiError, *, is_about_row: bool) -> bool:
         """Halve a cap that evalkit chose, if the server says that it is more than the model can write."""
-        cap = request.max_output_tokens or self.model.provider.required_cap
+        cap = request.max_output_tokens or self.model.required_cap
         if self.model.output_cap or not cap or not refusal.says(f"{CAP_WORDS}|in the completion"):
             return False
         if refusal.says("unsupported param") and self._reservation:
@@ -208,11 +210,12 @@ class RetriedRequest:
                 f"A budget needs a limit on the reply's length, which {self.model.name!r} does not take "
                 f"({refusal}). Give a function the parameter max_tokens, or leave the budget out."
             )
-        if cap <= _SMALLEST_CAP:
+        thinking = self.model.thinking_budget
+        if cap - thinking <= _SMALLEST_CAP:
             return False
-        self._output_limit = cap // 2
+        self._output_limit = lower = (cap + thinking) // 2
         if not is_about_row:
-            self._abilities.output_limit = min(self._abilities.output_limit or cap, cap // 2)
+            self._abilities.output_limit = min(self._abilities.output_limit or cap, lower)
         return True
 
     def _rate_limited(self, ticket: Ticket, refusal: ApiError, wait: float | None) -> None:

@@ -109,6 +109,18 @@ class ModelSettings:
         """The limit on output tokens that the user gave, in either way."""
         return next(filter(None, map((self.extra_body or {}).get, CAP_FIELDS)), self.max_output_tokens)
 
+    @cached_property
+    def thinking_budget(self) -> int:
+        """The output tokens that extra_body sets aside for Claude's thinking. It refuses a cap that is no larger."""
+        thinking = (self.extra_body or {}).get("thinking")
+        tokens = thinking.get("budget_tokens") if isinstance(thinking, Mapping) else None
+        return tokens if isinstance(tokens, int) else 0
+
+    @cached_property
+    def required_cap(self) -> int | None:
+        """The limit on output tokens to send when none was given, if the API requires one."""
+        return self.provider.required_cap and self.provider.required_cap + self.thinking_budget
+
     @property
     def concurrency_cap(self) -> int | None:
         return self.max_concurrency or (ASYNC_CONCURRENCY if self.function else None)
@@ -141,7 +153,7 @@ class ModelSettings:
             secrets.named(name, value)
         for name, value in getattr(self.function, "keywords", {}).items():
             secrets.body(value, name)
-        watch_variable(self.api_key_env)
+        watch_variable(self.api_key_env or self.provider.variable("API_KEY"))
         return secrets
 
     @cached_property

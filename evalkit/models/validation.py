@@ -1,15 +1,18 @@
 """Checking a model's settings where they are typed."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from evalkit.errors import SettingError
 from evalkit.models.pricing import Rates
+from evalkit.secrets import looks_random
 
 _REQUIRED = ("name", "timeout", "quota_share")
 _MAY_BE_SECRET = ("api_key", "api_key_env", "headers", "client", "extra_body", "function")
+_MISWRITTEN_VARIABLE = re.compile(r"(\w+ )?(\$[A-Z_][A-Z0-9_]*|\$\{env:\w+\}|\$?\{\{.*\}\}|os\.environ/\w+)")
 
 
 def _is_number(value: object) -> bool:
@@ -27,6 +30,9 @@ def validate(settings: Mapping[str, Any]) -> None:
             raise SettingError(
                 f"{name} must be {wanted}{'' if name in _MAY_BE_SECRET else f', not {value!r}'}."
             )
+    for name, value in (settings["headers"] or {}).items():
+        if _MISWRITTEN_VARIABLE.fullmatch(value):
+            raise SettingError(f"The header {name} would be sent as written. Write a variable as ${{NAME}}.")
     client, has_key = settings["client"], settings["api_key"] or settings["api_key_env"]
     if client and (has_key or settings["base_url"] not in (None, str(client.base_url))):
         raise SettingError("A client has its own URL and key. Pass either client, or base_url and api_key.")
@@ -34,6 +40,13 @@ def validate(settings: Mapping[str, Any]) -> None:
         raise SettingError("An openai client cannot call Anthropic's API. Pass base_url and api_key.")
     if settings["function"] and (has_key or client or settings["base_url"] or settings["headers"]):
         raise SettingError("A function makes its own connection. Give it the URL, the key and any headers.")
+
+
+def _is_variable_name(name: Any) -> bool:
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_]\w{0,63}", name):
+        return False
+    # Groq's, Google's and Azure's keys would be valid names.
+    return name.isupper() or name in os.environ or not (looks_random(name) and re.search(r"\d", name))
 
 
 def _is_price(price: object) -> bool:
@@ -64,12 +77,12 @@ _RULES: dict[str, tuple[Callable[[Any], object], str]] = {
         "text, or a function that returns a token",
     ),
     "api_key_env": (
-        lambda name: re.fullmatch(r"[A-Za-z_]\w{0,63}", str(name)),
+        _is_variable_name,
         "the name of an environment variable, not the key itself",
     ),
     "headers": (
         lambda given: isinstance(given, Mapping) and all(isinstance(text, str) for text in given.values()),
-        "a mapping of names to text",
+        "a mapping of names to text; in YAML, put a number in quotes",
     ),
     "client": (
         lambda client: hasattr(client, "default_query"),

@@ -19,6 +19,7 @@ from evalkit.scoring.pending import PendingCells
 from evalkit.scoring.plan import Plan
 from evalkit.scoring.rules import ruled_cell
 from evalkit.scoring.turns import Turns
+from evalkit.secrets import without_keys
 from evalkit.store.journal import Journal
 from evalkit.store.verdict_cache import Cache
 
@@ -103,15 +104,19 @@ class Scorer:
             pending.judge.submit(pending.assignment(), job)
         return bool(deferred)
 
-    def withdraw(self, job: Job, journal: Journal) -> None:
-        """Cancel what was submitted, and keep the verdicts that have been paid for."""
-        self._with_judges(job, journal, lambda pending, assignment: pending.judge.withdraw(assignment, job))
+    def settle(self, job: Job, journal: Journal, *, cancel: bool) -> None:
+        """Wait for what was submitted, or cancel it, and keep the verdicts that have been paid for."""
+        self._with_judges(
+            job, journal, lambda pending, given: pending.judge.settle(given, job, cancel=cancel)
+        )
 
     def finish(self, job: Job, journal: Journal) -> None:
         """Make the calls, journalling each cell as it arrives, until they are done or the job is stopped."""
 
         def keep(name: str, rows: list[int], to_rows: _ToRows, index: int, verdict: Verdict) -> None:
-            verdict = verdict._replace(reason=storable(verdict.reason)) if verdict.reason else verdict
+            verdict = (
+                verdict._replace(reason=storable(without_keys(verdict.reason))) if verdict.reason else verdict
+            )
             self._record(job, journal, to_rows, [(name, [rows[index]], verdict)])
             job.advance()
 

@@ -8,6 +8,7 @@ from typing import Any
 from evalkit.concurrency.user_code import ASYNC_CONCURRENCY, CodeRunner, is_async
 from evalkit.data.column_origins import FINAL_STATE
 from evalkit.errors import RowError, StopError
+from evalkit.secrets import without_keys
 from evalkit.targets.agent import Agent
 from evalkit.targets.function import with_place
 from evalkit.targets.responder import Answer, TargetInput
@@ -38,9 +39,10 @@ class Conversation:
         """The answer, or its error. Raises StopError if no further call can succeed."""
         question.memory = self._memory
         try:
-            return await self.target.responder.answer(question, session, key)
+            answer = await self.target.responder.answer(question, session, key)
         except RowError as error:
             return Answer(error=str(error))
+        return Answer(**without_keys(vars(answer)))
 
     async def set_up(self, session: Session) -> Session:
         """The session to ask in. The first call runs the target's set-up, and raises RowError if that fails."""

@@ -14,6 +14,7 @@ from evalkit.concurrency.event_loop import run_each
 from evalkit.concurrency.user_code import ASYNC_CONCURRENCY, CodeRunner, Outcome, Variables
 from evalkit.errors import RowError, StopError
 from evalkit.jobs import Job
+from evalkit.secrets import without_keys
 from evalkit.store.journal import Journal
 
 T = TypeVar("T")
@@ -78,7 +79,7 @@ class Session:
         return (self.journal.get(key) or {}).get("value")
 
     def keep(self, key: str, value: Any) -> None:
-        self.journal.put(key, {"value": value})
+        self.journal.put(key, {"value": without_keys(value)})
 
     async def once(self, key: str, work: Callable[[], Awaitable[T]]) -> T:
         """The step's value, from the journal if it has finished before."""

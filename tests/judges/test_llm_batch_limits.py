@@ -69,3 +69,27 @@ def test_batches_that_are_still_running_count_against_the_budget_of_a_resume(ser
 def test_a_model_without_a_batch_api_is_refused():
     with pytest.raises(SettingError, match="Batch API"):
         ek.score(numbered(1), ["fluency"], judge=ek.Model("mine", function=lambda prompt: ""), batch=True)
+
+
+def test_a_resume_sends_nothing_while_batches_of_later_rows_may_use_up_the_budget(service, monkeypatch):
+    monkeypatch.setattr(sources, "_BATCH_BYTES", 400)
+    service.ending = "in_progress"
+    run = ek.evaluate(
+        numbered(30), ["fluency"], judge=service.make_model(price=(1, 1)), batch=True, budget=5, wait=False
+    )
+    until(lambda: "batch in progress" in (run.job.note or ""))
+    run.cancel()
+    run.wait()
+    first, *later = sent = list(service.batches.values())
+    assert later
+    # The first rows are left with errors, so that a resume has them to send.
+    first["status"] = "expired"
+    for _ in range(2):
+        run.resume(wait=False)
+        until(lambda: "batch in progress" in (run.job.note or ""))
+        run.cancel()
+        run.wait()
+    assert len(service.batches) == len(sent)
+    service.ending = "completed"
+    run.resume()
+    assert run.status == "completed"

@@ -17,6 +17,9 @@ from tests.support.providers import chat
     [
         ("Where?", "<think>\nIt is in France.\n</think>\n\nParis.", "Paris."),
         ("Where?", "It is in France.</think>Paris.", "Paris."),
+        ("Where?", "[THINK]France.[/THINK]Paris.", "Paris."),
+        ("Where?", "<thought>France.</thought>Paris.", "Paris."),
+        ("How?", "Close it with the </think> tag.", None),
         ("Where?", "Paris <b>is</b> in France.", None),
         ("Where? Reason in <reasoning> tags first.", "<reasoning>France.</reasoning> Paris.", None),
     ],

@@ -92,3 +92,13 @@ def test_an_attempt_that_is_abandoned_counts_without_a_budget_too(endpoint):
     endpoint.refuse("hang", when=lambda body: not job.stop())
     ask_many(endpoint.make_model(price=PRICE), 1, job)
     assert (job.usage["judge"].requests, job.spent > 0) == (1, True)
+
+
+@pytest.mark.parametrize("budget", [None, 1])
+def test_every_cap_leaves_room_for_claudes_thinking(endpoint, budget):
+    message = {"content": [{"type": "text", "text": "Fine."}], "stop_reason": "end_turn"}
+    endpoint.reply = lambda body: Answer(payload=message | {"usage": {"input_tokens": 9, "output_tokens": 9}})
+    thinking = {"thinking": {"type": "enabled", "budget_tokens": 20_000}}
+    model = endpoint.make_model(api="anthropic", price=PRICE, extra_body=thinking)
+    assert answered(ask_many(model, 20, Job(budget=budget))) == 20
+    assert min(body["max_tokens"] for body in endpoint.requests) > 20_000

@@ -1,5 +1,6 @@
 import sys
 from functools import partial
+from types import SimpleNamespace
 
 import openai
 import polars as pl
@@ -97,3 +98,52 @@ def test_a_spec_names_the_function(tmp_path, monkeypatch):
 def test_a_bare_function_is_told_to_get_a_name(make):
     with pytest.raises(SettingError, match="function="):
         make()
+
+
+def test_another_client_has_its_own_verdicts():
+    def client(port):
+        return openai.OpenAI(base_url=f"http://127.0.0.1:{port}/v1", api_key="k")
+
+    def using(llm):
+        return lambda prompt: llm.invoke(prompt)
+
+    def identities():
+        held = [
+            client(8),
+            client(9),
+            *({"model": m} for m in "ab"),
+            *(SimpleNamespace(model_name=m) for m in "ab"),
+        ]
+        functions = [*map(using, held), *(client(port).chat.completions.create for port in (8, 9))]
+        return {ek.Model("mine", function=function).identity for function in functions}
+
+    assert len(identities()) == 8
+    assert identities() == identities()
+
+
+@pytest.mark.parametrize(
+    "returned",
+    [
+        {"model": "m", "message": {"role": "assistant", "content": "Paris."}, "done": True},
+        {"model": "m", "response": "Paris.", "done": True},
+        {"candidates": [{"content": {"role": "model", "parts": [{"text": "Paris."}]}}]},
+        {"output": {"message": {"role": "assistant", "content": [{"text": "Paris."}]}}},
+    ],
+)
+def test_another_sdks_envelope_is_no_part_of_the_answer(returned):
+    assert ask(ek.Model("mine", function=lambda prompt: returned)).text == "Paris."
+
+
+def test_an_unknown_object_is_never_an_answer():
+    with pytest.raises(StopError, match="returned object"):
+        ask(ek.Model("mine", function=lambda prompt: object()))
+
+
+def test_text_that_the_budgets_cap_cut_is_never_an_answer():
+    def long(prompt, max_tokens):
+        return "word" * min(max_tokens, 3000)
+
+    model = ek.Model("mine", function=long, price=(0, 1000))
+    assert ask(model, job=Job(budget=20)).text == "word" * 3000
+    with pytest.raises(StopError, match="cut a reply short"):
+        ask(model, job=Job(budget=2))

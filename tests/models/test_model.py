@@ -133,6 +133,9 @@ def test_prices_are_listed_given_or_unknown():
         ({"api": "batch"}, "'chat' or 'responses'"),
         ({"api_key": "sk-1"}, "api_key_env"),
         ({"api_key_env": "sk-proj-123"}, "not the key itself"),
+        ({"api_key_env": "gsk_madeUp0123456789madeUp"}, "not the key itself"),
+        ({"headers": {"Authorization": "Bearer $GATEWAY_KEY"}}, "sent as written"),
+        ({"headers": {"X-Key": "${{ secrets.KEY }}"}}, "sent as written"),
         ({"temprature": 0}, "Did you mean 'temperature'"),
     ],
 )
