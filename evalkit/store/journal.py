@@ -1,5 +1,6 @@
 """An append-only record of finished work, which survives a killed process."""
 
+import os
 from collections.abc import ItemsView
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Any
 import msgspec
 
 from evalkit.errors import StopError
+
+_APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 
 
 class Journal:
@@ -43,9 +46,13 @@ class Journal:
     def _write(self, line: bytes) -> None:
         assert self._path
         try:
-            with self._path.open("ab", buffering=0) as file:
-                if file.write(line) < len(line):
+            # This runs twice for each request, and a file object would double its cost.
+            file = os.open(self._path, _APPEND, 0o666)
+            try:
+                if os.write(file, line) < len(line):
                     raise OSError("only a part of a line was written")
+            finally:
+                os.close(file)
         except OSError as error:
             raise StopError(
                 f"{self._path} cannot be written: {error}. Free some disk space, then resume."

@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from weakref import WeakSet
 
 from evalkit.errors import StopError
 from evalkit.jobs import Job
@@ -45,6 +46,7 @@ class Pacer:
         self.reconnects = False
         self._limited_at = -math.inf
         self._queue: list[tuple[int, int, Ticket]] = []
+        self._jobs: WeakSet[Job] = WeakSet()
         self._entries = 0
         self._timer: asyncio.TimerHandle | None = None
         self._last_dropped = self._last_busy = 0.0
@@ -64,6 +66,7 @@ class Pacer:
             self._reset()
         ticket = Ticket(model, job, tokens, asyncio.get_running_loop().create_future())
         self._entries += 1
+        self._jobs.add(job)
         heapq.heappush(self._queue, (not urgent, self._entries, ticket))
         if self._queue[0][2] is ticket:
             self._admit()
@@ -134,10 +137,10 @@ class Pacer:
 
     def _drop_withdrawn(self) -> None:
         """Remove a stopped job's requests at once, wherever they are in the queue."""
-        kept = [entry for entry in self._queue if not _is_withdrawn(entry[2])]
-        if len(kept) < len(self._queue):
-            heapq.heapify(kept)
-            self._queue = kept
+        if stopped := [job for job in self._jobs if job.stopped]:
+            self._jobs -= stopped
+            self._queue = [entry for entry in self._queue if not _is_withdrawn(entry[2])]
+            heapq.heapify(self._queue)
 
     def _wait(self, ticket: Ticket, now: float) -> float:
         model, job = ticket.model, ticket.job
