@@ -32,6 +32,7 @@ from .evaluation.history import trends as trends
 from .evaluation.run import Run as Run
 from .evaluation.save_run import save_run as save_run
 from .evaluation.sources import Dataset as Dataset
+from .evaluation.sources import File as File
 from .evaluation.sources import Simulation as Simulation
 from .evaluation.sources import Synthetic as Synthetic
 from .evaluation.sources import Traces as Traces

@@ -13,7 +13,7 @@ from evalkit.data.appending import with_new_rows
 from evalkit.data.frames import to_polars
 from evalkit.data.identity import IDENTITY
 from evalkit.data.messages.schema import Scope
-from evalkit.data.readers.load import read_batches
+from evalkit.data.readers.load import load, read_batches
 from evalkit.data.traces import load_traces, resolve_range
 from evalkit.errors import SettingError
 from evalkit.models.model import Model, as_model
@@ -23,6 +23,23 @@ from evalkit.store.workspace import workspace
 
 _BATCH_BYTES = 32_000_000
 _LAZY_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class File:
+    """A file that needs reading options. The arguments are those of `load`; each run reads the file again."""
+
+    path: str | Path
+    _: KW_ONLY
+    encoding: str | None = None
+    separator: str | None = None
+    header_row: int | None = None
+    sheet: str | None = None
+    key: str | None = None
+    local_media: bool = False
+
+    def __post_init__(self) -> None:
+        vars(self).update(path=Path(self.path).expanduser().absolute())
 
 
 @dataclass(frozen=True)
@@ -113,14 +130,14 @@ class DaskFrame:
 
 
 InMemory = pl.DataFrame | pl.LazyFrame | DaskFrame
-Existing = Path | Dataset | Traces | InMemory
+Existing = Path | File | Dataset | Traces | InMemory
 Source = Existing | Synthetic | Simulation
 
 
 def as_source(data: Any) -> Source:
     if isinstance(data, str | os.PathLike):
         return Path(data).expanduser().absolute()
-    if isinstance(data, Dataset | Traces | Synthetic | Simulation | pl.LazyFrame | DaskFrame):
+    if isinstance(data, File | Dataset | Traces | Synthetic | Simulation | pl.LazyFrame | DaskFrame):
         return data
     if is_dask(data):
         return DaskFrame(data)
@@ -139,6 +156,8 @@ def name_of(source: Source) -> str:
     match rows_source(source):
         case Path() as path:
             return path.name
+        case File(file):
+            return Path(file).name
         case Dataset(name):
             return name
         case Traces(origin):
@@ -152,6 +171,8 @@ def batches(source: Existing, scope: Scope | None = None) -> Iterator[pl.DataFra
     """The rows, a bounded amount at a time. There is always a first batch, which has the schema."""
     if isinstance(source, Path):
         yield from read_batches(source)
+    elif isinstance(source, File):
+        yield from batches(load(**vars(source)))
     elif isinstance(source, Dataset):
         yield from map(read_part, source.parts())
     elif isinstance(source, Traces):

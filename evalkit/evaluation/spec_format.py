@@ -17,7 +17,7 @@ from evalkit.criteria.function_names import find_function, find_object
 from evalkit.criteria.serialization import read_model as read_model
 from evalkit.data.traces import AppInsights
 from evalkit.errors import SettingError
-from evalkit.evaluation.sources import Dataset, InMemory, Simulation, Synthetic, Traces, save_dataset
+from evalkit.evaluation.sources import Dataset, File, InMemory, Simulation, Synthetic, Traces, save_dataset
 from evalkit.models.cache_identity import stored_identity
 from evalkit.settings import as_list, from_settings
 from evalkit.targets.agent import Agent
@@ -26,6 +26,7 @@ from evalkit.targets.hosted import HostedAgent
 from evalkit.targets.target import Target
 
 _SOURCES: dict[str, Any] = {
+    "file": File,
     "dataset": Dataset,
     "traces": Traces,
     "synthetic": Synthetic,
@@ -33,7 +34,16 @@ _SOURCES: dict[str, Any] = {
 }
 _SOURCE_NAMES = {made_by: kind for kind, made_by in _SOURCES.items()}
 # Settings of a model or a target that decide how it is called, and not what it answers.
-_OPERATIONAL = {"api_key_env", "headers", "price", "timeout", "idempotent", "concurrency", "max_concurrency"}
+_OPERATIONAL = {
+    "api_key",
+    "api_key_env",
+    "headers",
+    "price",
+    "timeout",
+    "idempotent",
+    "concurrency",
+    "max_concurrency",
+}
 _OPERATIONAL |= {"requests_per_minute", "tokens_per_minute", "quota_share", "max_input_tokens"}
 # The variable that holds a framework's agent. Its fingerprint tells whether the agent has changed.
 _OPERATIONAL |= {"framework"}
@@ -103,6 +113,7 @@ def read_source(written: Any, folder: Path) -> Any:
         kind,
         model=partial(read_model, folder=folder),
         user=partial(read_model, folder=folder),
+        path=partial(read_path, folder=folder),
         scenarios=partial(read_source, folder=folder),
         files=lambda files: [read_path(file, folder) for file in as_list(files)],
         source=partial(_read_trace_source, folder=folder),

@@ -35,6 +35,13 @@ def write(home: Workspace, spec: Any, name: str, version: str) -> None:
         draft.write_text(json.dumps(spec, ensure_ascii=False, indent=2), encoding="utf-8")
 
 
+def delete(home: Workspace, name: str) -> None:
+    """Remove every version of a rubric."""
+    with locked(home):
+        for path in versions(home, name).values():
+            path.unlink()
+
+
 def _stem(name: str) -> str:
     # Some file systems ignore case or rewrite accents, so the hash is what tells names apart.
     return f"{re.sub('[^A-Za-z0-9_]', '', name[:40])}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"

@@ -10,7 +10,6 @@ from evalkit.evaluation.run import Run
 from evalkit.evaluation.spec import Spec
 from evalkit.targets.target import as_target
 from evalkit.widgets import markup, ui
-from evalkit.widgets.forms.password_field import field_lock
 from evalkit.widgets.playground import chat_page
 from evalkit.widgets.results.run_list import list_page, runs_page
 from evalkit.widgets.state.chat import Chat
@@ -27,7 +26,6 @@ class Wizard(ui.Box):
     def __init__(self, draft: Draft, chat: Chat | None = None) -> None:
         self.draft, self.notebook, self.chat = draft, draft.notebook, chat
         self.runs: list[Run] = []
-        field_lock()
         pages = {"New evaluation": self.open_steps, "Evaluations": self.open_list}
         pages = {"Playground": self.open_chat, **pages} if chat else pages
         self._tabs = {name: ui.button(name, action) for name, action in pages.items()}

@@ -5,6 +5,8 @@ import threading
 
 import ipywidgets as w
 
+from evalkit.widgets.forms.browser_controls import BrowserControl
+
 
 class WidgetDriver:
     def __init__(self, wizard):
@@ -35,7 +37,11 @@ class WidgetDriver:
             self.settle()
 
     def set(self, label, value):
-        self.find(label, w.ValueWidget).value = value
+        field = self.find(label, (w.ValueWidget, BrowserControl))
+        if field.has_trait("value"):
+            field.value = value
+        else:
+            field._handle_custom_msg({"text": value}, [])
         self.settle()
 
     @property

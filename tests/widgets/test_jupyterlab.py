@@ -92,9 +92,9 @@ def test_a_dataset_is_uploaded_mapped_judged_and_exported_and_the_key_is_not_sav
     user.shot("scope")
     user.next("Where do the rows come from?")
     user.click("Upload")
-    user.see("Above 10 MB")
+    user.see("Parquet or xlsx")
     with user.page.expect_file_chooser() as chooser:
-        user.wizard.locator(".widget-upload").click()
+        user.click("Choose a file…")
     chooser.value.set_files(user.folder / "answers.csv")
     user.see("1–5 of 30")
     user.click("Later rows")
@@ -110,8 +110,9 @@ def test_a_dataset_is_uploaded_mapped_judged_and_exported_and_the_key_is_not_sav
     user.click("LLM judge")
     user.type("Endpoint", llm.url)
     with user.busy_cell():
-        user.wizard.locator("input[type=password]:disabled").wait_for()
-    user.type("API key", KEY)
+        # The kernel is busy, so it can have emptied nothing by the time of the save.
+        user.type("API key", KEY)
+        assert KEY not in user.save()
     user.click("List models")
     user.pick("Listed models", "judge")
     user.click("Test connection")
@@ -126,11 +127,25 @@ def test_a_dataset_is_uploaded_mapped_judged_and_exported_and_the_key_is_not_sav
     user.click("Save and add")
     user.field("polite").wait_for()
     saved = user.save()
-    assert "PasswordModel" in saved and KEY not in saved
+    assert '"view": "key"' in saved and KEY not in saved
     submit_and_export(user, "dataset")
     assert llm.headers[-1]["authorization"] == f"Bearer {KEY}"
     stored = [path for path in user.folder.rglob("*") if path.is_file()]
     assert KEY not in user.save() and not [path for path in stored if KEY.encode() in path.read_bytes()]
+
+
+def test_a_file_over_the_size_of_a_message_is_uploaded(user):
+    rows = pl.DataFrame({"query": range(3000)}).with_columns(response=pl.lit("So it is. " * 400))
+    rows.write_csv(user.folder / "large.csv")
+    user.open("wizard = ek.wizard('support.csv')")
+    user.click("Data", "Upload")
+    for name, shown in (("large.csv", "1–5 of 3,000"), ("support.csv", "1–5 of 30")):
+        with user.page.expect_file_chooser() as chooser:
+            user.click("Choose a file…")
+        chooser.value.set_files(user.folder / name)
+        user.see(shown)
+        (kept,) = user.folder.glob(f".evalkit/uploads/*/{name}")
+        assert kept.read_bytes() == (user.folder / name).read_bytes()
 
 
 def test_a_model_answers_synthetic_questions(user):
@@ -330,6 +345,9 @@ def test_images_are_shown_and_sounds_can_be_played(user):
 
 def test_the_playground_chats_scores_and_leads_to_an_evaluation(user):
     user.open("wizard = ek.playground(returns_bot, judge=model)")
+    user.field("Message").press("Enter")
+    user.type("Message", "A draft")
+    assert user.run("print(wizard.chat.pending, wizard.chat.messages)") == "None []"
     user.field("Message").fill("How long do I have to return boots?")
     user.field("Message").press("Enter")
     user.see("You have 30 days from delivery.")

@@ -76,7 +76,13 @@ def accepted_values(metadata: Mapping[str, Any] | None, **filters: Any) -> dict[
 
 
 def ids_of(turn: TracedTurn) -> list[str]:
-    return [turn.trace_id, turn.conversation_id, *turn.traces]
+    exact = [exact_id(turn.conversation_id), exact_id(turn.conversation_id, turn.number)]
+    return [turn.trace_id, turn.conversation_id, *turn.traces, *exact]
+
+
+def exact_id(conversation_id: str, turn: int | None = None) -> str:
+    """The id of one turn, or of one conversation. A trace's id may stand for several of either."""
+    return f"{conversation_id}#{turn or '*'}"
 
 
 def _value(turn: TracedTurn, name: str) -> str | None:

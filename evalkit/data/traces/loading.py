@@ -63,7 +63,8 @@ def load_traces(
         agent: A name, or Foundry's `name:version`. An agent that only works for others gives its own turns.
         since: An age (`"12h"`, `"7d"`, `"3m"`; a month is 30 days), or a date or time, in UTC unless it names a zone.
         until: The same, for the end. Both ends are included, and a bare date is the whole day.
-        ids: Trace ids or conversation ids.
+        ids: Trace ids or conversation ids. `"CONVERSATION_ID#2"` is its second turn alone, and `"CONVERSATION_ID#*"`
+            the conversation without others of the same trace.
         user_id: One user's id, or several. `release` and `environment` work alike.
         release: The version of the service or the agent.
         environment: Such as "production".

@@ -12,6 +12,7 @@ from evalkit.errors import DataError, SettingError
 from evalkit.evaluation.history import datasets
 from evalkit.formatting import counted, moment
 from evalkit.widgets import markup, ui
+from evalkit.widgets.forms.browser_controls import upload_button
 from evalkit.widgets.state.data_choices import DataChoice, Location, RecordingsChoice, keep_upload
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.ui import Action, Box, Widget
@@ -29,16 +30,7 @@ _LISTED = 1000
 
 
 def uploader(endings: Sequence[str], take: Callable[[Path], Any], several: bool = False) -> Widget:
-    def receive(uploads: Sequence[Any]) -> None:
-        if uploads:
-            # Left in the widget, the file would be saved with the notebook.
-            made.value = ()
-        for upload in uploads:
-            take(keep_upload(upload.name, bytes(upload.content)))
-
-    made = ui.make(w.FileUpload, description="Upload", accept=",".join(endings), multiple=several)
-    made.observe(lambda event: ui.guarded(made, lambda: receive(event.new)), "value")
-    return made
+    return upload_button(endings, lambda name, content: take(keep_upload(name, content)), several)
 
 
 def browser(endings: Sequence[str], chosen: Path | None, take: Callable[[Path], Any]) -> Box:
@@ -124,7 +116,7 @@ def data_picker(
                 markup.small("Of the Log Analytics workspace. It signs in as `az login` did."),
             ]
         if location == "upload":
-            hint = markup.small("CSV, JSONL, JSON, Parquet or xlsx. Above 10 MB, choose it under File.")
+            hint = markup.small("CSV, JSONL, JSON, Parquet or xlsx.")
             return [Box(uploader(DATA, lambda path: pick("upload", path)), hint, look="across middle")]
         chosen = origin.place if origin.location == "disk" else None
         return [browser(DATA, chosen, lambda path: pick("disk", path))]

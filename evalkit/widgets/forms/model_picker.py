@@ -9,9 +9,10 @@ from evalkit.errors import SettingError
 from evalkit.formatting import counted, duration
 from evalkit.models.addresses import address, default_url
 from evalkit.widgets import markup, ui
-from evalkit.widgets.forms.password_field import password
+from evalkit.widgets.forms.browser_controls import key_field
 from evalkit.widgets.state.notebook import Notebook
-from evalkit.widgets.state.target_choices import TYPED_KEY_PREFIX, Endpoint, ModelChoice, key_variables
+from evalkit.widgets.state.python_code import TYPED_KEY_PREFIX
+from evalkit.widgets.state.target_choices import Endpoint, ModelChoice, key_variables
 from evalkit.widgets.ui import Action, Box, Widget
 
 
@@ -36,12 +37,17 @@ def endpoint_fields(
         say()
 
     def move(url: str) -> None:
+        had_key = endpoint.variable
         try:
             endpoint.move(url.strip())
         except SettingError:
             where.value = endpoint.url
             raise
         offer()
+        if had_key and not endpoint.variable:
+            raise SettingError(
+                "The key was given for another address, so it is not sent to this one. Give it again."
+            )
 
     def keep(typed: str) -> None:
         if not (endpoint.url or has_default):
@@ -50,7 +56,7 @@ def endpoint_fields(
         offer()
 
     where = ui.control(w.Text, label, endpoint.url, move, "wide", placeholder=example)
-    key = password("API key", keep)
+    key = key_field("API key", keep)
     variable = ui.bound(w.Dropdown, "Key variable", endpoint, "variable", say, options=[endpoint.variable])
     offer()
     return [where, key, variable]
@@ -58,11 +64,20 @@ def endpoint_fields(
 
 def model_picker(choice: ModelChoice, notebook: Notebook, role: str, changed: Action = lambda: None) -> Box:
     def draw(redraw: Action) -> list[Any]:
-        status, models = Box(), notebook.models()
+        listing, tested, models = Box(), Box(), notebook.models()
 
         def switched() -> None:
             redraw()
             changed()
+
+        def edited() -> None:
+            # A test's result is about the settings that it was made with.
+            tested.show()
+            changed()
+
+        def moved() -> None:
+            listing.show()
+            edited()
 
         def pick(names: list[str]) -> Any:
             options = [(f"Pick one of {counted(len(names), 'model')}", ""), *((n, n) for n in sorted(names))]
@@ -85,23 +100,24 @@ def model_picker(choice: ModelChoice, notebook: Notebook, role: str, changed: Ac
         )
         options = [("At an endpoint", ""), *known]
         source = known and ui.bound(w.Dropdown, "Model from", choice, "variable", switched, options=options)
-        check = ui.task("Test connection", status, test, markup.success, "Calling the model")
+        check = ui.task("Test connection", tested, test, markup.success, "Calling the model")
         if choice.variable:
-            return [ui.row(source, check), status]
-        name = ui.bound(w.Text, "Model name", choice, "name", changed, placeholder="Such as gpt-6-luna")
+            return [ui.row(source, check), tested]
+        name = ui.bound(w.Text, "Model name", choice, "name", edited, placeholder="Such as gpt-6-luna")
         apis = [("Chat Completions", "chat"), ("Responses", "responses")]
         return [
             ui.row(
                 source,
-                *endpoint_fields(choice.endpoint, "Endpoint", address(default_url()).root, changed, True),
+                *endpoint_fields(choice.endpoint, "Endpoint", address(default_url()).root, moved, True),
             ),
             ui.row(
                 name,
-                ui.bound(w.Dropdown, "API", choice, "api", options=apis),
-                ui.task("List models", status, listed, pick, "Asking the endpoint"),
+                ui.bound(w.Dropdown, "API", choice, "api", edited, options=apis),
+                ui.task("List models", listing, listed, pick, "Asking the endpoint"),
                 check,
             ),
-            status,
+            listing,
+            tested,
         ]
 
     return ui.redrawn(draw)

@@ -1,19 +1,13 @@
 """The progress of running evaluations, and the form that resumes a stopped one."""
 
-import os
 from collections.abc import Sequence
-from typing import Any
 
-import ipywidgets as w
 from markupsafe import Markup
 
 from evalkit.evaluation.run import Run
 from evalkit.formatting import counted, decimal, dollars, duration, percent
 from evalkit.jobs import Usage
 from evalkit.widgets import markup, ui
-from evalkit.widgets.forms.password_field import password
-from evalkit.widgets.state.notebook import Notebook
-from evalkit.widgets.state.start_runs import missing_keys, models_from_notebook
 from evalkit.widgets.ui import Action, Box
 
 
@@ -74,38 +68,3 @@ def _progress(run: Run) -> Markup:
         scores and markup.table(["So far", "Scored", "Mean", "Passed"], scores),
     ]
     return Markup().join(part for part in parts if isinstance(part, str))
-
-
-def key_fields(run: Run, typed: bool = False) -> list[Any]:
-    """A field for each key that has to be given again or, with `typed`, may have been mistyped."""
-
-    def field(name: str) -> ui.Widget:
-        def keep(key: str) -> None:
-            os.environ[name], made.placeholder = key.strip(), "✓ Kept in this kernel"
-
-        made = password(name, keep, "wide")
-        made.placeholder = "Paste another to replace it" if name in os.environ else "Paste the key"
-        return made
-
-    names = missing_keys(run, typed=typed)
-    hint = markup.small("Keys are never stored, so this run needs them again.")
-    return [not os.environ.keys() >= set(names) and hint, ui.row(*map(field, names))]
-
-
-def resume_form(run: Run, notebook: Notebook, resumed: Action) -> Box:
-    info, status = run.info, Box()
-    form = {"budget": info.spec.get("budget") or 0.0, "repeat_calls": False}
-
-    def resume() -> None:
-        budget, repeat = float(form["budget"]) or None, bool(form["repeat_calls"])
-        run.resume(wait=False, budget=budget, repeat_calls=repeat, **models_from_notebook(run, notebook))
-
-    inputs = Box(
-        ui.task("Resume", status, resume, lambda _: resumed(), "Resuming", "primary"),
-        ui.html(markup.small("Only what is missing, or was an error, is asked for."), "grow"),
-        "budget" in info.spec
-        and ui.bound(w.BoundedFloatText, "Budget in $", form, "budget", look="beside mark", max=1e9),
-        info.target and ui.bound(w.Checkbox, "Repeat calls whose outcome is unknown", form, "repeat_calls"),
-        look="across middle",
-    )
-    return ui.panel(*key_fields(run, typed=True), inputs, status)

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -25,10 +26,18 @@ class Chat:
     messages: list[Message] = field(default_factory=list)
     contexts: list[str | None] = field(default_factory=list)
     tools: list[ToolDefinition] | None = None
+    # The last message that `send` took, and its outcome, until a page has shown that.
+    pending: tuple[str, Future[None]] | None = None
 
     def __post_init__(self) -> None:
         # One id for the whole chat, since an agent may keep its memory under it.
         self._conversation = Conversation(self.target, secrets.token_hex(6))
+
+    def send(self, text: str) -> None:
+        """Say it in the background, so that the exchange outlasts the page that began it."""
+        worker = ThreadPoolExecutor(1)
+        self.pending = text, worker.submit(self.say, text)
+        worker.shutdown(wait=False)
 
     def say(self, text: str) -> None:
         """Add the message and its answer. If the target fails, this raises and adds neither."""

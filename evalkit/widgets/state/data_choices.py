@@ -7,19 +7,24 @@ import warnings
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import repeat
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
 from evalkit.data.fields.column_paths import Table
+from evalkit.data.fields.hints import SPAN_COLUMNS
 from evalkit.data.fields.matching import match_fields
 from evalkit.data.messages.schema import Scope
 from evalkit.data.readers.load import load
 from evalkit.data.traces import load_traces, resolve_range
-from evalkit.errors import DataError, SettingError
+from evalkit.data.traces.filters import exact_id
+from evalkit.errors import DataError, NoTrafficError, SettingError
 from evalkit.evaluation.sources import as_source
 from evalkit.store.workspace import workspace
+from evalkit.synthetic.documents import read_passages
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.state.python_code import ValueWithCode, call, literal
 
@@ -36,6 +41,16 @@ def keep_upload(name: str, content: bytes) -> Path:
     with home.writing():
         path.write_bytes(content)
     return path
+
+
+def check_document(path: Path) -> None:
+    """Raise if no rows could be written from the file."""
+    _read_document(path, path.exists() and path.stat().st_mtime_ns)
+
+
+@lru_cache
+def _read_document(path: Path, changed: int) -> None:
+    read_passages(path)
 
 
 class LoadedRows(NamedTuple):
@@ -97,7 +112,7 @@ class DataChoice:
 
     def build(self, notebook: Notebook) -> ValueWithCode:
         source = self._source(notebook)
-        return call("load", source, **self._options()) if self._options() else source
+        return call("File", source, **self._options()) if self._options() else source
 
     def _settings(self) -> str:
         return repr((self.location, self.place, self._options()))
@@ -189,11 +204,13 @@ class RecordingsChoice(DataChoice):
                 return self._filtered(source)
         try:
             return self._assembled(source)
+        except NoTrafficError:
+            raise
         except DataError:
-            # The file may hold conversations in place of spans. If it holds neither, the first error is clearer.
+            # A table that is not of spans may hold conversations, under any name: the step for fields asks which.
             with suppress(DataError):
                 rows = super()._reading(notebook).rows
-                if self.scope == "conversation" and "messages" in match_fields(rows.head(100)).sources:
+                if self.scope == "conversation" and not SPAN_COLUMNS & set(rows.columns):
                     return self._filtered(rows)
             raise
 
@@ -202,7 +219,7 @@ class RecordingsChoice(DataChoice):
             warnings.simplefilter("always", UserWarning)
             rows = load_traces(source, self.scope, **self._filters())
         self.agents.update(rows["agent"].drop_nulls().unique())
-        ids = rows["trace_id" if self.scope == "turn" else "conversation_id"]
+        ids = map(exact_id, rows["conversation_id"], rows["turn"] if self.scope == "turn" else repeat(None))
         notes = tuple(str(each.message) for each in caught if each.category is UserWarning)
         return LoadedRows(rows, tuple(ids), True, notes)
 

@@ -1,7 +1,7 @@
 """The wizard's answers so far, the steps that apply to them, and the spec that they give."""
 
 import os
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -24,11 +24,11 @@ from evalkit.models.model import Model
 from evalkit.scoring.plan import expecting
 from evalkit.synthetic.scenarios import read_scenarios
 from evalkit.synthetic.simulate import check_simulation
-from evalkit.widgets.state.data_choices import DataChoice, RecordingsChoice
+from evalkit.widgets.state.data_choices import DataChoice, RecordingsChoice, check_document
 from evalkit.widgets.state.evaluator_choices import EvaluatorChoices, EvaluatorOption, RubricForm
 from evalkit.widgets.state.notebook import Notebook
-from evalkit.widgets.state.python_code import ValueWithCode, call
-from evalkit.widgets.state.target_choices import TYPED_KEY_PREFIX, ModelChoice, TargetChoice
+from evalkit.widgets.state.python_code import ValueWithCode, call, script
+from evalkit.widgets.state.target_choices import ModelChoice, TargetChoice
 
 Subject = Literal["agent", "model", "dataset", "traces"]
 DataSource = Literal["dataset", "synthetic", "traces", "simulated", "conversations"]
@@ -80,6 +80,8 @@ class Draft:
     criteria: EvaluatorChoices = field(default_factory=EvaluatorChoices)
     rubric: RubricForm = field(default_factory=RubricForm)
     name: str = ""
+    # The data that the name was typed for.
+    named_data: str = ""
     # Further arguments of `Spec`.
     options: dict[str, Any] = field(default_factory=dict)
 
@@ -139,6 +141,13 @@ class Draft:
     @property
     def default_name(self) -> str:
         return Path(self.origin.name).stem if self.origin else self.source
+
+    @property
+    def model_choices(self) -> list[ModelChoice]:
+        """The models that the run would call, of those that the forms describe."""
+        described = [target.model for target in self.targets if target.kind in ("model", "prompt")]
+        generates = self.source in ("simulated", "synthetic")
+        return [*[self.judge] * self.uses_llm, *[self.generator] * generates, *described]
 
     def head(self) -> pl.DataFrame:
         """The first rows, or one placeholder row if they are still to be generated."""
@@ -204,10 +213,16 @@ class Draft:
         if targets := [choice.build(self.notebook).value for choice in self.targets]:
             known: list[Evaluator] = [each.value for each in catalogue.values()]
             fields = expecting(fields, frozenset.intersection(*(coming_from(t, known) for t in targets)))
-        usual = preset(self.scope, synthetic_or_traces=self.source in ("synthetic", "traces"))
+        usual: Sequence[str] = preset(self.scope, synthetic_or_traces=self.source in ("synthetic", "traces"))
+        if self.source == "simulated" and not self.uses_llm and not self._has_evidence():
+            usual = [name for name in usual if name != "groundedness"]
         # What can run depends on there being a judge, and not on which.
         judge = make_judge(Model("any") if self.uses_llm else EMBEDDED)
         return [self.criteria.offer(each, usual, fields, self.scope, judge) for each in catalogue.values()]
+
+    def _has_evidence(self) -> bool:
+        """Whether simulated conversations are known to hold something to check the agent's claims against."""
+        return all("tool_calls" in choice.build(self.notebook).value.provides for choice in self.targets)
 
     def problem(self, step: WizardStep) -> str | None:
         """The message that keeps the user from leaving a step, if there is one."""
@@ -224,6 +239,8 @@ class Draft:
             rows = self.head()
             if self.generation and not (self.generation.description or self.generation.files):
                 raise SettingError("Describe what the model should write, or add a file to draw on.")
+            for path in self.generation.files if self.generation else ():
+                check_document(path)
             if self.source == "simulated":
                 read_scenarios(rows)
             if self.source in ("simulated", "synthetic"):
@@ -244,7 +261,8 @@ class Draft:
         if step == "evaluators":
             self.build_judge()
             if not any(offer.chosen for offer in self.offers()):
-                raise SettingError("Tick at least one evaluator.")
+                more = "" if self.uses_llm else " Most need an LLM judge."
+                raise SettingError(f"Tick at least one evaluator.{more}")
 
     def _check_fields(self) -> None:
         fields = self.fields()
@@ -300,12 +318,4 @@ class Draft:
         return spec
 
     def python(self, built: ValueWithCode | None = None) -> str:
-        """The code that makes the same spec in this notebook, and runs it."""
-        code = (built or self.build()).code
-        keys = dict.fromkeys(re.findall(rf"{TYPED_KEY_PREFIX}\w+", code))
-        notes = [f"# In another process, set {name} to the key that you typed." for name in keys]
-        assigned_names = sorted(self.notebook.assigned_names & set(re.findall(r"\w+", code)))
-        notes += [f"# {name} is the value that the wizard was opened with." for name in assigned_names]
-        result = "runs" if len(self.targets) > 1 else "run"
-        lines = ["import evalkit as ek", "", *notes, f"spec = {code}", f"{result} = ek.evaluate(spec)"]
-        return "\n".join(lines)
+        return script(built or self.build(), self.notebook.assigned_names)

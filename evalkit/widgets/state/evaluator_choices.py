@@ -3,14 +3,15 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from evalkit.criteria.built_ins import builtins
 from evalkit.criteria.catalogue import saved_rubrics
-from evalkit.criteria.evaluator import Evaluator
+from evalkit.criteria.evaluator import Evaluator, Prompted
 from evalkit.criteria.exact.configure import setting_for
 from evalkit.criteria.rubric import Rubric
+from evalkit.criteria.serialization import to_spec
 from evalkit.data.fields.matching import FieldMap
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import MappingError, SettingError
@@ -19,6 +20,11 @@ from evalkit.judges.judge import Judge
 from evalkit.scoring.plan import check_runs
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.state.python_code import ValueWithCode, call
+
+EXAMPLE_QUESTIONS: dict[Scope, str] = {
+    "turn": "Is {{response}} polite to the customer who asked {{query}}?",
+    "conversation": "Is the assistant polite throughout {{messages}}?",
+}
 
 
 class EvaluatorOption(NamedTuple):
@@ -61,7 +67,7 @@ class EvaluatorChoices:
         """Each evaluator by name, with the user's settings."""
         found = {name: ValueWithCode(each, json.dumps(name)) for name, each in builtins().items()}
         for name, rubric in saved_rubrics().items():
-            found[name] = ValueWithCode(rubric, json.dumps(f"{name}@{rubric.version}", ensure_ascii=False))
+            found[name] = _written_out(rubric)
         found |= {each.name: ValueWithCode(each, name) for name, each in notebook.evaluators().items()}
         for name, settings in self.settings.items():
             if settings and name in found:
@@ -77,6 +83,14 @@ class EvaluatorChoices:
         settings = [*(setting_for(evaluator, need) for need in evaluator.needs), *self.settings.get(name, ())]
         setting = next((each for each in settings if each and each != "threshold"), None)
         return EvaluatorOption(evaluator, built, wanted, obstacle(evaluator, fields, scope, judge), setting)
+
+
+def _written_out(rubric: Evaluator) -> ValueWithCode:
+    """A saved rubric with code that does not depend on the workspace."""
+    settings: Any = to_spec(rubric)
+    if "question" not in settings:
+        return ValueWithCode(rubric, json.dumps(f"{rubric.name}@{rubric.version}", ensure_ascii=False))
+    return ValueWithCode(rubric, call("Rubric", settings.pop("name"), **settings).code)
 
 
 def obstacle(evaluator: Evaluator, fields: FieldMap, scope: Scope, judge: Judge) -> str | None:
@@ -107,7 +121,19 @@ class RubricForm:
     higher_is_better: bool = True
     row: int = 1
 
-    def rubric(self) -> Evaluator:
+    # The name of the saved rubric that the form was filled from.
+    edits: str = ""
+
+    @classmethod
+    def of(cls, saved: Evaluator) -> "RubricForm":
+        assert isinstance(saved.method, Prompted)
+        levels = "\n".join(f"{score}: {meaning}" for score, meaning in saved.method.levels.items())
+        form = cls(saved.name, saved.method.question, levels, saved.higher_is_better, edits=saved.name)
+        if replace(form.rubric("turn"), version=saved.version, description=saved.description) != saved:
+            raise SettingError(f"{saved.name} has settings that this form would lose. Edit it in Python.")
+        return form
+
+    def rubric(self, scope: Scope) -> Evaluator:
         if not self.name:
             raise SettingError("Give the rubric a name, such as polite.")
         levels = {}
@@ -119,4 +145,10 @@ class RubricForm:
             if found[1] in levels:
                 raise SettingError(f"The score {found[1]} has two lines. Keep one.")
             levels[found[1]] = found[2].strip()
-        return Rubric(self.name, self.question, levels or None, higher_is_better=self.higher_is_better)
+        made = Rubric(self.name, self.question, levels or None, higher_is_better=self.higher_is_better)
+        if scope not in made.scopes:
+            raise SettingError(
+                "This question is about one turn, and whole conversations are being scored. Name the "
+                f'conversation in it, as in "{EXAMPLE_QUESTIONS[scope]}"'
+            )
+        return made

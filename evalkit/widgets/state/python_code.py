@@ -1,12 +1,15 @@
 """Values paired with the Python code that builds them, so that a spec and its code always agree."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import evalkit as ek
+from evalkit.store.workspace import workspace
 
+TYPED_KEY_PREFIX = "EVALKIT_KEY_"
 _WIDTH = 84
 
 
@@ -32,8 +35,7 @@ def literal(value: Any) -> ValueWithCode:
     if isinstance(value, ValueWithCode):
         return value
     if isinstance(value, Path):
-        path = value.relative_to(Path.cwd()) if value.is_relative_to(Path.cwd()) else value
-        return ValueWithCode(value, literal(path.as_posix()).code)
+        return ValueWithCode(value, literal(value.absolute().as_posix()).code)
     if isinstance(value, list):
         items = [literal(item) for item in value]
         return ValueWithCode(
@@ -45,6 +47,20 @@ def literal(value: Any) -> ValueWithCode:
     return ValueWithCode(
         value, json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
     )
+
+
+def script(spec: ValueWithCode, assigned_names: set[str]) -> str:
+    """The code that makes a spec and runs it, with a comment on whatever it needs from outside."""
+    code = spec.code
+    keys = dict.fromkeys(re.findall(rf"{TYPED_KEY_PREFIX}\w+", code))
+    notes = [f"# In another process, set {name} to the key that you typed." for name in keys]
+    given = sorted(assigned_names & set(re.findall(r"\w+", code)))
+    notes += [f"# {name} is the value that the wizard was opened with." for name in given]
+    if "ek.Dataset(" in code:
+        notes.append(f"# In another folder, set EVALKIT_HOME to {literal(workspace().path).code}.")
+    imports = ["from dataclasses import replace", ""] * ("replace(" in code) + ["import evalkit as ek", ""]
+    result = "runs" if len(spec.value.target) > 1 else "run"
+    return "\n".join([*imports, *notes, f"spec = {code}", f"{result} = ek.evaluate(spec)"])
 
 
 def _enclosed(opening: str, parts: Sequence[str], closing: str) -> str:

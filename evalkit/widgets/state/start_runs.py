@@ -1,18 +1,18 @@
-"""Starting, resuming and repeating runs. Stored specs hold no keys, so those come from the notebook."""
+"""Starting, resuming and repeating runs."""
 
-import json
-import os
-import re
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from evalkit.evaluation.evaluate import evaluate
-from evalkit.evaluation.resume import generated_by
 from evalkit.evaluation.run import Run
+from evalkit.evaluation.run_folder import is_recording
+from evalkit.evaluation.sources import File, Simulation, Synthetic, Traces, name_of, rows_source
 from evalkit.evaluation.spec import Spec
-from evalkit.targets.target import as_target
-from evalkit.widgets.state.notebook import Notebook
-from evalkit.widgets.state.target_choices import TYPED_KEY_PREFIX
+from evalkit.models.model import Model
+from evalkit.targets.session import NOT_REPEATED
 
 
 def start(spec: Spec) -> list[Run]:
@@ -20,40 +20,51 @@ def start(spec: Spec) -> list[Run]:
     return made if isinstance(made, list) else [made]
 
 
-def missing_keys(run: Run, *, typed: bool = False) -> list[str]:
-    """The key variables that a run reads and this process lacks. With `typed`, also those that a form set."""
-    found = re.findall(rf'"api_key_env": "(\w+)"|\$\{{({TYPED_KEY_PREFIX}\w+)\}}', json.dumps(run.info.spec))
-    names = dict.fromkeys(map("".join, found))
-    return [name for name in names if name not in os.environ or (typed and name.startswith(TYPED_KEY_PREFIX))]
+def resume(run: Run, spec: Spec, **options: Any) -> None:
+    """Resume with the models and agents of `spec`, which has the keys."""
+    data = spec.data
+    run.resume(
+        wait=False,
+        judge=spec.judge,
+        target=spec.target[0] if spec.target else None,
+        evaluators=[each for each in spec.evaluators or () if isinstance(each.judge, Model)] or None,
+        generator=_generator(data),
+        **options,
+    )
 
 
-def models_from_notebook(run: Run, notebook: Notebook) -> dict[str, Any]:
-    """The notebook's models and agent that equal the stored ones. After a restart, only they have their keys."""
-    stored, found = run.info.spec, dict[str, Any]()
-    for model in notebook.models().values():
-        if model.to_spec() == stored.get("judge"):
-            found["judge"] = model
-        if _generators(stored.get("data")) == {json.dumps(model.to_spec())}:
-            found["generator"] = model
-    target = stored.get("target") or {}
-    for each in (*notebook.models().values(), *notebook.agents().values()):
-        ((kind, built), *_) = as_target(each).to_spec().items()
-        if target.get(kind) == built:
-            settings = {name: value for name, value in target.items() if name != kind}
-            found["target"] = as_target(each, **settings)
-    return found
+def _generator(data: Any) -> Model | None:
+    """The model that writes the rows and plays the user. If they are two, resuming cannot replace either."""
+    models = [data.user] if isinstance(data, Simulation) else []
+    models += [rows.model] if isinstance(rows := rows_source(data), Synthetic) else []
+    return models[0] if models and models[0].to_spec() == models[-1].to_spec() else None
 
 
-def _generators(data: Any) -> set[str]:
-    """The models that write a stored source's rows or play its user. One argument replaces them all."""
-    parts = data.items() if isinstance(data, dict) else ()
-    return {
-        each for k, v in parts for each in ([json.dumps(v)] if k in ("model", "user") else _generators(v))
-    }
+def unknown_outcomes(run: Run) -> int:
+    """How many rows have a call to the target that may have taken effect, and so was not repeated."""
+    rows = run.scan()
+    if "target_error" not in rows.collect_schema():
+        return 0
+    is_unknown = pl.col("target_error").cast(pl.String).str.contains(NOT_REPEATED, literal=True)
+    return int(rows.select(is_unknown.sum()).collect().item())
 
 
-def run_again(run: Run, notebook: Notebook) -> list[Run]:
-    spec, found = run.spec, models_from_notebook(run, notebook)
-    if generator := found.pop("generator", None):
-        found["data"] = generated_by(spec.data, generator)
-    return start(replace(spec, **found))
+def fresh_rows(spec: Spec) -> str | None:
+    """In words, how a repeat could get other rows than the stored ones. None if it cannot."""
+    source = rows_source(spec.data)
+    if isinstance(source, Synthetic):
+        return "Newly written rows"
+    place = source.path if isinstance(source, File) else getattr(source, "source", source)
+    is_gone = isinstance(place, Path) and not place.exists()
+    return (
+        f"{name_of(source)} as it is now"
+        if isinstance(source, Path | File | Traces) and not is_gone
+        else None
+    )
+
+
+def run_again(run: Run, spec: Spec, *, stored_rows: bool) -> list[Run]:
+    if stored_rows:
+        data = replace(spec.data, scenarios=run.dataset) if isinstance(spec.data, Simulation) else run.dataset
+        spec = replace(spec, data=data, target=() if is_recording(run.info) else spec.target)
+    return start(spec)

@@ -2,8 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass, field
-from itertools import count
+import secrets
+from dataclasses import dataclass, field, replace
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -12,10 +12,9 @@ from evalkit.models.addresses import OPENAI, default_url
 from evalkit.secrets import SECRET_IN_TEXT, SECRET_VARIABLE
 from evalkit.targets.target import Target
 from evalkit.widgets.state.notebook import Notebook
-from evalkit.widgets.state.python_code import ValueWithCode, call
+from evalkit.widgets.state.python_code import TYPED_KEY_PREFIX, ValueWithCode, call
 
 QUERY, MESSAGES, CUSTOM = "{{item.query}}", "{{item.messages}}", "custom"
-TYPED_KEY_PREFIX = "EVALKIT_KEY_"
 TargetKind = Literal["notebook", "model", "prompt", "hosted", "foundry"]
 
 
@@ -50,17 +49,39 @@ class Endpoint:
         self.url = url
 
     def keep_key(self, key: str) -> None:
-        """Put a typed key in a variable that is named for the server. A run may be using an earlier one."""
-        stem = f"{TYPED_KEY_PREFIX}{re.sub('[^A-Z0-9]+', '_', _server(self.url).partition('//')[2].upper())[:44]}"
-        names = (stem + f"_{number}" * (number > 1) for number in count(1))
-        self.variable = next(
-            name for name in names if os.environ.setdefault(name, key.strip()) == key.strip()
-        )
+        self.variable = keep_key(self.url, key)
+
+
+def keep_key(url: str, key: str) -> str:
+    """Put a typed key in an environment variable, and return its name.
+
+    Runs store the name. Its random end keeps it from standing for another key, also after a restart.
+    """
+    host = re.sub("[^A-Z0-9]+", "_", _server(url).partition("//")[2].upper())[:36]
+    stem = f"{TYPED_KEY_PREFIX}{host}_"
+    known = (name for name, held in os.environ.items() if name.startswith(stem) and held == key)
+    name = next(known, stem + secrets.token_hex(4).upper())
+    os.environ[name] = key
+    return name
 
 
 def _server(url: str) -> str:
     parts = urlsplit((url or default_url()).lower())
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+
+def _key_header(written: str, variable: str) -> dict[str, str]:
+    """The header that carries a key.
+
+    >>> _key_header("Authorization: Bearer", "KEY"), _key_header("x-api-key", "KEY")
+    ({'Authorization': 'Bearer ${KEY}'}, {'x-api-key': '${KEY}'})
+    """
+    if not (found := re.fullmatch(r"([\w-]+)\s*(?::\s*([A-Za-z-]{0,12}))?", written)):
+        raise SettingError(
+            'Give the header without the key, as in "x-api-key" or "Authorization: Bearer". '
+            "The key goes in the field API key."
+        )
+    return {found[1]: f"{found[2] or ''} ${{{variable}}}".strip()}
 
 
 @dataclass
@@ -71,10 +92,17 @@ class ModelChoice:
     variable: str = ""
     endpoint: Endpoint = field(default_factory=Endpoint)
     api: str = "chat"
+    # Dollars a million input and output tokens, by the name of the model that they were typed for.
+    prices: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     def build(self, notebook: Notebook, role: str, name: str | None = None) -> ValueWithCode:
         if self.variable:
-            return notebook.get(self.variable)
+            model = notebook.get(self.variable)
+            if price := self.prices.get(model.value.name):
+                return ValueWithCode(
+                    replace(model.value, price=price), f"replace({model.code}, price={price})"
+                )
+            return model
         if not (name := name or self.name):
             raise SettingError(f"Name the {role}: type it, or list the endpoint's models and pick one.")
         where, api = self.endpoint, None if self.api == "chat" else self.api
@@ -82,7 +110,14 @@ class ModelChoice:
             raise SettingError(
                 f"The {role} is at OpenAI, which needs a key. Paste one, or give another endpoint."
             )
-        return call("Model", name, base_url=where.url or None, api_key_env=where.variable or None, api=api)
+        return call(
+            "Model",
+            name,
+            base_url=where.url or None,
+            api_key_env=where.variable or None,
+            api=api,
+            price=self.prices.get(name),
+        )
 
 
 @dataclass(eq=False)
@@ -114,8 +149,7 @@ class TargetChoice:
             return self.model.build(notebook, "model to evaluate")
         if self.kind == "prompt":
             model, tools = self.model.build(notebook, "agent's model"), list(map(notebook.get, self.tools))
-            settings = {"instructions": self.instructions, "tools": tools, "name": self.name}
-            return call("Agent", model, **{name: value or None for name, value in settings.items()})
+            return call("Agent", model, tools=tools or None, name=self.name or None)
         url, key = self.endpoint.url, self.endpoint.variable or None
         if not url:
             raise SettingError("Give the agent's address.")
@@ -129,7 +163,7 @@ class TargetChoice:
             body=self.body,
             answer=self.answer or None,
             context=self.context or None,
-            headers={self.key_header: f"${{{key}}}"} if key and self.key_header else None,
+            headers=_key_header(self.key_header, key) if key and self.key_header else None,
             api_key_env=None if self.key_header else key,
             name=self.name or None,
         )
@@ -144,7 +178,7 @@ class TargetChoice:
             "Target",
             responder,
             prompt=prompt or None,
-            instructions=self.instructions if self.instructions and self.kind != "prompt" else None,
+            instructions=self.instructions or None,
             name=self.variable if self.variable and self.variable not in notebook.assigned_names else None,
             offer_tools=self.offer_tools or None,
         )

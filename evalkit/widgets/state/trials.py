@@ -1,5 +1,6 @@
 """Small, real runs that show what the full one would do."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -20,8 +21,8 @@ from evalkit.widgets.state.draft import Draft
 _COUNTED = 2000
 
 
-def unscored(rows: pl.DataFrame, scope: Scope) -> Results:
-    return Results(rows.lazy(), RunInfo(scope=scope))
+def unscored(rows: pl.DataFrame, scope: Scope, mapping: Mapping[str, Any] | None = None) -> Results:
+    return Results(rows.lazy(), RunInfo(scope=scope, mapping=dict(mapping or {})))
 
 
 def _few(source: Any, count: int, start: int = 0, scope: Scope | None = None) -> Any:

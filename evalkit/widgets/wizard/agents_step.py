@@ -102,8 +102,15 @@ def _form(draft: Draft, choice: TargetChoice, remove: Any) -> Box:
 
 
 def _description(draft: Draft, choice: TargetChoice, refresh: Action) -> list[Any]:
+    status = Box()
+
+    def edited() -> None:
+        # A test's result is about the settings that it was made with.
+        status.show()
+        refresh()
+
     def text(label: str, name: str, example: str = "") -> ui.Widget:
-        return ui.bound(w.Text, label, choice, name, refresh, placeholder=example)
+        return ui.bound(w.Text, label, choice, name, edited, placeholder=example)
 
     def tool(name: str) -> ui.Widget:
         def change(on: bool) -> None:
@@ -126,19 +133,18 @@ def _description(draft: Draft, choice: TargetChoice, refresh: Action) -> list[An
         tools = [tool(name) for name in draft.notebook.functions()]
         hint = markup.small("Tools:" if tools else "Functions that the notebook defines can be its tools.")
         return [picker, ui.row(text("Agent name", "name", "Optional"), hint, *tools)]
-    status = Box()
     check = ui.task("Test connection", status, test, markup.success, "Sending “Hello”")
     if choice.kind == "foundry":
         example = "https://RESOURCE.services.ai.azure.com/api/projects/PROJECT"
-        where = ui.row(*endpoint_fields(choice.endpoint, "Project endpoint", example, refresh))
+        where = ui.row(*endpoint_fields(choice.endpoint, "Project endpoint", example, edited))
         return [
             where,
             ui.row(text("Agent name", "name"), text("Version", "version", "The newest"), check),
             status,
         ]
     return [
-        ui.row(*endpoint_fields(choice.endpoint, "Address", "https://agents.example.com/chat", refresh)),
-        ui.bound(w.Textarea, "JSON body", choice, "body", refresh, "full mono", rows=2),
+        ui.row(*endpoint_fields(choice.endpoint, "Address", "https://agents.example.com/chat", edited)),
+        ui.bound(w.Textarea, "JSON body", choice, "body", edited, "full mono", rows=2),
         ui.row(
             text("Path to the answer", "answer", "choices[0].message"),
             text("Path to the context", "context", "Optional"),

@@ -12,7 +12,7 @@ from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.data_picker import browser, data_picker, reading_options, uploader
 from evalkit.widgets.forms.model_picker import model_picker
 from evalkit.widgets.row_previews import preview
-from evalkit.widgets.state.data_choices import DataChoice, LoadedRows
+from evalkit.widgets.state.data_choices import DataChoice, LoadedRows, check_document
 from evalkit.widgets.state.draft import Draft, Generation
 from evalkit.widgets.state.trials import generate_preview, unscored
 from evalkit.widgets.ui import Action, Box
@@ -56,7 +56,7 @@ def _existing(draft: Draft, origin: DataChoice, changed: Action) -> list[Any]:
         changed()
         rows = reading.rows
         size = f"{counted(rows.height, 'row')}, {counted(rows.width, 'column')}. Click a row to open it."
-        return [markup.label(origin.name, size), preview(unscored(rows, scope))]
+        return [markup.label(origin.name, size), preview(unscored(rows, scope, origin.mapping))]
 
     def load() -> None:
         shown.load(lambda: origin.load(draft.notebook), draw, f"Reading {origin.name}")
@@ -84,6 +84,7 @@ def _generation(wanted: Generation, noun: str) -> Box:
         return [ui.button(p.name, lambda p=p: toggle(p), "chip", icon="times") for p in wanted.files]  # type: ignore[misc]
 
     def add(path: Path) -> None:
+        check_document(path)
         wanted.files = list(dict.fromkeys([*wanted.files, path]))
         chosen.show(ui.redrawn(documents, "across"))
 

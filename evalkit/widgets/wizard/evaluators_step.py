@@ -7,15 +7,13 @@ import ipywidgets as w
 from markupsafe import Markup
 
 from evalkit.criteria.presets import CONVERSATIONS, SYNTHETIC_OR_TRACES, TURNS
-from evalkit.criteria.serialization import save_rubric
 from evalkit.errors import SettingError
 from evalkit.formatting import counted, words
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.model_picker import model_picker
-from evalkit.widgets.row_previews import trial
+from evalkit.widgets.forms.rubric_form import rubric_form, saved_rubrics_list
 from evalkit.widgets.state.draft import Draft
-from evalkit.widgets.state.evaluator_choices import EvaluatorOption, RubricForm
-from evalkit.widgets.state.trials import run_trial
+from evalkit.widgets.state.evaluator_choices import EvaluatorOption
 from evalkit.widgets.ui import Action, Box
 
 _FAMILIES = ("quality", "agent", "safety", "risk", "exact", "custom")
@@ -68,7 +66,8 @@ def evaluators_page(draft: Draft, changed: Action) -> list[Any]:
         )
         entries = [_entry(draft, offer, recount, draw) for offer in offers]
         listing.show(
-            entries and Box(*entries, look="entries"), family == "custom" and _rubric_form(draft, draw)
+            entries and Box(*entries, look="entries"),
+            *[*saved_rubrics_list(draft, draw), rubric_form(draft, draw)] if family == "custom" else (),
         )
 
     def use(preset: Any) -> None:
@@ -131,42 +130,3 @@ def _entry(draft: Draft, offer: EvaluatorOption, recount: Action, redraw: Action
     elif not offer.obstacle:
         parts.append(markup.small("Pass or fail"))
     return Box(*parts, look="entry" + " off" * bool(offer.obstacle))
-
-
-def _rubric_form(draft: Draft, redraw: Action) -> Box:
-    form, shown = draft.rubric, Box()
-
-    def attempt() -> Any:
-        if not draft.uses_llm:
-            raise SettingError("A rubric needs an LLM judge. Choose one above.")
-        return run_trial(draft.build([form.rubric()]).value, 1, form.row - 1)
-
-    def save() -> None:
-        draft.criteria.ticks[save_rubric(form.rubric()).name] = True
-        draft.criteria.settings.pop(form.name, None)
-        draft.rubric = RubricForm()
-        redraw()
-
-    question = "Is {{response}} polite to the customer who asked {{query}}?"
-    levels = "1: rude\n2: curt\n3: polite\nOr leave empty for yes or no"
-    return ui.panel(
-        markup.label(
-            "Write a rubric",
-            "It is saved in the workspace. The notebook's own evaluators are listed here too.",
-        ),
-        ui.row(
-            ui.bound(w.Text, "Rubric name", form, "name", placeholder="polite"),
-            ui.bound(w.Checkbox, "A higher score is better", form, "higher_is_better"),
-        ),
-        Box(
-            ui.bound(w.Textarea, "Question", form, "question", look="full", placeholder=question, rows=4),
-            ui.bound(w.Textarea, "Levels", form, "levels", look="full", placeholder=levels, rows=4),
-            look="halves",
-        ),
-        ui.row(
-            ui.button("Save and add", save),
-            ui.task("Try it", shown, attempt, trial, "Judging"),
-            ui.bound(w.BoundedIntText, "on row", form, "row", look="beside mark", min=1, max=10**9),
-        ),
-        shown,
-    )

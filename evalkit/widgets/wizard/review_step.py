@@ -13,10 +13,12 @@ from evalkit.formatting import counted, dollars, number, words
 from evalkit.jobs import Usage
 from evalkit.judges.choice import MOST_REPEATS
 from evalkit.widgets import markup, ui
+from evalkit.widgets.forms.browser_controls import copy_button
 from evalkit.widgets.forms.save_form import save_form
 from evalkit.widgets.row_previews import trial
 from evalkit.widgets.state.draft import Draft
 from evalkit.widgets.state.python_code import ValueWithCode
+from evalkit.widgets.state.target_choices import ModelChoice
 from evalkit.widgets.state.trials import estimate_draft, run_trial
 from evalkit.widgets.ui import Action, Box
 from evalkit.widgets.wizard.data_step import SOURCES
@@ -31,20 +33,23 @@ def review_page(draft: Draft, changed: Action) -> list[Any]:
     def refresh() -> None:
         python.load(draft.build, draw)
 
-    def draw(built: ValueWithCode) -> Markup:
+    def draw(built: ValueWithCode) -> list[Any]:
         summary.show(_summary(draft, built.value))
         cost.load(lambda: estimate_draft(draft, built.value), _estimate, "Estimating")
-        return markup.code(draft.python(built))
+        return _code(draft.python(built))
 
     def rename() -> None:
         if cost.children:
-            python.load(draft.python, markup.code)
+            python.load(draft.python, _code)
         else:
             refresh()
 
     def save(path: Path) -> Path:
         return draft.spec().save(path)
 
+    if draft.named_data not in ("", draft.default_name):
+        draft.name = ""
+    draft.named_data = draft.default_name
     refresh()
     name = ui.bound(w.Text, "Name", draft, "name", rename, "full", placeholder=draft.default_name)
     attempt = ui.task("Try on 5 rows", tries, lambda: run_trial(draft.spec(), 5), trial, "Trying")
@@ -64,6 +69,10 @@ def review_page(draft: Draft, changed: Action) -> list[Any]:
             ),
         ),
     ]
+
+
+def _code(python: str) -> list[Any]:
+    return [markup.code(python), copy_button(python)]
 
 
 def _summary(draft: Draft, spec: Spec) -> Markup:
@@ -126,6 +135,24 @@ def _estimate(found: Estimate) -> list[Any]:
     ]
 
 
+def _price(choice: ModelChoice, draft: Draft, changed: Action) -> Any:
+    """Fields for the price of a model that has no known one. A budget needs it."""
+    model = choice.build(draft.notebook, "model").value
+    if model.cost(1, 1) is not None and model.name not in choice.prices:
+        return None
+    values = dict(zip(("in", "out"), choice.prices.get(model.name, (0.0, 0.0)), strict=True))
+
+    def keep() -> None:
+        choice.prices[model.name] = values["in"], values["out"]
+        changed()
+
+    fields = (
+        ui.bound(w.BoundedFloatText, f"Price {way}", values, way, keep, "narrow", max=1e6) for way in values
+    )
+    hint = markup.small(f"A budget needs the price of {model.name}, in $ a million tokens.")
+    return Box(hint, ui.row(*fields), look="column tight")
+
+
 def _options(draft: Draft, changed: Action) -> list[Any]:
     values = _OPTIONS | draft.options
 
@@ -134,13 +161,15 @@ def _options(draft: Draft, changed: Action) -> list[Any]:
         changed()
 
     budget = ui.bound(w.BoundedFloatText, "Budget in $ (0: none)", values, "budget", keep, "narrow", max=1e9)
+    prices = [_price(choice, draft, changed) for choice in draft.model_choices]
     if not draft.uses_llm:
-        return [ui.row(budget)]
+        return [ui.row(budget), *prices]
     repeats = ui.bound(
         w.BoundedIntText, "Ask the judge, times", values, "repeats", keep, "narrow", min=1, max=MOST_REPEATS
     )
     return [
         ui.row(budget, repeats),
+        *prices,
         ui.bound(w.Checkbox, "Reuse cached verdicts", values, "cache", keep),
         ui.bound(w.Checkbox, "One request for each evaluator", values, "separate", keep),
         ui.bound(w.Checkbox, "Provider batch: half the price, up to a day", values, "batch", keep),

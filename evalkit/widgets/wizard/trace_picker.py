@@ -75,7 +75,7 @@ def recordings_form(draft: Draft, changed: Action) -> list[Any]:
 
 
 def _tickable(origin: RecordingsChoice, reading: LoadedRows, changed: Action) -> Box:
-    results = unscored(reading.rows, origin.scope)
+    results = unscored(reading.rows, origin.scope, origin.mapping)
 
     def entry(position: int, shown: Markup) -> Box:
         name = reading.ids[position]

@@ -1,0 +1,93 @@
+// The views of browser_controls.py. What must not be saved with the notebook travels in messages, not in the model.
+const PIECE_BYTES = 2_000_000;
+
+function add(parent, tag, properties) {
+  return parent.appendChild(Object.assign(document.createElement(tag), properties));
+}
+
+function follow(model, name, show) {
+  show(model.get(name));
+  model.on(`change:${name}`, () => show(model.get(name)));
+}
+
+function labelledInput(model, el, properties) {
+  const id = `ek-${Math.random().toString(36).slice(2)}`;
+  add(el, "label", { htmlFor: id, textContent: model.get("description") });
+  const input = add(el, "input", { id, autocomplete: "off", ...properties });
+  follow(model, "placeholder", (text) => (input.placeholder = text));
+  return input;
+}
+
+function button(model, el) {
+  return add(el, "button", { className: "jupyter-button", textContent: model.get("description") });
+}
+
+const views = {
+  key(model, el) {
+    const input = labelledInput(model, el, { type: "password" });
+    input.onchange = () => {
+      if (input.value.trim()) model.send({ text: input.value });
+      input.value = "";
+    };
+  },
+
+  message(model, el) {
+    const input = labelledInput(model, el, { type: "text" });
+    follow(model, "value", (text) => (input.value = text));
+    input.onchange = () => {
+      model.set("value", input.value);
+      model.save_changes();
+    };
+    input.onkeydown = (event) => {
+      // In Chinese and Japanese input methods, Enter also picks a word.
+      if (event.key !== "Enter" || event.isComposing) return;
+      event.preventDefault();
+      model.send({ text: input.value });
+      input.value = "";
+    };
+  },
+
+  copy(model, el) {
+    const made = button(model, el);
+    made.onclick = async () => {
+      try {
+        await navigator.clipboard.writeText(model.get("text"));
+        made.textContent = "Copied";
+      } catch {
+        made.textContent = "The browser refused: select the text and copy it";
+      }
+      setTimeout(() => (made.textContent = model.get("description")), 3000);
+    };
+  },
+
+  upload(model, el) {
+    const made = button(model, el);
+    const input = add(el, "input", { type: "file", accept: model.get("accept"), multiple: model.get("multiple") });
+    input.style.display = "none";
+    let received;
+    model.on("msg:custom", () => received?.());
+    made.onclick = () => input.click();
+    input.onchange = async () => {
+      made.disabled = true;
+      let label = model.get("description");
+      try {
+        for (const file of input.files) {
+          for (let start = 0; start === 0 || start < file.size; start += PIECE_BYTES) {
+            made.textContent = `Uploading ${Math.floor((100 * start) / (file.size || 1))}%`;
+            const piece = await file.slice(start, start + PIECE_BYTES).arrayBuffer();
+            await new Promise((resolve) => {
+              received = resolve;
+              model.send({ name: file.name, start, size: file.size }, undefined, [piece]);
+            });
+          }
+        }
+      } catch {
+        label = "The file could not be read. Choose again…";
+      }
+      Object.assign(made, { disabled: false, textContent: label });
+      input.value = "";
+    };
+  },
+};
+
+export default { render: ({ model, el }) => views[model.get("view")](model, el) };

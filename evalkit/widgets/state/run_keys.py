@@ -1,0 +1,181 @@
+"""The keys that a stored run needs to go on. It holds none, so they come from the notebook or from a form."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from evalkit.criteria.function_names import find_function
+from evalkit.errors import SettingError
+from evalkit.evaluation.active_runs import live_spec
+from evalkit.evaluation.resume import stored_spec
+from evalkit.evaluation.run import Run
+from evalkit.evaluation.run_folder import RunFolder
+from evalkit.evaluation.sources import Simulation, Source, Synthetic
+from evalkit.evaluation.spec import Spec
+from evalkit.evaluation.spec_format import read_model, read_target
+from evalkit.models.model import Model, as_model
+from evalkit.secrets import HIDDEN
+from evalkit.store.workspace import workspace
+from evalkit.targets.agent import Agent
+from evalkit.targets.http_agent import HttpAgent
+from evalkit.targets.target import Target, as_target
+from evalkit.widgets.state.notebook import Notebook
+from evalkit.widgets.state.target_choices import keep_key
+
+_SECRET = re.compile(rf"\$\{{(\w+)\}}|{re.escape(HIDDEN)}")
+
+
+@dataclass
+class KeyNeed:
+    """One model, or one secret of an agent. Roles that share a model share its key."""
+
+    roles: list[str]
+    name: str
+    url: str
+    # Where the key comes from unless one is typed, in words. None if it is known to be missing.
+    origin: str | None
+    # The variable that holds a typed key.
+    typed: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"Key of the {' and '.join(self.roles)} ({self.name})"
+
+    def keep(self, key: str) -> None:
+        self.typed = keep_key(self.url, key)
+
+
+class RunKeys:
+    def __init__(self, run: Run, notebook: Notebook) -> None:
+        self._run, self._notebook = run, notebook
+        self._needs: dict[str, KeyNeed] = {}
+
+    def needs(self) -> list[KeyNeed]:
+        self.unchecked_spec()
+        return list(self._needs.values())
+
+    def spec(self) -> Spec:
+        """The run's spec with its keys. This raises if one is known to be missing."""
+        spec = self.unchecked_spec()
+        for need in self._needs.values():
+            if need.origin is None and not need.typed:
+                raise SettingError(f"Keys are never stored. Fill in the field “{need.label}”.")
+        return spec
+
+    def unchecked_spec(self) -> Spec:
+        folder = RunFolder(workspace(), self._run.id)
+        spec = live_spec(folder) or stored_spec(folder, self._run.info, **self._unnamed())
+        return replace(
+            spec,
+            judge=self._model(spec.judge, "judge"),
+            target=tuple(map(self._target, spec.target)),
+            evaluators=[
+                replace(each, judge=self._model(each.judge, f"judge of {each.name}"))
+                for each in spec.evaluators or ()
+            ],
+            data=self._source(spec.data),
+        )
+
+    def _unnamed(self) -> dict[str, Any]:
+        """The notebook's judge and target that equal the stored ones, which may have no name to be found by."""
+        stored, found = self._run.info.spec, dict[str, Any]()
+        target = stored.get("target") or {}
+        for each in self._notebook.agents().values():
+            ((kind, built), *_) = as_target(each).to_spec().items()
+            if target.get(kind) == built:
+                found["target"] = self._with_settings(each, kind)
+        for model in self._notebook.models().values():
+            if model.function and model.to_spec() == stored.get("judge"):
+                found["judge"] = model
+        return found
+
+    def _with_settings(self, agent: Any, kind: str) -> Target:
+        settings = {name: value for name, value in self._run.info.spec["target"].items() if name != kind}
+        hooks = {
+            name: find_function(settings[name], None) for name in settings.keys() & {"setup", "teardown"}
+        }
+        return as_target(agent, **settings | hooks)
+
+    def _typed(self, identity: object, role: str, name: str, url: str, origin: str | None) -> str:
+        need = self._needs.setdefault(repr(identity), KeyNeed([], name, url, origin))
+        need.roles, need.origin = list(dict.fromkeys([*need.roles, role])), origin
+        return need.typed
+
+    def _model(self, model: Any, role: str) -> Any:
+        if not isinstance(model, Model):
+            return model
+        written = model.to_spec()
+        same = {
+            name: each
+            for name, each in self._notebook.models().items()
+            if each.to_spec() == written and (_own_key(each) or each.function or model.missing_secrets)
+        }
+        keys = {_own_key(each) for each in same.values()}
+        origin: str | None = "Paste one, if it needs one"
+        if len(keys) == 1:
+            name, model = next(iter(same.items()))
+            origin = f"Uses that of the notebook's {name}"
+        elif _own_key(model):
+            origin = "Uses the same as before"
+        elif keys:
+            # The notebook has this model with several keys, and a guess could bill the wrong account.
+            origin = None
+        elif model.api_key_env:
+            origin = _from_variable(model.api_key_env)
+        if model.function:
+            return model
+        if typed := self._typed((written, _own_key(model)), role, model.name, model.shown_url, origin):
+            return replace(read_model(written) if model.client else model, api_key=None, api_key_env=typed)
+        return model
+
+    def _target(self, target: Target) -> Target:
+        agent = target.target
+        if isinstance(agent, Model | str):
+            return replace(target, target=self._model(as_model(agent), "target"))
+        if isinstance(agent, Agent):
+            return replace(target, target=replace(agent, model=self._model(agent.model, "agent's model")))
+        return replace(target, target=self._http_agent(agent)) if isinstance(agent, HttpAgent) else target
+
+    def _http_agent(self, agent: Any) -> Any:
+        ((kind, written),) = agent.to_spec().items()
+        headers = written.get("headers", {})
+        places = {"api_key": written.get("api_key", ""), **headers}
+        secret = {place: text for place, text in places.items() if _SECRET.search(text)} or {"api_key": ""}
+        typed = {}
+        for place, text in secret.items():
+            variable = (found := _SECRET.search(text)) and found[1]
+            origin = "Uses the same as before" if text else "Paste one, if it needs one"
+            if variable or (text and not _has_credentials(agent)):
+                origin = _from_variable(variable)  # type: ignore[assignment]
+            name = agent.label if place == "api_key" else f"{agent.label}, {place}"
+            if kept := self._typed(place, "agent", name, written.get("url") or written["endpoint"], origin):
+                typed[place] = _SECRET.sub(f"${{{kept}}}", text or HIDDEN)
+        if not typed:
+            return agent
+        written = written | ({"api_key": typed.pop("api_key")} if "api_key" in typed else {})
+        return read_target({kind: written | ({"headers": headers | typed} if headers else {})}).target
+
+    def _source(self, source: Source) -> Source:
+        if isinstance(source, Simulation):
+            user = self._model(source.user, "simulated user")
+            return replace(source, user=user, scenarios=self._source(source.scenarios))
+        if isinstance(source, Synthetic):
+            return replace(source, model=self._model(source.model, "writer of the rows"))
+        return source
+
+
+def _own_key(model: Model) -> Any:
+    return model.api_key or model.client
+
+
+def _from_variable(name: str | None) -> str | None:
+    return "Uses the same variable as before" if name and name in os.environ else None
+
+
+def _has_credentials(agent: HttpAgent) -> bool:
+    try:
+        agent.check()
+    except SettingError:
+        return False
+    return True
