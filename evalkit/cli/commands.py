@@ -97,7 +97,9 @@ def _spec(options: argparse.Namespace) -> ek.Spec:
 
 def _run(options: argparse.Namespace) -> int:
     spec = _spec(options)
-    check_outputs(options, spec.data, getattr(spec.data, "source", None), options.data)
+    check_outputs(
+        options, spec.data, *(getattr(spec.data, name, None) for name in ("source", "path")), options.data
+    )
     remove_old_verdicts(options)
     stored = spec.gate or Gate()
     gate = stored.overridden(**gate_arguments(options, stored))

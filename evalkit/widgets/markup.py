@@ -9,6 +9,7 @@ from markupsafe import Markup
 from evalkit.analysis.results import RunInfo
 from evalkit.errors import EvalkitError
 from evalkit.report.rendering import macros, stylesheet
+from evalkit.widgets.advice import for_forms
 
 _ICONS = {
     "agent": "robot",
@@ -54,7 +55,7 @@ def blank(text: str) -> Markup:
 
 
 def notice(text: str) -> Markup:
-    return Markup('<p class="ek-notice">{}</p>').format(text)
+    return Markup('<p class="ek-notice">{}</p>').format(for_forms(text))
 
 
 def success(text: str) -> Markup:
@@ -67,7 +68,7 @@ def busy(text: str) -> Markup:
 
 def error(cause: BaseException | str) -> Markup:
     said = str(cause) if isinstance(cause, EvalkitError | str) else f"{type(cause).__name__}: {cause}"
-    return Markup('<p class="ek-problem" role="alert">{}</p>').format(said)
+    return Markup('<p class="ek-problem" role="alert">{}</p>').format(for_forms(said))
 
 
 def code(text: str) -> Markup:

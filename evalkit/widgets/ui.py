@@ -45,18 +45,19 @@ def html(content: str, look: str = "") -> Widget:
 def guarded(widget: Widget, action: Action) -> None:
     """Run a widget's callback. An exception is shown in the nearest enclosing box that has an alert."""
     with _DRAWING:
-        box = widget
-        while box is not None and getattr(box, "alert", None) is None:
+        box, alerts = widget, []
+        while box is not None:
+            alerts += filter(None, [getattr(box, "alert", None)])
             box = getattr(box, "parent", None)
-        alert = box and box.alert
         try:
-            if alert:
+            # What was wrong before this action may be right after it.
+            for alert in alerts:
                 alert.value = ""
             action()
         except Exception as error:
-            if not alert:
+            if not alerts:
                 raise
-            alert.value = markup.error(error)
+            alerts[0].value = markup.error(error)
 
 
 class Box(w.Box):  # type: ignore[misc]

@@ -55,7 +55,7 @@ def test_a_run_is_resumed_after_a_restart_with_the_key_typed_again(cells, endpoi
     active_runs._STARTED.clear()
     driver = WidgetDriver(ek.wizard())
     driver.click("Evaluations", "support")
-    driver.set(variable, KEY)
+    driver.set("Key of the judge (judge)", KEY)
     driver.click("Resume")
     assert driver.wizard.run.status == "completed"
 
@@ -123,7 +123,10 @@ def test_reading_options_reach_the_spec(cells):
     driver = WidgetDriver(ek.wizard("late.csv"))
     driver.click("Data", "Reading options")
     driver.set("Header row (0: find it)", 3)
-    assert driver.wizard.spec.data.rows() == [("Why?", "So.")] and "header_row=3" in driver.wizard.python
+    assert (
+        driver.wizard.spec.data == ek.File("late.csv", header_row=3)
+        and "header_row=3" in driver.wizard.python
+    )
 
 
 def test_slow_work_does_not_hold_the_click_and_is_not_started_twice(cells):

@@ -18,7 +18,7 @@ _LIKE = {
     "context": "passage|doc|source|chunk|evidence|article|context",
     "ground_truth": "answer|label|correct|gold|truth|solution|expect|^output$",
 }
-_TRACE_COLUMNS = {"resourceSpans", "customDimensions", "span_id", "spanId", "context.span_id"}
+SPAN_COLUMNS = {"resourceSpans", "customDimensions", "span_id", "spanId", "context.span_id"}
 _CONSOLE_SPAN = {"context", "parent_id", "attributes"}
 _DEEPEST = 5
 
@@ -37,7 +37,7 @@ def choice_hint(name: str, columns: list[str]) -> str:
 
 def missing_hint(name: str, sample: pl.DataFrame, sources: Mapping[str, str]) -> str:
     """For a field that no column was matched to. `sample` is the first rows."""
-    if _TRACE_COLUMNS & set(sample.columns) or _CONSOLE_SPAN.issubset(sample.columns):
+    if SPAN_COLUMNS & set(sample.columns) or _CONSOLE_SPAN.issubset(sample.columns):
         return "These look like recorded traces. Read them with ek.load_traces(path)."
     if any(str(cell).startswith(("[PASS]", "[FAIL]")) for row in sample.rows() for cell in row):
         return "This looks like promptfoo's CSV, which mixes verdicts into the answers. Export JSON instead."

@@ -8,6 +8,7 @@ import polars as pl
 from evalkit.errors import EvalkitError, MappingError
 from evalkit.targets.target import Target, as_target
 from evalkit.widgets import markup, ui
+from evalkit.widgets.advice import for_forms
 from evalkit.widgets.forms.model_picker import endpoint_fields, model_picker
 from evalkit.widgets.state.chat import Chat
 from evalkit.widgets.state.draft import Draft
@@ -196,8 +197,8 @@ def _what_is_sent(draft: Draft, choice: TargetChoice) -> str:
     except MappingError as error:
         gap = str(error).partition(". ")[0]
         shown = markup.blank(
-            f"{gap}. You can map it in the next step." if "fields" in draft.steps else str(error)
+            f"{gap}. You can map it in the next step." if "fields" in draft.steps else for_forms(str(error))
         )
     except EvalkitError as error:
-        shown = markup.blank(str(error))
+        shown = markup.blank(for_forms(str(error)))
     return markup.caption("What the first row sends") + shown

@@ -13,6 +13,7 @@ from evalkit.formatting import counted, dollars, number, words
 from evalkit.jobs import Usage
 from evalkit.judges.choice import MOST_REPEATS
 from evalkit.widgets import markup, ui
+from evalkit.widgets.advice import for_forms
 from evalkit.widgets.forms.browser_controls import copy_button
 from evalkit.widgets.forms.save_form import save_form
 from evalkit.widgets.row_previews import trial
@@ -131,7 +132,7 @@ def _estimate(found: Estimate) -> list[Any]:
         else markup.success("No request, and no cost."),
         found.too_long
         and markup.notice(f"Too long for the judge: at least {counted(len(found.too_long), 'row')}."),
-        (cached or found.assumptions) and markup.small(" ".join([*cached, *found.assumptions])),
+        (cached or found.assumptions) and markup.small(for_forms(" ".join([*cached, *found.assumptions]))),
     ]
 
 
