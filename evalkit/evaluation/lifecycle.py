@@ -16,6 +16,7 @@ from evalkit.analysis.results import CODE, LAST_TURN, Results, RunInfo, RunStatu
 from evalkit.analysis.summaries import summary
 from evalkit.criteria.evaluator import Evaluator, Measure
 from evalkit.errors import EvalkitError, StopError, WorkspaceError
+from evalkit.evaluation import shared_rows
 from evalkit.evaluation.edits import fingerprints
 from evalkit.evaluation.pipeline import Pipeline, load, store_and_load
 from evalkit.evaluation.run_folder import Record, RunFolder
@@ -79,6 +80,8 @@ def create_runs(spec: Spec) -> list[OpenRun]:
             load(runs, tables)
         elif not isinstance(source, Synthetic):
             data = store_and_load(runs, tables, name_of(source))
+        elif len(runs) > 1:
+            shared_rows.join([run.folder for run in runs])
         name = spec.name or Path(name_of(source)).stem
         for run in runs:
             _enter(run, f"{name} ({run.plan.target.label})" if len(runs) > 1 else name, data)
@@ -209,28 +212,28 @@ def execute(run: OpenRun, siblings: Sequence[OpenRun] = ()) -> None:
 
 
 def _synthesize(run: OpenRun, siblings: Sequence[OpenRun]) -> str | None:
-    """Have the rows written and store them. Gives their version, unless the job stops."""
+    """Store the rows that a sibling has, or else new ones. Gives their version, unless the job stops."""
     source = rows_source(run.plan.spec.data)
     assert isinstance(source, Synthetic)
-    if run.job.stopped:
-        return None
-    rows = synthesize_rows(
-        source.description,
-        rows=source.rows,
-        files=source.files,
-        model=source.model,
-        kind="scenarios" if isinstance(run.plan.spec.data, Simulation) else "questions",
-        job=run.job,
-        journal=run.folder.journal("synthesis"),
-    )
-    if run.job.stopped:
-        return None
-    data = store_and_load([run, *siblings], [rows], name_of(source))
-    note = shortfall(rows.height, source.rows)
-    for folder in (sharing.folder for sharing in (run, *siblings)):
-        info = folder.read().info
-        notes = (*info.notes, note) if note else info.notes
-        folder.save(replace(info, data_version=data.version, rows=data.rows, notes=notes), [])
+    with shared_rows.turn_to_write(run.folder, run.job) as rows:
+        if rows is None and not run.job.stopped:
+            rows = synthesize_rows(
+                source.description,
+                rows=source.rows,
+                files=source.files,
+                model=source.model,
+                kind="scenarios" if isinstance(run.plan.spec.data, Simulation) else "questions",
+                job=run.job,
+                journal=run.folder.journal("synthesis"),
+            )
+        if rows is None or run.job.stopped:
+            return None
+        data = store_and_load([run, *siblings], [rows], name_of(source))
+        note = shortfall(rows.height, source.rows)
+        for folder in (sharing.folder for sharing in (run, *siblings)):
+            info = folder.read().info
+            notes = (*info.notes, note) if note else info.notes
+            folder.save(replace(info, data_version=data.version, rows=data.rows, notes=notes), [])
     return data.version
 
 

@@ -22,7 +22,7 @@ T = TypeVar("T")
 # What the set-up returned, inside a call of a target or a tool.
 STATE: ContextVar[Any] = ContextVar("evalkit_state")
 
-_NOT_REPEATED = (
+NOT_REPEATED = (
     "It may have taken effect, so it is not repeated. If a repeat does no harm, use "
     "run.resume(repeat_calls=True), or ek.Target(..., idempotent=True)."
 )
@@ -95,7 +95,7 @@ class Session:
         if "value" in entry:
             return await self.once(key, work)
         if "unknown" in entry and not self.idempotent:
-            raise UnknownOutcome(f"{entry['unknown']} {_NOT_REPEATED}")
+            raise UnknownOutcome(f"{entry['unknown']} {NOT_REPEATED}")
         slots = self._plain_slots if plain else self._async_slots
         await slots.acquire()
         # A stop cancels the caller but not the call, so a late result is still journalled.
@@ -138,7 +138,7 @@ class Session:
                 self.journal.put(key, {"unknown": str(error)})
                 if self.idempotent or self.is_stateful:
                     raise
-                raise UnknownOutcome(f"{error} {_NOT_REPEATED}") from None
+                raise UnknownOutcome(f"{error} {NOT_REPEATED}") from None
             except (RowError, StopError):
                 self.journal.put(key, {})
                 raise

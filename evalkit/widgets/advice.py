@@ -13,14 +13,14 @@ _REWORDINGS = {
         "Choose its column in the step Fields."
     ),
     r"give header_row=": f"give its row {_READING}",
-    r"(Choose one, as in|Make a row of each with) ek\.load\(path, sheet=(.*?)\)": rf"Type one, such as \2, in Sheet {_READING}",
-    r"(,? as in| with) ek\.load\(path, key=(.*?)\)": rf": type \2 in JSON key {_READING}",
-    r"(with |pass |give )?(ek\.load\(path, )?\b(encoding|separator|header_row|sheet)=('[^']*'|\"[^\"]*\"|\d*)(?(2)\))": (
-        rf"the \3 {_READING}"
-    ),
+    r", as in ek\.load\(path, sheet=(.*?)\)": rf": type \1 in Sheet {_READING}",
+    r"(, as in| with) ek\.load\(path, key=(.*?)\)": rf": type \2 in JSON key {_READING}",
+    r", as in ek\.load\(path, encoding=(.*?)\)": rf" {_READING}, such as \1",
     r"read it with ek\.load\(path, local_media=True\).*": f"tick “Read the images and sounds” {_READING}.",
-    r"Read (it|them) with ek\.load_traces\(path\)(, or evaluate ek\.Traces\(path\))?": "Choose Traces in the first step",
-    r"For rows of questions and answers, use load": "For rows of questions and answers, choose Dataset in the first step",
+    r"Read (it|them) with ek\.load_traces\(path\)(, or evaluate ek\.Traces\(path\))?": (
+        "Choose Traces in the first step"
+    ),
+    r"(?<=and answers, )use load": "choose Dataset in the first step",
     r"Choose fewer with sample=, since= or ids=": "Choose a shorter period or one agent",
     r", or pass credential=": "",
     r"Give it in US dollars a million tokens, as in ek\.Model.*": (

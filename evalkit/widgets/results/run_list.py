@@ -18,10 +18,10 @@ from evalkit.report.rendering import macros
 from evalkit.report.shown_columns import category_columns
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.save_form import save_form
-from evalkit.widgets.results.progress import key_fields, live, resume_form
+from evalkit.widgets.results.progress import live
+from evalkit.widgets.results.restart_forms import repeat_form, resume_form
 from evalkit.widgets.results.run_tabs import explorer
 from evalkit.widgets.state.notebook import Notebook
-from evalkit.widgets.state.start_runs import run_again
 from evalkit.widgets.ui import Action, Box
 
 _PAGE = 10
@@ -132,14 +132,7 @@ def _score(score: dict[str, Any]) -> Markup:
 
 def _actions(host: Host, run: Run, extra: Box) -> list[Any]:
     def repeat() -> None:
-        status = Box()
-        start = ui.task(
-            "Start", status, lambda: run_again(run, host.notebook), host.open_runs, "Starting", "primary"
-        )
-        hint = markup.small("A new run with the same settings. Cached verdicts are free.")
-        extra.show(
-            ui.panel(*key_fields(run), Box(start, _dismiss(extra), hint, look="across middle"), status)
-        )
+        extra.show(repeat_form(run, host.notebook, host.open_runs, _dismiss(extra)))
 
     export = ui.button("Export", lambda: extra.show(_export_form(run, extra)))
     return [ui.button("Run again", repeat), export, _delete_button(host, [run], extra)]

@@ -150,7 +150,9 @@ class RunKeys:
                 origin = _from_variable(variable)  # type: ignore[assignment]
             name = agent.label if place == "api_key" else f"{agent.label}, {place}"
             if kept := self._typed(place, "agent", name, written.get("url") or written["endpoint"], origin):
-                typed[place] = _SECRET.sub(f"${{{kept}}}", text or HIDDEN)
+                # A hidden header has lost its scheme too. Any other than Bearer is typed with the key.
+                is_bare = (place.lower(), text) == ("authorization", HIDDEN) and " " not in os.environ[kept]
+                typed[place] = "Bearer " * is_bare + _SECRET.sub(f"${{{kept}}}", text or HIDDEN)
         if not typed:
             return agent
         written = written | ({"api_key": typed.pop("api_key")} if "api_key" in typed else {})

@@ -57,6 +57,7 @@ def keep_key(url: str, key: str) -> str:
 
     Runs store the name. Its random end keeps it from standing for another key, also after a restart.
     """
+    key = key.strip()
     host = re.sub("[^A-Z0-9]+", "_", _server(url).partition("//")[2].upper())[:36]
     stem = f"{TYPED_KEY_PREFIX}{host}_"
     known = (name for name, held in os.environ.items() if name.startswith(stem) and held == key)

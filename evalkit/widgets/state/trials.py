@@ -22,7 +22,14 @@ _COUNTED = 2000
 
 
 def unscored(rows: pl.DataFrame, scope: Scope, mapping: Mapping[str, Any] | None = None) -> Results:
-    return Results(rows.lazy(), RunInfo(scope=scope, mapping=dict(mapping or {})))
+    """Rows to preview. As in a run, a column named for a field that is read from another becomes NAME_original."""
+    mapping = mapping or {}
+    renamed = {
+        name: f"{name}_original" for name, to in mapping.items() if to != name and name in rows.columns
+    }
+    renamed = {name: new for name, new in renamed.items() if new not in rows.columns}
+    sources = {name: renamed.get(to, to) for name, to in mapping.items() if to}
+    return Results(rows.rename(renamed).lazy(), RunInfo(scope=scope, mapping=sources))
 
 
 def _few(source: Any, count: int, start: int = 0, scope: Scope | None = None) -> Any:

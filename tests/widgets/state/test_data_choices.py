@@ -37,7 +37,9 @@ def test_traces_are_filtered_then_sampled_or_ticked(cells):
     assert len(picked.load(draft.notebook).ids) == 5 and picked.agents == {"order-support", "product-advisor"}
     assert run_as_shown(draft, cells).info.rows == picked.count == 3
     picked.ticked = {picked.reading.ids[4], "filtered out"}
-    assert run_as_shown(draft, cells).to_polars()["trace_id"].to_list() == [picked.reading.ids[4]]
+    assert run_as_shown(draft, cells).to_polars()["trace_id"].to_list() == [
+        picked.reading.rows["trace_id"][4]
+    ]
 
 
 def test_a_table_of_conversations_is_filtered_the_same_way(cells, make_frame):

@@ -31,10 +31,10 @@ def test_the_estimate_for_large_data_is_scaled_from_a_sample(cells):
 
 def test_a_rubric_is_tried_on_one_row(cells, endpoint):
     form = RubricForm("polite", "Is {{response}} polite?", "1: rude\n\n2 = civil")
-    (results,) = run_trial(answered("dataset", data="support").build([form.rubric()]).value, 1, 6)
+    (results,) = run_trial(answered("dataset", data="support").build([form.rubric("turn")]).value, 1, 6)
     assert results.rows.collect().select("query", "polite").rows() == [(ek.sample("support")["query"][6], 2)]
     with pytest.raises(ek.EvalkitError, match="not a level"):
-        RubricForm("polite", "Polite?", "rude").rubric()
+        RubricForm("polite", "Polite?", "rude").rubric("turn")
 
 
 def test_generated_rows_can_be_previewed(cells):
