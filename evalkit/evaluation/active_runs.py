@@ -5,13 +5,12 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import polars as pl
-
-from evalkit.analysis.results import RunInfo
+from evalkit.analysis.results import Results, RunInfo
 from evalkit.evaluation.lifecycle import NO_ROWS, NOTHING_APPLIES, OpenRun, execute
 from evalkit.evaluation.run_folder import RunFolder
 from evalkit.evaluation.spec import Spec
 from evalkit.jobs import Job, showing
+from evalkit.report import headline
 from evalkit.report.text import printable
 
 
@@ -65,7 +64,7 @@ def trouble(folder: RunFolder, info: RunInfo) -> str:
     """What went wrong in a run that has just ended, and what to do; nothing if all is well."""
     if info.status == "completed":
         return printable("\n".join(info.notes))
-    cause = info.error or _commonest_error(folder.rows(info), info)
+    cause = headline.cause(Results(folder.rows(info), info))
     outcome = "scored nothing" if info.status == "failed" else "is partial"
     advice = (
         ""
@@ -73,15 +72,6 @@ def trouble(folder: RunFolder, info: RunInfo) -> str:
         else f"\nTo finish it: run.resume(), or evalkit resume {info.id}"
     )
     return printable(f"The run {outcome}. {cause}{advice}")
-
-
-def _commonest_error(rows: pl.LazyFrame, info: RunInfo) -> str:
-    reasons = pl.concat(
-        rows.filter(pl.col(status) == "error").select(reason=reason)
-        for _, _, reason, status in (measure.columns for measure in info.measures)
-    )
-    counts = reasons.group_by("reason").len().sort("len", "reason", descending=True).collect()
-    return f"Cells with an error: {counts['len'].sum():,}. The commonest: {counts['reason'][0][:300]}"
 
 
 def live_spec(folder: RunFolder) -> Spec | None:

@@ -106,7 +106,7 @@ def _without_free_text(view: Overview) -> Overview:
         else card
         for card in view.cards
     ]
-    error = view.info.error and "The run did not finish. The full report gives the cause."
-    info = replace(view.info, error=error, notes=(), spec={"tags": view.info.tags})
+    cause = view.cause and "The run did not finish. The full report gives the cause."
+    info = replace(view.info, error=None, notes=(), spec={"tags": view.info.tags})
     comparison = None if view.comparison is None else without_slices(view.comparison)
-    return replace(view, info=info, cards=cards, comparison=comparison)
+    return replace(view, info=info, cards=cards, comparison=comparison, cause=cause)

@@ -3,15 +3,15 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 from markupsafe import Markup
 
-from evalkit.analysis.flips import flipped
 from evalkit.analysis.inputs import score_of
 from evalkit.analysis.results import Results
+from evalkit.report.changes import changes_at, flips_of
 from evalkit.report.row_scores import Changes
 from evalkit.report.rows import rendered_rows
 from evalkit.report.script_elements import BLOCK
@@ -20,6 +20,7 @@ from evalkit.report.selection import OUTCOMES, POSITION, find_rows, outcome_of, 
 MAX_ROWS = 10_000
 MAX_CHARACTERS = 100_000_000
 PAGE = 20
+_NO_FLIPS = pl.DataFrame(schema={"evaluator": pl.String, "change": pl.String, POSITION: pl.Int64})
 
 
 @dataclass(frozen=True)
@@ -56,26 +57,17 @@ def _fitting(
     return {at: html for _, at, html in sorted(kept, reverse=True)}
 
 
-def _flips(results: Results, baseline: Results | None) -> pl.DataFrame:
-    """The `evaluator`, `change` and POSITION of each cell whose outcome differs from the baseline's."""
-    if baseline is None:
-        return pl.DataFrame(schema={"evaluator": pl.String, "change": pl.String, POSITION: pl.Int64})
-    # Given the answers and reasons, `flipped` would read them all.
-    texts = ["query", "response", *(measure.columns[2] for measure in results.info.measures)]
-    before, after = (replace(run, rows=run.rows.drop(texts, strict=False)) for run in (baseline, results))
-    return flipped(before, after).select("evaluator", "change", pl.col("candidate_row").alias(POSITION))
-
-
 def explorer(
     results: Results, baseline: Results | None, max_rows: int, columns: Sequence[str] | None
 ) -> Explorer:
     """At most `max_rows` rows: those that broke since the baseline, other failures, errors, and the rest."""
-    measures, flips = results.info.measures, _flips(results, baseline)
+    measures = results.info.measures
+    flips = flips_of(results, baseline) if baseline else _NO_FLIPS
     ranked = find_rows(results).cast(pl.Int64)
     broken = ranked.is_in(flips.filter(change="broken")[POSITION].implode())
     wanted = pl.concat([ranked.filter(broken), ranked.filter(~broken)]).head(max_rows).to_list()
     flips = flips.filter(pl.col(POSITION).is_in(wanted))
-    kept = _fitting(results, wanted, {(at, name): change for name, change, at in flips.iter_rows()}, columns)
+    kept = _fitting(results, wanted, changes_at(flips, baseline, wanted) if baseline else Changes(), columns)
 
     # The script reads one digit for each evaluator, then one for the row as a whole.
     cells = results.rows.select(

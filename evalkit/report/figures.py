@@ -112,12 +112,20 @@ def _categories(results: Results, measure: Measure) -> Figure:
 
 def _changes(runs: list[dict[str, Any]]) -> list[str]:
     """For each run, what makes it unlike the one before, such as "new judge"."""
-    kinds = ["judge", "rubric"]
-    # Data that is new in run after run, as traces are, is no event.
-    if sum(run["data_changed"] for run in runs) <= 2:
-        kinds.append("data")
-    changed = (", ".join(kind for kind in kinds if run[f"{kind}_changed"]) for run in runs)
+    changed = (
+        ", ".join(kind for kind in ("judge", "rubric", "data") if run[f"{kind}_changed"]) for run in runs
+    )
     return [what and f"new {what}" for what in changed]
+
+
+def trend_key(table: pl.DataFrame) -> str:
+    """What the marks in the trends of this table mean."""
+    changed = table.select(pl.any_horizontal(pl.col("^.*_changed$").any())).item()
+    marks = {
+        "A cross is a run that did not complete.": (table["status"] != "completed").any(),
+        "A dotted line marks new data, a new judge or a new rubric: scores across it may not be comparable.": changed,
+    }
+    return " ".join(said for said, is_drawn in marks.items() if is_drawn)
 
 
 def _time_axis(dates: list[datetime | None]) -> Figure:
@@ -159,8 +167,9 @@ def trend(table: pl.DataFrame, evaluator: str) -> Figure:
         "hovertext": list(map(hover_text, runs, changes)),
     }
     marks = _marks({at - 0.5: change for at, change in enumerate(changes) if change}, (len(runs) - 1) / 2)
-    # Labels would run into each other, so only the latest change has one. Hovering tells the rest.
-    del marks["annotations"][:-1]
+    # Labels would run into each other, so only one change has one, and hovering tells the rest. Traces are new
+    # data in every run, so a new judge or rubric goes first.
+    marks["annotations"] = sorted(marks["annotations"], key=lambda label: label["text"] != "new data")[-1:]
     y = {"tickformat": ".0%", "range": [-0.04, 1.04], "dtick": 0.25} if rated else {"nticks": 5}
     return _figure([line], 170, _time_axis(table["created"].to_list()), y, **marks)
 

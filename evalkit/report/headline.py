@@ -17,6 +17,21 @@ def count_outcomes(results: Results, outcome: pl.Expr | None = None) -> dict[str
     return {name: found.get(at, 0) for at, name in enumerate(OUTCOMES)}
 
 
+def cause(results: Results) -> str:
+    """Why a run is partial or failed. It may quote a row."""
+    info = results.info
+    if info.error or not info.measures:
+        return info.error or ""
+    reasons = pl.concat(
+        results.rows.filter(pl.col(status) == "error").select(reason=reason)
+        for _, _, reason, status in (measure.columns for measure in info.measures)
+    )
+    counts = reasons.group_by("reason").len().sort("len", "reason", descending=True).collect()
+    if counts.is_empty():
+        return ""
+    return f"Cells with an error: {counts['len'].sum():,}. The commonest: {(counts['reason'][0] or '')[:300]}"
+
+
 def not_measured(info: RunInfo, summary: pl.DataFrame) -> str:
     """The target, the evaluators and the rows that the figures say nothing about, if there are any."""
     by_gap: dict[str, list[str]] = {}

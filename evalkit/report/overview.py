@@ -13,7 +13,7 @@ from evalkit.analysis.summaries import summary
 from evalkit.criteria.evaluator import Measure
 from evalkit.formatting import counted, dollars, duration, listed, moment
 from evalkit.jobs import Usage
-from evalkit.report.headline import count_outcomes, not_measured, outcome
+from evalkit.report.headline import cause, count_outcomes, not_measured, outcome
 from evalkit.report.rendering import macros
 from evalkit.report.selection import outcome_of
 from evalkit.report.text import comparison_notes, least_p_value
@@ -45,6 +45,8 @@ class Overview:
     not_measured: str
     outcome: str
     scope: str
+    # Why the run is partial or failed.
+    cause: str
 
     @property
     def rows(self) -> int:
@@ -119,7 +121,7 @@ def overview(results: Results, baseline: Results | None = None, cluster: str | N
         for measure, figures in zip(info.measures, table.to_dicts(), strict=True)
     ]
     counts = count_outcomes(results)
-    headline = not_measured(info, table), outcome(results, table, counts), info.row_name
+    headline = not_measured(info, table), outcome(results, table, counts), info.row_name, cause(results)
     return Overview(info, cards, counts, comparison, baseline.info if baseline else None, *headline)
 
 

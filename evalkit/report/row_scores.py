@@ -13,12 +13,18 @@ from evalkit.formatting import counted, number, words
 from evalkit.report.rendering import macros
 from evalkit.report.selection import OUTCOMES, POSITION, outcome_of
 
-# By row and evaluator: "broken" or "fixed", against a baseline.
-Changes = Mapping[tuple[int, str], str]
-
 # Up to this many evaluators, each has a column in the list. Past it, the list names a few failures.
 _COLUMNS = 4
 _NAMED = 3
+
+
+class Changes(NamedTuple):
+    """How rows differ from a baseline's."""
+
+    # By row and evaluator: "broken" or "fixed".
+    cells: Mapping[tuple[int, str], str] = {}
+    # By row: the baseline's answer.
+    answers: Mapping[int, str] = {}
 
 
 class RowScores(NamedTuple):
@@ -68,7 +74,7 @@ def score_renderer(
             values = batch.select(outcome_of(measure).alias(POSITION), measure.name, measure.columns[2])
             columns.append(
                 [
-                    (render(outcome, _shown(score, measure), changes.get((at, measure.name))), reason)
+                    (render(outcome, _shown(score, measure), changes.cells.get((at, measure.name))), reason)
                     for at, (outcome, score, reason) in zip(positions, values.iter_rows(), strict=True)
                 ]
             )

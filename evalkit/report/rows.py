@@ -17,10 +17,11 @@ from evalkit.data.identity import IDENTITY
 from evalkit.data.messages.schema import Media, Message, Scope
 from evalkit.data.messages.turns import pair_calls
 from evalkit.formatting import counted, duration, words
-from evalkit.report.rendering import macros
+from evalkit.report.rendering import macros, readable
 from evalkit.report.row_scores import Changes, RowScores, score_renderer
 from evalkit.report.selection import POSITION, batches_at
 from evalkit.report.shown_columns import SHOWN_FIELDS, TEXTS, repeated_columns
+from evalkit.report.text_differences import side_by_side
 
 _GIST = 160
 # Any other column's text folds away when it is longer than this.
@@ -49,6 +50,8 @@ class _Row(NamedTuple):
     others: list[tuple[str, str]]
     long: list[tuple[str, str]]
     verdicts: RowScores
+    # The baseline's answer beside this one.
+    compared: str = ""
 
 
 def _turns(messages: Sequence[Message], faults: Mapping[str, int]) -> list[_ShownMessage]:
@@ -190,7 +193,35 @@ def _views(
             zip(batch[POSITION], *tables, verdicts(batch), strict=True)
         ):
             faults = {name: indices[n] for name, indices in pointers.items() if indices[n] is not None}
-            yield at, _row(at, fields, rest, faults, scores, results.info.scope)
+            row = _row(at, fields, rest, faults, scores, results.info.scope)
+            if at in changes.answers:
+                answers = changes.answers[at], _answer(fields, results.info.scope)
+                row = row._replace(compared=side_by_side(*answers, ("Baseline's answer", "New answer")))
+            yield at, row
+
+
+def _answer(fields: dict[str, Any], scope: Scope) -> str:
+    """What the target said and called, as text. Of a conversation, that is every message."""
+    turn = {"role": "", "content": fields.get("response"), "tool_calls": fields.get("tool_calls")}
+    lines = []
+    for message in (fields.get("messages") if scope == "conversation" else None) or [turn]:
+        lines += [
+            f"Calls {call['name']} {readable(call['arguments'] or '')}"
+            for call in message["tool_calls"] or ()
+        ]
+        if message["content"] and message["role"] != "system":
+            lines.append(f"{words(message['role'])}: {message['content']}".removeprefix(": "))
+    return "\n".join(lines) or _NO_ANSWER
+
+
+def answers_at(results: Results, positions: Sequence[int]) -> dict[int, str]:
+    answers = {}
+    for batch in batches_at(results, positions):
+        fields = pl.DataFrame(_split(batch, results.info, ())[0]).to_dicts() or [{}] * batch.height
+        answers |= {
+            at: _answer(row, results.info.scope) for at, row in zip(batch[POSITION], fields, strict=True)
+        }
+    return answers
 
 
 def rendered_rows(
@@ -201,22 +232,24 @@ def rendered_rows(
 ) -> Iterator[tuple[int, Markup]]:
     """Each row's position and its entry in a list of rows, in the order in which they are stored."""
     listed = macros("rows").listed
-    return ((at, listed(row)) for at, row in _views(results, positions, changes or {}, columns))
+    return ((at, listed(row)) for at, row in _views(results, positions, changes or Changes(), columns))
 
 
 def row_list(entries: Sequence[Markup]) -> Markup:
     return Markup('<div class="ek-box ek-rows">{}</div>').format(Markup().join(entries))
 
 
-def rows_html(results: Results, positions: Sequence[int] | pl.Series) -> Markup:
+def rows_html(
+    results: Results, positions: Sequence[int] | pl.Series, changes: Changes | None = None
+) -> Markup:
     """A page of rows, in the order given. Each opens to its detail on a click."""
-    found = dict(rendered_rows(results, list(positions)))
+    found = dict(rendered_rows(results, list(positions), changes))
     return row_list([found[at] for at in positions])
 
 
 def detail_html(results: Results, position: int, columns: Sequence[str] | None = None) -> Markup:
     """One row, opened. To preview data that has no scores, pass `Results(frame.lazy(), RunInfo())`."""
-    ((_, row),) = _views(results, [position], {}, columns)
+    ((_, row),) = _views(results, [position], Changes(), columns)
     return Markup(macros("rows").detail(row))
 
 

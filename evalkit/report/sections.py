@@ -16,6 +16,7 @@ from evalkit.analysis.slices import By, as_paths
 from evalkit.analysis.summaries import performance, summary
 from evalkit.data.column_origins import is_simulation
 from evalkit.report import figures
+from evalkit.report.changes import target_differences, winner
 from evalkit.report.explorer import Explorer
 from evalkit.report.overview import Overview, comparison_html
 from evalkit.report.rendering import macros
@@ -42,15 +43,18 @@ def distributions(results: Results, view: Overview) -> Section | None:
 
 
 def comparison(view: Overview, sliced: pl.DataFrame | None, rows: Explorer | None) -> Section | None:
-    """The whole runs, and then the slices of `by`, those that degraded first."""
-    if view.comparison is None:
+    """The winner, the whole runs, and then the slices of `by`, those that degraded first."""
+    if view.comparison is None or view.baseline is None:
         return None
     flips = [change for change in ("broken", "fixed") if rows and change in rows.labels]
     whole, by_slice, more = comparison_html(view.comparison, view.info.measures), "", 0
     if sliced is not None:
         first = sliced.sort(pl.col("verdict") != "degraded", maintain_order=True).head(_GROUPS)
         by_slice, more = comparison_html(first, view.info.measures), sliced.height - first.height
-    return _section("comparison", "Comparison", whole, by_slice, more, flips)
+    lead = winner(view.comparison, view.baseline, ("the baseline", "this run"))
+    # A prompt can quote rows.
+    settings = target_differences(view.baseline, view.info, ("Baseline", "This run")) if rows else ""
+    return _section("comparison", "Comparison", lead, whole, by_slice, more, flips, settings)
 
 
 def trends(table: pl.DataFrame | None, view: Overview) -> Section | None:
@@ -62,9 +66,11 @@ def trends(table: pl.DataFrame | None, view: Overview) -> Section | None:
         for card in view.cards
         if table.filter(evaluator=card.measure.name)["mean"].count() > 1
     ]
-    incomplete = (table["status"] != "completed").any()
-    changed = any(figure["layout"]["shapes"] for _, figure in plots)
-    return _section("trend", "Trend", plots, table["run"].n_unique(), incomplete, changed) if plots else None
+    return (
+        _section("trend", "Trend", plots, table["run"].n_unique(), figures.trend_key(table))
+        if plots
+        else None
+    )
 
 
 def breakdown(results: Results, by: By, cluster: str | None) -> Section | None:

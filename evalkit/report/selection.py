@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 import polars.selectors as cs
@@ -10,12 +10,15 @@ import polars.selectors as cs
 from evalkit.analysis.results import NOT_SAMPLED, Results
 from evalkit.criteria.evaluator import Measure
 from evalkit.report.column_transforms import each_column, each_value
+from evalkit.report.shown_columns import repeated_columns
 
 # "scored" is a score with no threshold to pass. A row as a whole takes the first of these that it has.
 Outcome = Literal["failed", "error", "passed", "scored", "skipped", "not_sampled"]
 OUTCOMES: tuple[Outcome, ...] = ("failed", "error", "passed", "scored", "skipped", "not_sampled")
 Sort = Literal["failures", "order", "lowest", "highest"]
 POSITION = "_row_position"
+# Of a message, a tool call and a medium, each known by one field: the fields that are not what anyone wrote.
+_BOOKKEEPING = {"role": {"role", "tool_call_id", "media"}, "arguments": {"id"}, "url": {"kind"}}
 
 
 def outcome_of(measure: Measure) -> pl.Expr:
@@ -45,11 +48,33 @@ def _count(measures: Sequence[Measure], outcome: Outcome) -> pl.Expr:
     return pl.sum_horizontal(pl.lit(0), *(outcome_of(each) == OUTCOMES.index(outcome) for each in measures))
 
 
+def _holds(value: pl.Expr, dtype: Any, pattern: str) -> pl.Expr:
+    """Whether a value matches, or any value inside it. Keys, and the bookkeeping of messages, do not count."""
+    if isinstance(dtype, pl.List):
+        return value.list.eval(_holds(pl.element(), dtype.inner, pattern)).list.any()
+    if isinstance(dtype, pl.Struct):
+        names = {field.name for field in dtype.fields}
+        hidden = set().union(*(unseen for sign, unseen in _BOOKKEEPING.items() if sign in names))
+        inner = (
+            _holds(value.struct[at], f.dtype, pattern)
+            for at, f in enumerate(dtype.fields)
+            if f.name not in hidden
+        )
+        return pl.any_horizontal(value.is_null() & False, *inner)
+    return (
+        value.cast(pl.String).str.contains(pattern)
+        if dtype in (pl.String, pl.Categorical, pl.Enum)
+        else value.is_null() & False
+    )
+
+
 def _mentions(results: Results, word: str) -> pl.Expr:
-    texts = [cs.string() - cs.starts_with("_row_") - cs.ends_with("_status"), pl.lit("")]
-    if any(dtype.is_nested() for dtype in results.rows.collect_schema().dtypes()):
-        texts.append(pl.struct(cs.nested()).struct.json_encode())
-    return pl.any_horizontal(text.str.contains(f"(?i){pl.escape_regex(word)}") for text in texts)
+    hidden = repeated_columns(results.info) | {measure.columns[3] for measure in results.info.measures}
+    columns = [(name, dtype) for name, dtype in results.rows.collect_schema().items() if name not in hidden]
+    pattern = f"(?i){pl.escape_regex(word)}"
+    return pl.any_horizontal(
+        pl.lit(False), *(_holds(cs.by_name(name).as_expr(), dtype, pattern) for name, dtype in columns)
+    )
 
 
 def find_rows(

@@ -21,6 +21,7 @@ def describe(results: Results) -> str:
     tags = "".join(f", {tag}={value}" for tag, value in info.tags.items())
     lines = [
         f"Run {info.id} ({info.name}{tags}): {info.status.replace('_', ' ')}",
+        *filter(None, [info.error]),
         f"{counted(info.rows, info.row_name)} from {info.data_name}{target}",
         f"{not_measured(info, figures)} {outcome(results, figures, count_outcomes(results))}".strip(),
         f"\n{table(summary_rows(info, figures))}\n",
@@ -37,7 +38,7 @@ def describe(results: Results) -> str:
         lines.append(
             f"{role.capitalize()}: {counted(used.requests, 'request')}, {tokens}, {dollars(used.cost)}"
         )
-    return printable("\n".join([*lines, *info.notes, info.error or ""]).rstrip())
+    return printable("\n".join([*lines, *info.notes]).rstrip())
 
 
 def summary_rows(info: RunInfo, figures: pl.DataFrame, by: Sequence[str] = ()) -> list[list[str]]:

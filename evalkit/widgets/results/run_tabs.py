@@ -34,6 +34,9 @@ _SORTS = [
 ]
 
 
+_Plot = tuple[str, dict[str, Any]]
+
+
 def explorer(run: Run) -> Box:
     body = Box()
     pages: dict[str, Callable[[Run, Box], None]] = {
@@ -74,21 +77,21 @@ def _plot(title: str, figure: dict[str, Any]) -> Box:
 
 
 def _charts(run: Run, body: Box) -> None:
-    def drawn() -> list[tuple[str, dict[str, Any]]]:
+    def drawn() -> tuple[list[_Plot], str]:
         results, history = run.results, trends(run.name)
         scored = [
             m for m in results.info.measures if results.rows.select(pl.col(m.name).count()).collect().item()
         ]
         repeated = [m.name for m in scored if history.filter(evaluator=m.name)["mean"].count() > 1]
         spreads = [(measure.name, figures.distribution(results, measure)) for measure in scored]
-        return spreads + [(f"{name}, run by run", figures.trend(history, name)) for name in repeated]
+        lines = [(f"{name}, run by run", figures.trend(history, name)) for name in repeated]
+        return spreads + lines, figures.trend_key(history) if lines else ""
 
-    def draw(plots: list[tuple[str, dict[str, Any]]]) -> Any:
-        return (
-            Box(*(_plot(*plot) for plot in plots), look="plots")
-            if plots
-            else markup.blank("Nothing was scored.")
-        )
+    def draw(made: tuple[list[_Plot], str]) -> Any:
+        plots, key = made
+        if not plots:
+            return markup.blank("Nothing was scored.")
+        return [Box(*(_plot(*plot) for plot in plots), look="plots"), key and markup.small(key)]
 
     body.load(drawn, draw, "Drawing")
 
@@ -131,7 +134,11 @@ def _failures(run: Run, body: Box) -> None:
 
     def draw(table: pl.DataFrame) -> Any:
         if table.is_empty():
-            return markup.blank("No row failed.")
+            errors = find_rows(results, outcome="error")
+            if errors.is_empty():
+                return markup.blank("No row failed.")
+            said = f"{counted(len(errors), 'row')} could not be fully scored. Of the scores that exist, none failed."
+            return [markup.notice(said), paged_rows(results, errors)]
         found, shown = table.to_dicts(), Box(paged_rows(results, table["rows"][0]))
         names = {
             at: f"{c['cluster']}. {c['name']}\n{counted(c['size'], 'row')}, {percent(c['share'])}"

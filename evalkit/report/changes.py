@@ -1,0 +1,79 @@
+"""What changed between a baseline and a candidate: which is better, the target's settings, and the rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+from markupsafe import Markup
+
+from evalkit.analysis.flips import flipped
+from evalkit.analysis.results import Results, RunInfo
+from evalkit.formatting import listed
+from evalkit.report.row_scores import Changes
+from evalkit.report.rows import answers_at
+from evalkit.report.selection import POSITION
+from evalkit.report.text_differences import side_by_side
+
+
+def winner(comparison: pl.DataFrame, baseline: RunInfo, names: tuple[str, str]) -> str:
+    """Which of the baseline and one candidate is better, given their `names`, and what was not compared."""
+    old, new = names
+    tested = comparison.drop_nulls("p_value")
+    better, worse, mixed = (
+        tested.filter(verdict=v)["evaluator"].to_list() for v in ("improved", "degraded", "mixed")
+    )
+    untested = [measure.name for measure in baseline.measures if measure.name not in tested["evaluator"]]
+    findings = {
+        "better on {}": better,
+        "worse on {}": worse,
+        "better on {} as a whole, but worse in a slice": mixed,
+    }
+    found = "; ".join(said.format(listed(which)) for said, which in findings.items() if which)
+    if not found:
+        lead = "No winner: no evaluator shows a clear difference." if tested.height else "No winner."
+    elif mixed or (better and worse):
+        lead = f"No winner: {new} is {found}."
+    elif worse:
+        lead = f"Winner: {old}, which is better on {listed(worse)}."
+    else:
+        lead = f"{'Ahead on what was compared' if untested else 'Winner'}: {new}, which is {found}."
+    return f"{lead} Not compared: {listed(untested)}." if untested else lead
+
+
+def _settings(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            # A model with instructions is written as an agent, and one without as a model.
+            yield from _settings(inner, path if name == "agent" else f"{path} {name}".strip())
+    elif value is not None:
+        yield path or "target", "\n".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def target_differences(baseline: RunInfo, candidate: RunInfo, names: tuple[str, str]) -> Markup:
+    """Each prompt or other setting in which the two targets differ, side by side."""
+    old, new = (dict(_settings(info.spec.get("target"))) for info in (baseline, candidate))
+    return Markup().join(
+        side_by_side(old.get(path, ""), new.get(path, ""), (f"{names[0]}: {path}", f"{names[1]}: {path}"))
+        for path in old | new
+        if old.get(path) != new.get(path)
+    )
+
+
+def flips_of(results: Results, baseline: Results) -> pl.DataFrame:
+    """The `evaluator`, `change`, POSITION and `baseline_row` of each cell whose outcome differs from the baseline's."""
+    # Given the answers and reasons, `flipped` would read them all.
+    texts = ["query", "response", *(measure.columns[2] for measure in results.info.measures)]
+    before, after = (replace(run, rows=run.rows.drop(texts, strict=False)) for run in (baseline, results))
+    return flipped(before, after).select(
+        "evaluator", "change", pl.col("candidate_row").alias(POSITION), "baseline_row"
+    )
+
+
+def changes_at(flips: pl.DataFrame, baseline: Results, positions: Sequence[int]) -> Changes:
+    """What the rows at these positions show of their flips."""
+    flips = flips.filter(pl.col(POSITION).is_in(positions))
+    earlier = dict(flips.unique(POSITION, keep="first").select(POSITION, "baseline_row").iter_rows())
+    answers = answers_at(baseline, list(earlier.values()))
+    cells = {(at, name): change for name, change, at, _ in flips.iter_rows()}
+    return Changes(cells, {at: answers[row] for at, row in earlier.items()})
