@@ -40,6 +40,12 @@ class Outcome(NamedTuple):
         return self.value
 
 
+_Calls = queue.SimpleQueue[tuple[Callable[[], Any], Future[Outcome]] | None]
+# For each process, the queue of the thread that the last run used. The next run takes that thread, because what a
+# function has made may be tied to it: a connection, or the event loop behind a framework's `run_sync`.
+_idle_thread: dict[int, _Calls] = {}
+
+
 def is_async(function: Callable[..., Any]) -> bool:
     return any(
         inspect.iscoroutinefunction(part) or inspect.isasyncgenfunction(part)
@@ -61,7 +67,9 @@ class CodeRunner:
     def __init__(self, threads: int = 1) -> None:
         self._max_threads = threads
         self._threads = 0
-        self._calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Outcome]] | None] = queue.SimpleQueue()
+        self._calls = _Calls()
+        self._last_call: Future[Outcome] | None = None
+        self._hands_on = threads == 1
         self._context = contextvars.copy_context()
         self._depth = _depth.get()
         self._context.run(_depth.set, self._depth + 1)
@@ -69,7 +77,7 @@ class CodeRunner:
     def sibling(self) -> "CodeRunner":
         """A runner with the same context and a thread of its own. Any thread may create it."""
         runner = CodeRunner()
-        runner._context, runner._depth = self._context, self._depth
+        runner._context, runner._depth, runner._hands_on = self._context, self._depth, False
         return runner
 
     async def run(
@@ -93,9 +101,13 @@ class CodeRunner:
         return self._on_loop(self._context, lambda: value).result().unwrap()
 
     def close(self) -> None:
-        """Let the threads end once their calls have returned."""
-        for _ in range(self._threads):
-            self._calls.put(None)
+        """Let the threads end once their calls have returned, or keep an only thread for the next runner."""
+        calls, threads, last = self._calls, self._threads, self._last_call
+        self._calls, self._threads, self._last_call = _Calls(), 0, None
+        is_idle = last is not None and last.done() and not last.cancelled()
+        if not (self._hands_on and is_idle and _idle_thread.setdefault(os.getpid(), calls) is calls):
+            for _ in range(threads):
+                calls.put(None)
 
     def _on_loop(
         self, context: contextvars.Context, call: Callable[[], Any], seconds: float = 0.0
@@ -106,17 +118,24 @@ class CodeRunner:
     def _on_thread(self, context: contextvars.Context, call: Callable[[], Any]) -> Future[Outcome]:
         if self._threads < self._max_threads:
             self._threads += 1
-            # Unlike an executor's threads, a daemon whose function hangs cannot keep the process from ending.
-            threading.Thread(target=self._serve, name="evalkit-user-code", daemon=True).start()
-        future: Future[Outcome] = Future()
+            if self._hands_on and (calls := _idle_thread.pop(os.getpid(), None)):
+                self._calls = calls
+            else:
+                # Unlike an executor's threads, a daemon whose function hangs cannot keep the process from ending.
+                threading.Thread(
+                    target=_serve, args=[self._calls], name="evalkit-user-code", daemon=True
+                ).start()
+        self._last_call = future = Future[Outcome]()
         self._calls.put((partial(context.run, _call, call), future))
         return future
 
-    def _serve(self) -> None:
-        while work := self._calls.get():
-            call, future = work
-            if future.set_running_or_notify_cancel():
-                future.set_result(call())
+
+def _serve(calls: _Calls) -> None:
+    while work := calls.get():
+        call, future = work
+        if future.set_running_or_notify_cancel():
+            future.set_result(call())
+        del work, call, future  # An idle thread must not keep the last call's objects alive.
 
 
 def _is_pending(value: Any) -> bool:

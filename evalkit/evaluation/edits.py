@@ -1,8 +1,12 @@
 """Keeps a resume from silently mixing the results of two versions of the user's code."""
 
+import sys
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import reduce
+from typing import Any
 
-from evalkit.criteria.evaluator import PerRow
+from evalkit.criteria.evaluator import Evaluator, PerRow
 from evalkit.errors import SettingError
 from evalkit.evaluation.run_folder import Record, RunFolder
 from evalkit.evaluation.spec import Spec
@@ -19,6 +23,35 @@ def fingerprints(spec: Spec) -> dict[str, str]:
         name: fingerprint(method.function) for name, method in functions.items() if isinstance(method, PerRow)
     }
     return found | {_TARGET: spec.target[0].fingerprint()} if spec.target else found
+
+
+def as_defined_now(live: Spec, written: dict[str, Any]) -> Spec:
+    """The spec with the functions that their names lead to now, as after a restart.
+
+    Running a notebook's cell again leaves a run of this process with the old ones.
+    """
+    targets = []
+    for target in live.target:
+        stored = written["target"]
+        changes = {
+            hook: _redefined(stored.get(hook), getattr(target, hook)) for hook in ("setup", "teardown")
+        }
+        changes["target"] = _redefined(stored.get("function"), target.target)
+        is_same = all(value is getattr(target, name) for name, value in changes.items())
+        targets.append(target if is_same else replace(target, **changes))
+    evaluators = []
+    for evaluator, stored in zip(live.evaluators or (), written["evaluators"], strict=True):
+        if isinstance(evaluator.method, PerRow) and isinstance(stored, dict):
+            found = _redefined(stored.get("function"), evaluator.method.function)
+            evaluator = replace(evaluator, method=getattr(found, "method", PerRow(found)))
+        evaluators.append(evaluator)
+    return replace(live, target=tuple(targets), evaluators=tuple(evaluators))
+
+
+def _redefined(name: str | None, old: Any) -> Any:
+    module, _, path = (name or "").partition(":")
+    found = reduce(lambda owner, part: getattr(owner, part, None), path.split("."), sys.modules.get(module))
+    return found if isinstance(found, Evaluator) or callable(found) else old
 
 
 def check_edits(spec: Spec, folder: RunFolder, record: Record, *, allowed: bool) -> tuple[str, ...]:

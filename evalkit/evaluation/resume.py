@@ -9,7 +9,7 @@ from evalkit.criteria.function_names import find_function
 from evalkit.criteria.options import read_scale
 from evalkit.criteria.serialization import to_spec
 from evalkit.errors import SettingError
-from evalkit.evaluation.edits import check_edits
+from evalkit.evaluation.edits import as_defined_now, check_edits
 from evalkit.evaluation.run_folder import Record, RunFolder, is_recording
 from evalkit.evaluation.run_plan import RunPlan, peek, plan_runs
 from evalkit.evaluation.sources import Simulation, Source, Synthetic, read_part
@@ -44,6 +44,7 @@ def plan_again(
     allow_edits: bool,
 ) -> RunPlan:
     info = record.info
+    live = live and as_defined_now(live, info.spec)
     if (
         margin is not None
         and "margin" not in info.spec

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
+from itertools import chain, repeat
 from typing import Any
 
 import polars as pl
@@ -59,8 +60,7 @@ def call_function(
     """Call a user's function on each row. Its exception is that row's error."""
     rows = enumerate(inputs.iter_rows(named=True) if inputs.width else [{}] * inputs.height)
     if states := {FINAL_STATE, EXPECTED_STATE} & set(inputs.columns):
-        # A state is stored as JSON text when its keys differ from row to row.
-        rows = enumerate(row | {name: structure(row[name]) for name in states} for _, row in rows)
+        rows = enumerate(_with_states(row, states) for _, row in rows)
     call = typed_call(method.function)
     runner = CodeRunner()
 
@@ -83,3 +83,27 @@ def call_function(
         if job.stopped:
             return
         keep(index, verdict(call, row))
+
+
+def _with_states(row: dict[str, Any], names: set[str]) -> dict[str, Any]:
+    """The row with its states as Python values. States whose keys differ from row to row may be JSON text."""
+    states = {name: structure(row[name]) for name in names}
+    if FINAL_STATE in names and isinstance(row.get(EXPECTED_STATE), dict | list):
+        states[EXPECTED_STATE] = _unpadded(states[EXPECTED_STATE], states[FINAL_STATE])
+    return row | states
+
+
+def _unpadded(expected: Any, final: Any) -> Any:
+    """A frame gives each object the keys of all the others, as nulls. Those that the final state lacks are dropped.
+
+    >>> _unpadded({"tents": 2, "stoves": None, "coupon": None}, {"tents": 2, "coupon": "A"})
+    {'tents': 2, 'coupon': None}
+    """
+    if isinstance(expected, list):
+        partners = chain(final if isinstance(final, list) else (), repeat(None))
+        return list(map(_unpadded, expected, partners))
+    if not isinstance(expected, dict):
+        return expected
+    final = final if isinstance(final, dict) else {}
+    kept = (key for key, value in expected.items() if value is not None or key in final)
+    return {key: _unpadded(expected[key], final.get(key)) for key in kept}

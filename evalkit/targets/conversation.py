@@ -19,7 +19,7 @@ from evalkit.targets.target import Target
 # evalkit paces the requests of an ek.Agent itself, so only threads and open files limit its conversations.
 _AGENT_CONVERSATIONS = 256
 _SHARED = (
-    "setup returned the same state for two conversations at once, so each would see the other's changes. "
+    "setup returned the same state for two conversations, so each would see the other's changes. "
     "Return a new one each time, or run them in turn with concurrency=1."
 )
 
@@ -86,6 +86,7 @@ class Conversations:
         default = _AGENT_CONVERSATIONS if isinstance(target.responder, Agent) else ASYNC_CONCURRENCY
         self._further_slots = 0 if target.concurrency else default - 1
         self._open: set[Hashable] = set()
+        self._latest: Any = None
         self._shared = False
 
     async def run(self, conversation: Conversation, work: Callable[[Session], Awaitable[Answer]]) -> Answer:
@@ -119,7 +120,10 @@ class Conversations:
         return id(state)
 
     def _admit(self, identity: Hashable, state: Any) -> None:
-        if identity in self._open:
+        # Quick conversations may happen not to overlap, and the second would start with the changes of the first.
+        is_reused = identity == id(self._latest) and not self._target.concurrency
+        self._latest = state
+        if identity in self._open or is_reused:
             self._shared = True
             self._session.job.stop(StopError(_SHARED))
             raise StopError(_SHARED)

@@ -1,7 +1,7 @@
 """A hash of the user's code behind a target or an evaluator, which tells a resume whether it was edited.
 
-It covers the functions and classes that the code refers to, the texts and numbers that they read from outside, and
-the tools, prompts and model names of agents. It leaves out libraries, comments, line numbers and data that
+It covers the functions and classes that the code refers to, the texts, numbers and flags that they read from outside,
+and the tools, prompts and model names of agents. It leaves out libraries, comments, line numbers and data that
 changes as the code runs.
 """
 
@@ -109,7 +109,7 @@ class _Walk:
         self.constants += [
             (name, value)
             for name, value in variables.items()
-            if type(value) in (str, int, float) and not _SECRET.search(name)
+            if type(value) in (str, int, float, bool) and not _SECRET.search(name)
         ]
         return [value for name, value in variables.items() if name not in self.assigned]
 

@@ -1,6 +1,7 @@
 """Any Python function as a target."""
 
 import inspect
+import re
 import traceback
 from collections.abc import Callable
 from functools import partial
@@ -18,6 +19,11 @@ from evalkit.targets.session import Session
 from evalkit.targets.span_capture import SPANS, with_activity
 
 _OPTIONAL = ("instructions", "conversation_id", "state")
+_LOOP_ERRORS = re.compile(r"(bound|attached) to a different (event )?loop|Event loop is closed")
+_OTHER_LOOP = (
+    ". Its async client was used on another event loop before. Create the agent again, and give the agent itself "
+    "or an async function that awaits it."
+)
 
 
 class FunctionTarget:
@@ -107,4 +113,4 @@ def with_place(error: BaseException) -> str:
     """The error, with the first line of the user's own code that it passed through."""
     frames = (frame for frame in traceback.extract_tb(error.__traceback__) if is_users_file(frame.filename))
     place = "".join(f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in islice(frames, 1))
-    return described(error) + place
+    return described(error) + place + (_OTHER_LOOP if _LOOP_ERRORS.search(str(error)) else "")

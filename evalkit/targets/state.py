@@ -37,6 +37,12 @@ class Setup:
     """Calls the set-up function with the columns that its parameters name."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
+        inner = inspect.unwrap(function)
+        if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
+            raise SettingError(
+                "setup yields, as a fixture or a context manager does. Return the state instead, and move what "
+                "follows the yield to teardown=."
+            )
         self._call = typed_call(function)
         parameters = inspect.signature(function).parameters.values()
         self._takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters)

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from types import ModuleType
 
 import polars as pl
 import pytest
@@ -60,6 +61,27 @@ def test_an_edited_evaluator_is_refused():
     with pytest.raises(SettingError, match="code of the evaluator short has changed"):
         run.resume(evaluators=[edited])
     assert "evaluator short" in run.resume(evaluators=[edited], allow_edits=True).info.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "what"), [("top=3", "top=4", "the target"), ("< 5", "< 1", "the evaluator short")]
+)
+def test_a_bare_resume_sees_a_cell_that_was_run_again(monkeypatch, old, new, what):
+    monkeypatch.setitem(sys.modules, "notebook", notebook := ModuleType("notebook"))
+    cell(CELL, vars(notebook))
+    run = ek.evaluate(ROWS, [notebook.short], target=notebook.agent)
+    cell(CELL, vars(notebook))
+    assert (run.resume().status, run.info.notes) == ("partial", ())
+    cell(CELL.replace(old, new), vars(notebook))["failing"].clear()
+    with pytest.raises(SettingError, match=f"code of {what} has changed"):
+        run.resume()
+    assert run.resume(allow_edits=True).status == "completed"
+    assert run.to_polars()["short"].to_list() == [1, int(what == "the target")]
+
+
+def test_a_flag_that_the_code_reads_is_part_of_it():
+    source = "RERANK = {}\ndef agent(query): return RERANK"
+    assert len({fingerprint(cell(source.format(flag))["agent"]) for flag in (True, False)}) == 2
 
 
 def test_comments_counters_data_and_keys_are_no_edit():

@@ -1,14 +1,16 @@
 import json
+import threading
 
 import polars as pl
 import pytest
+from pydantic import BaseModel
 
 import evalkit as ek
 from evalkit.errors import SettingError
 from evalkit.widgets.state.chat import Chat
 from evalkit.widgets.state.notebook import Notebook
 from tests.support.answers import Answer
-from tests.support.frameworks import BUILDERS, PROMPT, langgraph_agent, text_of
+from tests.support.frameworks import BUILDERS, PROMPT, langgraph_agent, microsoft_agent, openai_agent, text_of
 
 ROW = pl.DataFrame({"query": ["Q"]})
 USAGE = {"prompt_tokens": 10, "completion_tokens": 3, "total_tokens": 13}
@@ -122,3 +124,47 @@ def test_a_spec_names_the_variable_that_holds_the_agent(endpoint, tmp_path, monk
     spec = ek.Spec.from_dict(written, tmp_path)
     assert spec.to_dict(tmp_path)["target"] == written["target"]
     assert ek.respond(ROW, spec.target[0])["response"].item() == "We have three."
+
+
+@pytest.mark.parametrize("build", [each for each in BUILDERS if each is not openai_agent])
+def test_an_answer_cut_at_the_token_limit_is_marked(endpoint, build):
+    endpoint.reply = lambda body: Answer("We have", finish_reason="length")
+    assert ek.respond(ROW, build(endpoint))["finish_reason"].item() == "length"
+
+
+def test_a_graphs_refusal_is_its_answer(endpoint):
+    endpoint.refuse("refusal")
+    assert ek.respond(ROW, langgraph_agent(endpoint))["response"].item() == "I cannot help with that."
+
+
+class Count(BaseModel):
+    count: int
+
+
+def test_a_structured_output_is_the_whole_response(endpoint, build):
+    def reply(body):
+        if body["messages"][-1]["role"] == "user":
+            return Answer("Let me look.", tool_calls=[("stock", {"sku": "A"})])
+        output = {tool["function"]["name"] for tool in body["tools"]} - {"stock"}
+        return Answer(tool_calls=[(output.pop(), {"count": 3})]) if output else {"count": 3}
+
+    endpoint.reply = reply
+    settings = {
+        langgraph_agent: {"response_format": Count},
+        microsoft_agent: {"default_options": {"response_format": Count}},
+    }.get(build, {"output_type": Count})
+    row = ek.respond(ROW, build(endpoint, [stock], **settings)).row(0, named=True)
+    assert json.loads(row["response"]) == {"count": 3}
+    assert [call["result"] for call in row["tool_calls"]] == ["3 of A"]
+
+
+def test_a_second_run_finds_what_a_plain_function_tied_to_its_thread():
+    first, second = (ek.respond(ROW, lambda query: str(threading.get_native_id())) for _ in range(2))
+    assert first["response"].item() == second["response"].item()
+
+
+def test_a_client_of_another_event_loop_is_explained():
+    def ask(query):
+        raise RuntimeError("<Event> is bound to a different event loop")
+
+    assert "Create the agent again" in ek.respond(ROW, ask)["target_error"].item()

@@ -2,6 +2,7 @@ import asyncio
 import json
 import sqlite3
 import threading
+from contextlib import contextmanager
 
 import polars as pl
 import pytest
@@ -212,3 +213,35 @@ def test_wrong_settings_are_refused_before_any_call():
         ek.respond(ROWS, add)
     with pytest.raises(SettingError, match="do not call it"):
         ek.Target(add, setup={"seen": []})
+
+
+def test_a_setup_that_yields_is_refused():
+    def fixture():
+        yield {}
+
+    for setup in (fixture, contextmanager(fixture)):
+        with pytest.raises(SettingError, match="Return the state instead"):
+            ek.Target(add, setup=setup)
+
+
+def test_expected_states_with_different_keys_match_although_the_frame_pads_them():
+    def same(final_state, expected_state) -> bool:
+        return final_state == expected_state
+
+    final = {"a": {"A": [{"x": 1}]}, "b": {"B": 2, "note": None}, "c": {"B": 2, "note": "left over"}}
+    expected = [{"A": [{"x": 1}]}, {"B": 2, "note": None}, {"B": 2}]
+    rows = pl.DataFrame([{"query": q, "expected_state": e} for q, e in zip(final, expected, strict=True)])
+    run = ek.evaluate(rows, [same], target=ek.Target(str.upper, setup=lambda query: final[query]))
+    assert run.to_polars()["same"].to_list() == [1, 1, 0]
+
+
+def test_one_state_for_rows_that_do_not_overlap_stops_the_work():
+    shared = {"seen": []}
+
+    async def setup(start):
+        await asyncio.sleep(0.1 * (start - 1))
+        return shared
+
+    answered = ek.respond(ROWS[:2], ek.Target(add, setup=setup))
+    assert "same state" in answered["target_error"][1]
+    assert shared == {"seen": ["a"]}

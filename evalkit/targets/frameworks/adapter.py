@@ -74,11 +74,27 @@ def after_last_query(messages: list[Message]) -> list[Message]:
 
 def with_output(messages: list[Message], output: Any) -> list[Message]:
     """The messages, ending in the run's output where that came from a tool and not from a message."""
-    if output is None or (
-        messages and messages[-1]["role"] == "assistant" and not messages[-1]["tool_calls"]
-    ):
+    if output is None:
         return messages
-    return [*messages, message("assistant", as_text(output))]
+    if not messages or messages[-1]["role"] != "assistant" or messages[-1]["tool_calls"]:
+        messages = [*messages, message("assistant", as_text(output))]
+    # The caller gets a structured output alone. With "Let me look." before it, it would not even be JSON.
+    return messages if isinstance(output, str) else [*only_actions(messages[:-1]), messages[-1]]
+
+
+def only_actions(messages: list[Message]) -> list[Message]:
+    """The tool calls and their results, without what the agent said."""
+    return [
+        each | {"content": ""} if each["tool_calls"] else each
+        for each in messages
+        if each["tool_calls"] or each["role"] == "tool"
+    ]
+
+
+def note_if_cut(answer: Answer, finish_reason: Any) -> None:
+    """Mark an answer that ended at the token limit. Providers have several words for that."""
+    if str(finish_reason).lower() in ("length", "max_tokens", "max_output_tokens"):
+        answer.columns["finish_reason"] = "length"
 
 
 def handoffs(speakers: list[str | None]) -> list[str]:

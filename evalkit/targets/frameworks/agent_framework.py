@@ -16,6 +16,8 @@ from evalkit.targets.frameworks.adapter import (
     content_parts,
     handoffs,
     merged,
+    note_if_cut,
+    only_actions,
     result_message,
     waiting_for_approval,
 )
@@ -93,9 +95,7 @@ def _from_workflow(events: list[Any]) -> Answer:
         if event.type == "executor_completed" and (response := _own_response(event)):
             part = _from_response(response)
             # What an agent only tells the next one is no part of the answer.
-            acted = (each | {"content": ""} if each["tool_calls"] else each for each in part.messages)
-            unheard = [each for each in acted if each["tool_calls"] or each["role"] == "tool"]
-            answer.messages += part.messages if event.executor_id in heard else unheard
+            answer.messages += part.messages if event.executor_id in heard else only_actions(part.messages)
             answer.add(None, part.input_tokens, part.output_tokens)
             answer.error = answer.error or part.error
             speakers.append(event.executor_id)
@@ -126,6 +126,9 @@ def _from_response(response: Any) -> Answer:
     pieces = [piece for role, content in contents if (piece := _piece(role, content))]
     speakers = [each.author_name for each in response.messages if each.role == "assistant"]
     answer = Answer(after_last_query(merged(pieces)), {"handoffs": handoffs(speakers)})
+    if getattr(response, "_response_format", None):
+        answer.messages[:-1] = only_actions(answer.messages[:-1])
+    note_if_cut(answer, response.finish_reason)
     if offered := response.additional_properties.get(_OFFERED_TOOLS):
         answer.tool_definitions = read_tool_definitions(
             [{"name": name, **tool} for name, tool in offered.items()]

@@ -7,19 +7,22 @@ from typing import Any
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessageChunk, BaseMessage, convert_to_messages
 
-from evalkit.data.messages.normalize import message, read_messages
+from evalkit.data.messages.normalize import read_messages
 from evalkit.data.messages.schema import Message
-from evalkit.data.messages.tool_calls import read_tool_definitions
+from evalkit.data.messages.tool_calls import first_of, read_tool_definitions
 from evalkit.errors import SettingError
 from evalkit.targets.frameworks.adapter import (
     AgentInput,
     call_message,
     handoffs,
+    note_if_cut,
     result_message,
     waiting_for_approval,
+    with_output,
 )
 from evalkit.targets.responder import Answer
-from evalkit.targets.templates import as_text
+
+_FINISH_REASONS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "reason")
 
 
 def fixed_instructions(agent: Any) -> str:
@@ -128,8 +131,9 @@ def _from_state(state: dict[str, Any], query_id: str | None = None) -> Answer:
     for each in new:
         _count_tokens(answer, each)
     if (structured := state.get("structured_response")) is not None:
-        answer.messages = [*_without_output(answer.messages, type(structured).__name__)]
-        answer.messages.append(message("assistant", as_text(structured)))
+        answer.messages = with_output(_without_output(answer.messages, type(structured).__name__), structured)
+    for details in (each.response_metadata for each in new[-1:]):
+        note_if_cut(answer, first_of(details.get("incomplete_details") or details, *_FINISH_REASONS))
     if state.get("__interrupt__"):
         answer.error = waiting_for_approval(["an interrupt"])
     return answer
@@ -139,7 +143,8 @@ def _as_chat(native: Any) -> dict[str, Any]:
     if native.type == "tool":
         return {"role": "tool", "content": native.content, "tool_call_id": native.tool_call_id}
     calls = [*getattr(native, "tool_calls", ()), *getattr(native, "invalid_tool_calls", ())]
-    return {"role": "assistant", "content": native.content, "tool_calls": calls}
+    content = native.content or native.additional_kwargs.get("refusal") or ""
+    return {"role": "assistant", "content": content, "tool_calls": calls}
 
 
 def _without_output(messages: list[Message], schema: str) -> list[Message]:

@@ -18,6 +18,7 @@ from evalkit.targets.frameworks.adapter import (
     call_message,
     content_parts,
     merged,
+    note_if_cut,
     result_message,
     waiting_for_approval,
     with_output,
@@ -102,6 +103,7 @@ def _from_result(result: Any) -> Answer:
                 break
             answer.messages.pop()
         answer.messages = with_output(answer.messages, output)
+    note_if_cut(answer, result.response.finish_reason)
     if result.usage.total_tokens:
         answer.add(None, result.usage.input_tokens, result.usage.output_tokens)
     return answer
