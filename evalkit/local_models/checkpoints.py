@@ -29,13 +29,19 @@ class Checkpoint:
         return self.repo.split("/")[1]
 
 
-READER = Checkpoint(
-    "google/flan-t5-base",
-    "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
-    "1dfb70afdcedceb9f9fae2f9b68e004ad934361fb35b9b2bd50b45ea90790fc8",
-    993,
+ENGLISH_NLI = Checkpoint(
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
+    "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+    "06d6fd89edd4f97816831626daafbdb0b029cf63bae8edc0bccab1d64e2e7707",
+    378,
 )
-ENCODER = Checkpoint(
+MULTILINGUAL_NLI = Checkpoint(
+    "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
+    "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
+    "7c8e29f1115986d032e92b0fbaa0bdef1062a46f658b08705f237c05014a8541",
+    574,
+)
+SENTENCE_ENCODER = Checkpoint(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",

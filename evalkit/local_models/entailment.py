@@ -1,58 +1,44 @@
-"""Yes-or-no questions about English text, put to a small model that was trained on entailment."""
+"""Natural language inference: whether a premise entails a hypothesis, contradicts it, or leaves it open."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from evalkit.local_models.checkpoints import READER, prepared
-from evalkit.local_models.runtime import Runtime, Vectors
+from evalkit.local_models.batches import Vectors, run_batches
+from evalkit.local_models.checkpoints import Checkpoint, prepared
+from evalkit.local_models.deberta import Deberta, copy_weights
+from evalkit.local_models.tokenizer import load_tokenizer
 
-WIDTH = 768
-_END = 1
-
-
-class Readings(NamedTuple):
-    """For each prompt: the log-odds of "yes" against "no", and the model's state as it answers."""
-
-    odds: Vectors
-    states: Vectors
+_START, _SEPARATOR = 1, 2
+# The limit on BLAS threads is the whole process's, and one call already uses every core.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @cache
-def _runtime() -> Runtime:
-    from ctranslate2 import Translator
-
-    from evalkit.local_models.conversion import convert_reader
-
-    return Runtime(Translator, prepared(READER, convert_reader))
+def _load(checkpoint: Checkpoint) -> tuple[Deberta, Callable[[Sequence[str]], list[list[int]]]]:
+    folder = prepared(checkpoint, copy_weights)
+    return Deberta(folder), load_tokenizer(folder)
 
 
-def entailment(premise: str, hypothesis: str) -> str:
-    """The prompt that asks whether one text follows from another."""
-    return f"Premise: {premise}\nHypothesis: {hypothesis}\nDoes the premise entail the hypothesis?"
+def infer(checkpoint: Checkpoint, pairs: Sequence[tuple[str, str]]) -> Vectors:
+    """The logits of entailment, neutral and contradiction for each premise and hypothesis.
 
-
-def read(prompts: Sequence[str]) -> Readings:
-    """Answer each prompt. Prompts are never cut, so callers keep them to a few hundred words."""
-    outputs = _outputs(prompts) if prompts else np.empty((0, 1 + WIDTH), np.float32)
-    return Readings(outputs[:, 0], outputs[:, 1:])
-
-
-def _outputs(prompts: Sequence[str]) -> Vectors:
-    runtime = _runtime()
-
-    def first_step(batch: list[list[int]]) -> Vectors:
-        results = runtime.model.translate_batch(
-            [list(map(str, ids)) for ids in batch],
-            beam_size=1,
-            max_input_length=0,
-            min_decoding_length=0,
-            max_decoding_length=1,
-            return_end_token=True,
-            return_logits_vocab=True,
+    Nothing is cut off, so callers keep a pair to a few hundred words. No pairs need no model.
+    """
+    if not pairs:
+        return np.empty((0, 3), np.float32)
+    with _ONE_AT_A_TIME, threadpool_limits(1, "blas"):
+        model, tokenize = _load(checkpoint)
+        # A "[SEP]" in a row's text must not act as the separator.
+        premises, hypotheses = (
+            [[token for token in ids if token > _SEPARATOR] for ids in tokenize(texts)]
+            for texts in zip(*pairs, strict=True)
         )
-        return np.stack([np.array(result.logits[0][0]) for result in results])
-
-    return runtime.run([[*ids, _END] for ids in runtime.tokens(prompts)], first_step)
+        inputs = [
+            [_START, *premise, _SEPARATOR, *hypothesis, _SEPARATOR]
+            for premise, hypothesis in zip(premises, hypotheses, strict=True)
+        ]
+        return run_batches(model.logits, inputs, equal_lengths=False)

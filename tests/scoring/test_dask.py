@@ -79,7 +79,7 @@ def test_the_embedded_models_load_once_a_worker(client):
     def loaded():
         import gc
 
-        return sum(type(thing).__name__ == "Translator" for thing in gc.get_objects())
+        return sum(type(thing).__name__ == "Deberta" for thing in gc.get_objects())
 
     assert max(client.run(loaded).values()) <= 1
 

@@ -1,77 +1,93 @@
-"""Which parts of a response state something that could be unsupported."""
+"""Which parts of a response state something that could be unsupported.
 
+A fitted classifier tells claims from greetings, offers, requests and refusals, one clause at a time.
+"""
+
+import math
 import re
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
-import yaml
+from evalkit.judges.embedded.heads import Features, log_odds
+from evalkit.judges.embedded.quantities import quantities
+from evalkit.judges.embedded.questions import is_question, opens_question
+from evalkit.judges.embedded.sentences import Record, sentences
+from evalkit.judges.embedded.words import terms, words
+from evalkit.local_models.embedding import embed
 
-from evalkit.judges.embedded.sentences import sentences
-from evalkit.judges.embedded.words import NOT, figures, terms
-
-_CODE = re.compile(r"```(?!json|text|markdown).*?```", re.S)
-_SHORTHAND = {
-    "SOURCE": "(context|documents?|documentation|information|sources?|passages?|text|articles?|knowledge base)",
-    "'m": "('m| am)",
-    "'ll": "('ll| will)",
-    "'d": "('d| would)",
-    "'ve": "('ve| have)",
-    "\n": "|",
-}
-_PHRASES = {
-    kind: re.sub("|".join(_SHORTHAND), lambda short: _SHORTHAND[short[0]], lines)
-    for kind, lines in yaml.safe_load(
-        Path(__file__).with_name("phrases.yaml").read_text(encoding="utf-8")
-    ).items()
-}
-_OPENER = re.compile(
-    rf"(({_PHRASES['interjections']})\s*([,.!:;—–]+|- |$)\s*|({_PHRASES['lead_ins']}) )+", re.I
+# A fenced block with any other label than these is code.
+_CODE = re.compile(
+    r"^ *```(?!(?:json|text|txt|markdown|md)\b)[^\n`]*\n(.*?)(?:^ *```|\Z)|(^ *```.*?(?:^ *```|\Z))",
+    re.S | re.M | re.I,
 )
-_COURTESY = re.compile(_PHRASES["courtesies"], re.I)
-_DEFLECTION = re.compile(_PHRASES["deflections"], re.I)
-# A courtesy or a refusal can carry a claim behind it: "I can't refund it, because it was bought in May."
-_JOINT = re.compile(r",? \b(?:but|because|however,?)\s|, (?:as|since)\s|\s?[;—]\s?| [–-] |: ", re.I)
-_COMMA = re.compile(r", (?=\S+ \S+ \S)")
-_TAGGED_ON = re.compile(
-    r"[,;—] ?(?:(?:and|so|but) )?(?=(?:would|do|can|shall|is) (?:you|I|there)\b|(?:please )?let me know|feel free)"
+# How much a word or a pair of words counts beside the other features.
+_WORD_WEIGHT = 0.7
+# A name at the end stays with the greeting or the statement before it.
+_CLAUSE_END = re.compile(
+    r"(?<=[;:] )|(?<=, )(?!(?:[A-Z]\w+\.? ?){1,2}[.!]?$)|(?<=[，；：—])|(?<= [–-] )|(?<=[^,;] )(?=(?:but|because) )"
 )
 
 
-def is_question(sentence: str) -> bool:
-    return sentence.rstrip("\"'”’) !").endswith(("?", "？"))
+def claims(responses: Sequence[str]) -> list[list[str]]:
+    """Each response's statements, without its code and without the clauses at either end that state nothing."""
+    parted = [sentences(_without_code(text)) for text in responses]
+    prose = {sentence for response in parted for sentence in response if not isinstance(sentence, Record)}
+    distinct = sorted({clause for sentence in prose for clause in clauses(sentence)})
+    odds = dict(zip(distinct, log_odds("claim", features(distinct)).tolist(), strict=True))
+    trimmed = {sentence: _trimmed(clauses(sentence), odds) for sentence in prose}
+    return [
+        list(dict.fromkeys(claim for sentence in response if (claim := trimmed.get(sentence, sentence))))
+        for response in parted
+    ]
 
 
-def yes_or_no(response: str) -> bool | None:
-    """The yes or no that a response opens with, if it does."""
-    match = re.match(r"\W*(yes|yeah|yep|true|no|nope|false)\s*(?:[^\w\s]|$)", response, re.I)
-    return match[1][0].lower() in "yt" if match else None
+def code_blocks(response: str) -> list[str]:
+    return [match[1] for match in _CODE.finditer(response) if match[1]]
 
 
-def claims(response: str) -> list[str]:
-    """The statements of a response, without its greetings, questions, offers, refusals, headings and code.
-
-    >>> claims("Hi Ana! Sorry, I can't refund it, because the sale was final. Anything else?")
-    ['the sale was final.']
-    """
-    found = sentences(_CODE.sub("\n", response).replace("’", "'"))
-    parts = (part for sentence in found for part in _without_tag(sentence))
-    return list(dict.fromkeys(claim for part in parts if (claim := _claim(part))))
+def _without_code(response: str) -> str:
+    return _CODE.sub(lambda match: match[2] or "\n", response)
 
 
-def _without_tag(sentence: str) -> list[str]:
-    """A statement apart from an offer tagged on to it. A condition belongs to its offer."""
-    conditional = re.match(r"(?i)(?:if|should|once|when|to)\b", sentence)
-    return [sentence] if conditional else _TAGGED_ON.split(sentence, maxsplit=1)
+def clauses(sentence: str) -> list[str]:
+    """A sentence in parts that add up to it. A question runs from its first word to the sentence's end."""
+    parts = [part for part in _CLAUSE_END.split(sentence) if part]
+    if not is_question(sentence):
+        return parts
+    start = next((index for index, part in enumerate(parts) if opens_question(part)), len(parts) - 1)
+    return [*parts[:start], "".join(parts[start:])]
 
 
-def _claim(sentence: str) -> str | None:
-    if opener := _OPENER.match(sentence):
-        sentence = sentence[opener.end() :]
-    if told := re.match(r"did you know (?:that )?(.*)\?", sentence, re.I):
-        sentence = told[1]
-    if is_question(sentence) or (sentence.endswith(":") and not figures(sentence)):
-        return None
-    courtesy = _COURTESY.match(sentence)
-    if courtesy or _DEFLECTION.match(sentence):
-        joint = _JOINT.search(sentence) or (courtesy and _COMMA.search(sentence))
-        return _claim(sentence[joint.end() :]) if joint else None
-    return sentence if set(terms(sentence)) - {NOT} else None
+def features(texts: Sequence[str]) -> Features:
+    named = [
+        {
+            "length": math.log(1 + len(terms(text))),
+            "figure": float(any(number.is_figure for number in quantities(text))),
+            "question": float(is_question(text)),
+            **{
+                f"“{' '.join(pair).strip()}”": _WORD_WEIGHT
+                for word in pairwise(["^", *words(text)])
+                for pair in (word, word[1:])
+            },
+        }
+        for text in texts
+    ]
+    return Features(named, embed([text.strip(" ,;:.!—–-，；：。！") for text in texts]))
+
+
+def _is_measured(clause: str) -> bool:
+    """However politely it is put, an amount or a deadline has to be checked."""
+    return not is_question(clause) and any(
+        number.is_figure and number.dimension for number in quantities(clause)
+    )
+
+
+def _trimmed(parts: Sequence[str], odds: Mapping[str, float]) -> str:
+    # What ends in a colon is a heading, or leads in to the lines below.
+    if parts[-1].endswith((":", "：")) and not _is_measured(parts[-1]):
+        parts = parts[:-1]
+    if not any(odds[part] > 0 or _is_measured(part) for part in parts):
+        return ""
+    # Cutting a part of a claim would leave it unchecked, so a clause goes only if it clearly states nothing.
+    kept = [index for index, part in enumerate(parts) if odds[part] > -1 or _is_measured(part)]
+    return re.sub(r"^(?:but|because|and) ", "", "".join(parts[kept[0] : kept[-1] + 1]).strip(" ,;—–，；"))

@@ -12,14 +12,15 @@ import numpy as np
 
 from evalkit.criteria.evaluator import Verdict
 from evalkit.data.messages.schema import OR
-from evalkit.judges.embedded.claims import yes_or_no
-from evalkit.judges.embedded.conflicts import flips_negation, swapped_number
+from evalkit.judges.embedded.arithmetic import trace_numbers
 from evalkit.judges.embedded.evidence import Evidence
-from evalkit.judges.embedded.heads import MEDIA, Features, on_scale, other_language, quoted, weigh
-from evalkit.judges.embedded.language import language
+from evalkit.judges.embedded.heads import Features, inferences, log_odds
+from evalkit.judges.embedded.language import has_chinese, is_readable
+from evalkit.judges.embedded.quantities import quantities
+from evalkit.judges.embedded.questions import affirmed, yes_or_no
 from evalkit.judges.embedded.sentences import sentences
-from evalkit.judges.embedded.words import NOT, Term, as_spoken, figures, names, terms, words
-from evalkit.local_models.entailment import entailment, read
+from evalkit.judges.embedded.verdicts import MEDIA, graded, other_language, quoted
+from evalkit.judges.embedded.words import NOT, Term, as_spoken, names, terms, words
 
 Row = Mapping[str, Any]
 
@@ -34,35 +35,36 @@ _NOT_A_LIST = re.compile(
 class Match:
     """A response beside the ground truth's closest alternative.
 
-    The first prompt asks whether the response follows from the truth; the others, sentence by sentence,
+    The first pair asks whether the response follows from the truth; the others, sentence by sentence,
     whether the truth follows from the response.
     """
 
     expected: str
     given: str
-    prompts: list[str]
-    signs: dict[str, float]
+    pairs: list[tuple[str, str]]
+    overlap: dict[str, float]
     conflict: str | None
 
 
 def judge_correctness(rows: Sequence[Row]) -> list[Verdict]:
     prepared = [match(row) for row in rows]
-    odds = iter(weigh("correctness", features([found for found in prepared if isinstance(found, Match)])))
-    return [found if isinstance(found, Verdict) else _verdict(found, float(next(odds))) for found in prepared]
+    matches = [found for found in prepared if isinstance(found, Match)]
+    named = iter(features(matches).named)
+    return [found if isinstance(found, Verdict) else _verdict(found, next(named)) for found in prepared]
 
 
 def match(row: Row) -> Match | Verdict:
     """What is to be read of a row, or its verdict when no model is needed or none can serve."""
-    response, truth = row["response"] or "", row["ground_truth"] or ""
+    response, truth = row.get("response") or "", row.get("ground_truth") or ""
     if row.get("media"):
         return MEDIA
-    if language(response) != "en":
+    if not is_readable(response):
         return other_language("response")
-    if not (options := [option for option in _alternatives(truth) if language(option) == "en"]):
+    if not (options := [option for option in _alternatives(truth) if is_readable(option)]):
         return other_language("ground truth")
     if any(_plain(response) == _plain(option) for option in options):
         return Verdict(5.0, "The response is the ground truth.")
-    if len(words(truth)) == 1 and _same_yes_or_no(response, truth) > 0:
+    if len(words(truth)) <= (3 if has_chinese(truth) else 1) and _same_yes_or_no(response, truth) > 0:
         return Verdict(5.0, f"The response opens with the ground truth's answer: {quoted(truth)}")
     question = (row.get("query") or "")[-_PASSAGE:]
     asked, said = set(terms(question)), {*terms(response), *words(response)}
@@ -71,56 +73,77 @@ def match(row: Row) -> Match | Verdict:
 
 
 def features(matches: Sequence[Match]) -> Features:
-    odds = iter(read([prompt for found in matches for prompt in found.prompts]).odds.tolist())
-    signs = []
+    inferred = iter(inferences([pair for found in matches for pair in found.pairs]))
+    named = []
     for found in matches:
-        follows, *covered = islice(odds, len(found.prompts))
+        follows, *covered = islice(inferred, len(found.pairs))
         # The answer usually comes first, and the sentences after it are detail.
-        covers = (covered[0] + float(np.mean(covered))) / 2
-        both = found.signs["long"] * (follows + covers)
-        signs.append({**found.signs, "follows": follows, "covers": covers, "long_readings": both})
-    return Features(signs, np.empty((len(matches), 0), np.float32))
+        covers = (covered[0].entailed + float(np.mean([each.entailed for each in covered]))) / 2
+        readings = {
+            "follows": follows.entailed,
+            "covers": covers,
+            "contradicted": max(0, min(follows.contradicted, covered[0].contradicted)),
+            # A long truth shares words with any answer on its topic, so there the readings must count for more.
+            "long_readings": found.overlap["long"] * (follows.entailed + covers),
+        }
+        named.append(found.overlap | readings)
+    return Features(named)
 
 
 def _compare(question: str, response: str, expected: str, truth: str) -> Match:
-    answer = Evidence()
-    answer.add(response)
+    # Each number that the response only writes in another way is put as the truth has it.
+    response = trace_numbers(as_spoken(response), as_spoken(expected)).claim
+    answer = Evidence(response)
     parts = sentences(expected) or [expected]
-    chosen = [answer.closest(f"{question} {part}", _PASSAGE) for part in parts]
+    chosen = [answer.closest(f"{question} {part}") for part in parts]
     given = answer.sentences[chosen[0][0]] if chosen[0] else response[:_PASSAGE]
-    asking = f"{question.rstrip('?')}? " if question else ""
-    prompts = [entailment(f"{asking}The answer is: {expected[: 2 * _PASSAGE]}", given)]
-    for part, indices in zip(parts, chosen, strict=True):
-        prompts.append(entailment(asking + (answer.passage(indices) or given), f"The answer is: {part}"))
+    # A short answer needs its question. But one that takes a yes or no would itself read as a statement.
+    is_needed = question and (not affirmed(question) or len(words(expected)) <= 3)
+    asking = f"{question.rstrip('?？')}? " if is_needed else ""
+    pairs = [(asking + expected[: 2 * _PASSAGE], asking + given)]
+    pairs += [
+        (asking + (answer.passage(indices) or given), asking + part)
+        for part, indices in zip(parts, chosen, strict=True)
+    ]
 
     asked, said, true = set(terms(question)), {*terms(response), *words(response)}, set(terms(truth))
     key = _key(expected, asked)
     recall = _recall(key, said)
     offered = set(terms(given)) - asked - {NOT}
-    lost = figures(expected) - asked - said
-    signs = {
+    lost = _figures(expected) - asked - said
+    overlap = {
         "recall": recall,
         "whole": float(recall == 1),
-        # A long truth shares words with any answer on its topic, so there the readings must count for more.
         "long": float(len(key) > 4),
         "precision": len(offered & true) / max(1, len(offered)),
         "truth_length": math.log(min(1 + len(key), 5)),
         "lost_number": float(bool(lost)),
-        "other_number": float(bool(lost and figures(response) - asked - true)),
+        "other_number": float(bool(lost and _figures(response) - asked - true)),
         "lost_name": float(_recall(names(f"is {expected}" if len(key) < 4 else expected) - asked, said) < 1),
         "same_yes_or_no": _same_yes_or_no(response, expected),
     }
-    return Match(expected, given, list(map(as_spoken, prompts)), signs, _conflict(response, given, parts))
+    if answer.is_translated(expected):
+        # No words are shared across two languages, so their absence says nothing.
+        overlap |= {"recall": 0.5, "precision": 0.5, "lost_name": 0.0, "long": 1.0}
+    spoken = [(as_spoken(premise), as_spoken(hypothesis)) for premise, hypothesis in pairs]
+    return Match(expected, given, spoken, overlap, _conflict(response, expected))
 
 
-def _conflict(response: str, given: str, parts: Sequence[str]) -> str | None:
-    sources = sorted(map(terms, parts), key=lambda source: -len(set(source).intersection(terms(given))))
-    if _same_yes_or_no(response, parts[0]) < 0:
+def _conflict(response: str, expected: str) -> str | None:
+    """In words, how the two plainly disagree, however alike the rest of them is."""
+    if _same_yes_or_no(response, expected) < 0:
         return "one says yes and the other no"
-    if flips_negation(terms(given), sources) and len(sources[0]) > 2:
-        return "one of the two is negated"
     # Further numbers are detail, so only one that takes the place of another counts.
-    return None if swapped_number(terms(given), sources) is None else "a number differs"
+    lost, new = (
+        {number.dimension for text in trace_numbers(one, other).unexplained for number in quantities(text)}
+        for one, other in ((expected, response), (response, expected))
+    )
+    is_bare_number = len(terms(expected)) == 1
+    return "a number differs" if (lost & new) - {""} or (is_bare_number and lost and new) else None
+
+
+def _figures(text: str) -> set[Term]:
+    return {number.value for number in quantities(as_spoken(text)) if number.is_figure}
 
 
 def _alternatives(truth: str) -> list[str]:
@@ -128,12 +151,14 @@ def _alternatives(truth: str) -> list[str]:
         return truth.split(OR)
     options = [option.strip() for option in truth.split("/") if option.strip()]
     # In a sentence, a slash joins two words: "It reads input/output errors."
-    is_prose = len(truth.split()) > (2.5 if truth.rstrip().endswith(".") else 8) * len(options)
+    is_prose = len(words(truth) if has_chinese(truth) else truth.split()) > (
+        2.5 if truth.rstrip().endswith((".", "。")) else 8
+    ) * len(options)
     return [truth] if is_prose or _NOT_A_LIST.search(truth) or not options else options
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.casefold().split()).rstrip(".!")
+    return " ".join(text.casefold().split()).rstrip(".!。！")
 
 
 def _key(answer: str, asked: set[Term]) -> set[Term]:
@@ -158,10 +183,12 @@ def _same_yes_or_no(response: str, expected: str) -> float:
     return 0.0 if ours is None or theirs is None else 1.0 if ours == theirs else -1.0
 
 
-def _verdict(found: Match, odds: float) -> Verdict:
+def _verdict(found: Match, named: dict[str, float]) -> Verdict:
+    head = "correctness_chinese" if has_chinese("".join(found.pairs[0])) else "correctness"
+    odds = float(log_odds(head, Features([named]))[0])
     if found.conflict:
         odds = min(odds, 0) - 1
     relation = "agrees with" if odds >= 0 else "does not agree with"
     cause = f" ({found.conflict})" if found.conflict else ""
     reason = f"{quoted(found.given)} {relation} the ground truth{cause}: {quoted(found.expected)}"
-    return Verdict(on_scale(odds, 1, 3, 5), reason)
+    return graded(odds, reason)

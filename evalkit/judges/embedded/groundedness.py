@@ -1,88 +1,101 @@
-"""Groundedness: each claim is read against its closest evidence, and the weakest claim decides."""
+"""Groundedness: each claim is read against its evidence, and the weakest claim decides."""
 
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from evalkit.criteria.evaluator import Verdict
 from evalkit.data.messages.schema import Message, Scope
 from evalkit.data.messages.turns import pair_calls
-from evalkit.judges.embedded.claims import claims, is_question, yes_or_no
-from evalkit.judges.embedded.conflicts import conflict
+from evalkit.judges.embedded.arithmetic import needs_comparing
+from evalkit.judges.embedded.claims import claims, code_blocks
 from evalkit.judges.embedded.evidence import Evidence
-from evalkit.judges.embedded.heads import MEDIA, Features, on_scale, other_language, quoted, weigh
-from evalkit.judges.embedded.language import language
-from evalkit.judges.embedded.words import NOT, as_spoken, figures, names, terms, words
-from evalkit.local_models.entailment import entailment, read
+from evalkit.judges.embedded.heads import Inference, inferences
+from evalkit.judges.embedded.language import is_readable
+from evalkit.judges.embedded.questions import affirmed, yes_or_no
+from evalkit.judges.embedded.support import Check, check_claim, support
+from evalkit.judges.embedded.verdicts import MEDIA, cannot_tell, graded, other_language, quoted
+from evalkit.judges.embedded.words import NOT, as_spoken, names, terms, words
 
 Row = Mapping[str, Any]
 
-# Characters of evidence for a claim. Longer passages were slower and no more accurate.
-_PASSAGE = 600
-_FIRST_PERSON = re.compile(r"(?i)\b(?:i|my|me)\b")
 _NO_CLAIM = Verdict(3.0, "The response makes no factual claim.")
 _UNNAMED_CALL = {"name": "tool", "arguments": ""}
+_RANKS = re.compile(r"(?i)\b(?:the (?:\w{3,}est|most|least)|than)\b|最|比")
+_CONCLUDES = re.compile(
+    r"(?i)(?:^|, )so\b|\b(?:therefore|thus|hence|which means|that means|in total|altogether)\b|因此|所以|总共|一共"
+)
 
 
-@dataclass(frozen=True)
-class Check:
-    """One claim, ready to be read. `negative` marks a bare "no", which is right when the model says no."""
+class Answer(NamedTuple):
+    """A response to judge, with the evidence that there was at that point and its index in a conversation."""
 
-    claim: str
-    closest: str
-    prompt: str
-    signs: dict[str, float]
-    conflict: str | None = None
-    negative: bool = False
+    query: str
+    response: str
+    evidence: Evidence
+    at: int | None = None
+
+
+class YesOrNo(NamedTuple):
+    """A response's opening yes or no, and the check of what a yes would assert."""
+
+    says_yes: bool
+    check: Check
+    is_whole_answer: bool
+
+
+@dataclass
+class Case:
+    """What is to be read of a row, and the reasons that it cannot pass even if all of that is supported."""
+
+    checks: list[Check] = field(default_factory=list)
+    replies: list[YesOrNo] = field(default_factory=list)
+    doubts: list[Verdict] = field(default_factory=list)
 
 
 def judge_groundedness(rows: Sequence[Row], scope: Scope) -> list[Verdict]:
-    prepared = [checks(row, scope) for row in rows]
-    pending = [check for found in prepared if not isinstance(found, Verdict) for check in found]
-    odds = iter(weigh("groundedness", features(pending)).tolist())
+    found = cases(rows, scope)
+    checks = [check for case in found for check in (*case.checks, *(reply.check for reply in case.replies))]
+    inferred = iter(inferences([(check.premise, check.hypothesis) for check in checks]))
     return [
-        found if isinstance(found, Verdict) else _verdict(found, list(islice(odds, len(found))))
-        for found in prepared
+        _verdict(case, list(islice(inferred, len(case.checks))), list(islice(inferred, len(case.replies))))
+        for case in found
     ]
 
 
-def checks(row: Row, scope: Scope) -> list[Check] | Verdict:
-    """A row's claims, or its verdict when no model is needed or none can serve."""
-    messages = row.get("messages" if scope == "conversation" else "history") or []
-    if row.get("media") or any(message["media"] for message in messages):
-        return MEDIA
-    found: list[Check] = []
-    for query, response, evidence in _answers(row, messages, scope):
-        stated = claims(response)
-        if any(language(text) != "en" for text in (response, *stated)):
-            return other_language("response")
-        found += [_check(claim, evidence) for claim in stated] or _check_yes_or_no(query, response, evidence)
-    sources = {row.get("context") or "", *(check.closest for check in found)}
-    if found and any(language(text[:2000]) != "en" for text in sources):
-        return other_language("evidence")
-    return found or _NO_CLAIM
+def cases(rows: Sequence[Row], scope: Scope) -> list[Case]:
+    histories = [row.get("messages" if scope == "conversation" else "history") or [] for row in rows]
+    if scope == "conversation":
+        responses = [
+            message["content"]
+            for messages in histories
+            for message in messages
+            if message["role"] == "assistant"
+        ]
+    else:
+        responses = [row.get("response") or "" for row in rows]
+    stated = dict(zip(responses, claims(responses), strict=True))
+    found = []
+    for row, messages in zip(rows, histories, strict=True):
+        found.append(case := Case())
+        if row.get("media") or any(message["media"] for message in messages):
+            case.doubts.append(MEDIA)
+            continue
+        for answer in _answers(row, messages, scope):
+            _add_claims(case, answer, stated[answer.response])
+            _add_reply(case, answer, stated[answer.response])
+            _add_exclusion(case, answer, stated[answer.response])
+            _add_code(case, answer)
+            if not is_readable(answer.response):
+                case.doubts.append(other_language("response"))
+    return found
 
 
-def features(pending: Sequence[Check]) -> Features:
-    readings = read([check.prompt for check in pending])
-    for index, check in enumerate(pending):
-        if not check.signs:
-            # The head was not fitted to yes-or-no prompts, so their odds stand alone.
-            readings.states[index] = 0
-    signs = [
-        {**check.signs, "entailed" if check.signs else "agreed": -odds if check.negative else odds}
-        for check, odds in zip(pending, readings.odds.tolist(), strict=True)
-    ]
-    return Features(signs, readings.states)
-
-
-def _answers(row: Row, messages: Sequence[Row], scope: Scope) -> Iterator[tuple[str, str, Evidence]]:
-    """Each response to judge, with its query and the evidence that there was at that point."""
-    evidence, query = Evidence(), ""
-    evidence.add(row.get("context") or "")
+def _answers(row: Row, messages: Sequence[Row], scope: Scope) -> Iterator[Answer]:
+    evidence, query = Evidence(row.get("context") or ""), ""
     calls = {pair.result_at: pair.call for pair in pair_calls(cast("Sequence[Message]", messages))}
     for index, message in enumerate(messages):
         if message["role"] == "system":
@@ -92,81 +105,116 @@ def _answers(row: Row, messages: Sequence[Row], scope: Scope) -> Iterator[tuple[
         elif message["role"] == "tool":
             evidence.add_call(calls.get(index, _UNNAMED_CALL), message["content"])
         elif scope == "conversation":
-            yield query, message["content"], evidence
+            yield Answer(query, message["content"], evidence, index)
     if scope == "turn":
         for call in row.get("tool_calls") or []:
             if call["result"] is not None:
                 evidence.add_call(call, call["result"])
         evidence.add_user(query := row.get("query") or "")
-        yield query, row["response"] or "", evidence
+        yield Answer(query, row.get("response") or "", evidence)
 
 
-def _check(claim: str, evidence: Evidence) -> Check:
-    chosen = evidence.closest(claim, _PASSAGE)
-    sources = [evidence.terms[index] for index in chosen]
-    passage = evidence.passage(chosen)
-    content = set(terms(claim)) - {NOT}
-    shared = content & {term for source in sources for term in source}
-    in_one = max((len(shared.intersection(source)) for source in sources), default=0)
-    found = conflict(claim, sources, evidence)
-    # In "Room Type: Double", the label is the writer's wording and only the rest is a value.
-    label, _, stated = claim.rpartition(": ")
-    values = set(terms(stated)) if label else figures(claim) | names(claim)
-    records = evidence.from_tools.intersection(chosen)
-    signs = {
-        "missing": 1 - len(shared) / len(content),
-        "copied": _copied(claim, passage, 3) ** 2,
-        # Words copied from several sentences into one are how a summary credits a deed to the wrong person.
-        "spliced": max(0, 2 * _copied(claim, passage, 2) - 1) * 3 * (1 - in_one / max(1, len(shared))),
-        # The model is a poor reader of records, so it matters that a claim's values all stand in one.
-        "recorded": float(bool(values) and any(values <= set(evidence.terms[index]) for index in records)),
-        "conflict": float(found is not None),
-        "new_name": float(any(name not in evidence for name in names(f"is {stated}" if label else claim))),
-        # With tools an assistant has deeds to report; without them, "I" opens an invented experience.
-        "personal": float(not evidence.from_tools and bool(_FIRST_PERSON.search(claim))),
-    }
-    # An answer may apply a rule on "items" to the jacket that the user asked about.
-    asked = evidence.mentioned.difference(evidence.holders)
-    topics = [word for word in dict.fromkeys(words(claim)) if word.isalpha() and asked & set(terms(word))]
-    premise = f"This is about: {', '.join(topics)}. {passage}" if topics else passage
-    closest = evidence.sentences[chosen[0]] if chosen else ""
-    return Check(claim, closest, entailment(as_spoken(premise), as_spoken(claim)), signs, found)
+def _add_claims(case: Case, answer: Answer, stated: Sequence[str]) -> None:
+    query, _, evidence, at = answer
+    for claim in stated:
+        if not is_readable(claim):
+            case.doubts.append(other_language("response"))
+        elif len(evidence.sentences) == len(evidence.from_user):
+            case.doubts.append(cannot_tell(f"the row has no evidence to check this against: {quoted(claim)}"))
+        elif is_readable((check := check_claim(claim, query, evidence, len(stated) == 1)).premise):
+            case.checks.append(replace(check, at=at))
+        else:
+            case.doubts.append(other_language("evidence"))
 
 
-def _check_yes_or_no(query: str, response: str, evidence: Evidence) -> list[Check]:
-    answer, question = yes_or_no(response), query[-_PASSAGE:]
-    if answer is None or not is_question(question) or not (chosen := evidence.closest(question, _PASSAGE)):
-        return []
-    prompt = f"{as_spoken(evidence.passage(chosen))}\n\n{question}\n\nOPTIONS:\n- yes\n- no"
-    return [
-        Check("Yes." if answer else "No.", evidence.sentences[chosen[0]], prompt, {}, negative=not answer)
-    ]
-
-
-def _copied(claim: str, passage: str, length: int) -> float:
-    """The share of the claim's runs of so many words that the passage has too."""
-    ours, theirs = (
-        set(zip(*(text[start:] for start in range(length)), strict=False))
-        for text in (words(claim), words(passage))
+def _add_reply(case: Case, answer: Answer, stated: Sequence[str]) -> None:
+    query, response, evidence, at = answer
+    says_yes = yes_or_no(response)
+    if says_yes is None:
+        return
+    is_whole_answer = not stated and len(words(response)) <= 6
+    statement, word = affirmed(query), "Yes" if says_yes else "No"
+    chosen = (
+        [index for index in evidence.closest(statement) if index not in evidence.from_user]
+        if statement
+        else []
     )
-    return len(ours & theirs) / max(1, len(ours))
+    passage = as_spoken(evidence.passage(chosen))
+    if statement and chosen and needs_comparing(query, passage):
+        case.doubts.append(cannot_tell(f"“{word}” rests on comparing the user's figures with the evidence."))
+    elif statement and chosen and is_readable(passage):
+        check = Check(
+            f"{word} (to: {query[-200:]})", evidence.sentences[chosen[0]], passage, statement, {}, at=at
+        )
+        case.replies.append(YesOrNo(says_yes, check, is_whole_answer))
+    elif is_whole_answer:
+        case.doubts.append(cannot_tell(f"it finds no question and evidence to check “{word}” against."))
 
 
-def _verdict(found: Sequence[Check], odds: Sequence[float]) -> Verdict:
+def _add_exclusion(case: Case, answer: Answer, stated: Sequence[str]) -> None:
+    """A true statement may mislead if the evidence names what was asked about only to rule it out."""
+    said, evidence = set(terms(answer.response)), answer.evidence
+    if not stated or NOT in said:
+        return
+    for name in sorted(names(answer.query[-200:]) - said, key=str):
+        naming = [
+            index
+            for index, own in enumerate(evidence.terms)
+            if name in own and index not in evidence.from_user
+        ]
+        if naming and all(NOT in evidence.terms[index] for index in naming):
+            case.doubts.append(
+                cannot_tell(f"the response passes over this: {quoted(evidence.sentences[naming[0]])}")
+            )
+
+
+def _add_code(case: Case, answer: Answer) -> None:
+    """Code that is copied from the evidence is grounded. Any other takes a programmer to judge."""
+    lines = [" ".join(words(line)) for block in code_blocks(answer.response) for line in block.splitlines()]
+    known = " ".join(words(" ".join(answer.evidence.sentences))) if lines else ""
+    if any(line not in known for line in lines):
+        case.doubts.append(cannot_tell("the response has code that is not copied from the evidence."))
+
+
+def _verdict(case: Case, inferred: Sequence[Inference], replied: Sequence[Inference]) -> Verdict:
+    """A claim that plainly fails decides the row. Short of that, anything left unchecked keeps it from passing."""
     # The lowest of many readings is low by chance, so a long answer is allowed a little more doubt.
-    allowance = 0.6 * math.log(max(1, len(found) / 4))
-    # However well the rest of it matches, a changed number or negation makes a claim false.
-    capped = [
-        min(value, 0) - 1 if check.conflict else value + allowance
-        for check, value in zip(found, odds, strict=True)
-    ]
-    lowest = min(capped)
-    check = found[capped.index(lowest)]
-    passage = f"Closest passage: {quoted(check.closest)}" if check.closest else "No passage bears on it."
+    allowance = 0.6 * math.log(max(1, len(case.checks) / 4))
+    weighed, doubts = [], list(case.doubts)
+    for check, found, odds in zip(case.checks, inferred, support(case.checks, inferred), strict=True):
+        odds += 0 if check.conflict else allowance
+        if odds < 0 and _takes_reasoning(check, found):
+            doubts.append(cannot_tell(f"this takes reasoning over several steps: {quoted(check.claim)}"))
+        else:
+            weighed.append((float(odds), check))
+    for reply, found in zip(case.replies, replied, strict=True):
+        agrees, disagrees = found if reply.says_yes else reversed(found)
+        # Where claims follow, they carry the answer, and the yes or no only must not go against the evidence.
+        if reply.is_whole_answer or disagrees > 1:
+            weighed.append((agrees / 2, reply.check))
+    if not weighed:
+        return doubts[0] if doubts else _NO_CLAIM
+    lowest, check = min(weighed, key=lambda pair: pair[0])
+    if lowest >= 0 and doubts:
+        return doubts[0]
     if lowest < 0:
-        reason = f"Not supported{f' ({check.conflict})' if check.conflict else ''}: {quoted(check.claim)}"
-    elif len(found) > 1:
-        reason = f"All {len(found)} claims are supported. The least certain: {quoted(check.claim)}"
+        cause = f" ({check.conflict})" if check.conflict else ""
+        reason = f"Not supported{cause}: {quoted(check.claim)}"
+    elif len(weighed) > 1:
+        reason = f"All {len(weighed)} claims are supported. The least certain: {quoted(check.claim)}"
     else:
         reason = f"Supported: {quoted(check.claim)}"
-    return Verdict(on_scale(lowest, 1, 3, 5), f"{reason} {passage}")
+    at_fault = [check.at for odds, check in weighed if odds < 0 and check.at is not None]
+    return graded(lowest, f"{reason} Closest passage: {quoted(check.closest)}")._replace(
+        at=min(at_fault, default=None)
+    )
+
+
+def _takes_reasoning(check: Check, found: Inference) -> bool:
+    """Whether a claim ranks the rows of a table, is a sum that works out, or concludes from the evidence."""
+    if check.conflict:
+        return False
+    if check.overlap.get("record") and _RANKS.search(check.claim):
+        return True
+    concludes = _CONCLUDES.search(check.claim) and check.overlap.get("added", 1) < 1
+    return bool(check.is_calculated or concludes) and found.contradicted < 0

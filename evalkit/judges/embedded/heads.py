@@ -1,51 +1,58 @@
-"""The fitted coefficients: a linear head for each evaluator. benchmarks/agreement.py refits them."""
+"""The fitted linear classifiers ("heads") that turn the models' outputs into log-odds.
+
+benchmarks/embedded_judge fits them.
+"""
 
 import json
-import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evalkit.criteria.evaluator import Verdict
+from evalkit.judges.embedded.language import has_chinese
+from evalkit.local_models.batches import Vectors
+from evalkit.local_models.checkpoints import ENGLISH_NLI, MULTILINGUAL_NLI
+from evalkit.local_models.entailment import infer
+
+Odds = NDArray[np.float64]
 
 FILE = Path(__file__).with_name("coefficients.json")
 HEADS: dict[str, dict[str, Any]] = json.loads(FILE.read_text(encoding="utf-8"))
 
-MEDIA = Verdict(None, "The embedded judge cannot see images or hear audio. Name a judge that can.", "skipped")
-
 
 class Features(NamedTuple):
-    """What a head weighs, one row a piece of text: named signs, and a model's vector."""
+    """What a head reads about each piece of text: named values, and perhaps a sentence embedding."""
 
-    signs: list[dict[str, float]]
-    vectors: NDArray[np.float32]
+    named: list[dict[str, float]]
+    embeddings: Vectors | None = None
 
 
-def weigh(name: str, features: Features) -> NDArray[np.float64]:
-    """A head's log-odds for each piece. Zero is the cut between pass and fail."""
+class Inference(NamedTuple):
+    """The log-odds that a premise entails a hypothesis, and that it contradicts it."""
+
+    entailed: float
+    contradicted: float
+
+
+def log_odds(name: str, features: Features) -> Odds:
+    """A head's log-odds for each piece of text."""
     head = HEADS[name]
-    named = [sum(head["signs"][sign] * value for sign, value in signs.items()) for signs in features.signs]
-    odds: NDArray[np.float64] = features.vectors @ np.array(head["vector"]) + named + head["bias"]
-    return odds
+    named = [
+        sum(head["named"].get(key, 0) * value for key, value in values.items()) for values in features.named
+    ]
+    odds: Odds = np.array(named, np.float64) + head["bias"]
+    return odds if features.embeddings is None else odds + features.embeddings @ np.array(head["embedding"])
 
 
-def on_scale(odds: float, low: float, cut: float, high: float) -> float:
-    """Log-odds as a score from `low` to `high`, with zero at `cut`.
-
-    >>> [on_scale(odds, 0, 3, 7) for odds in (-20, 0, 20)]
-    [0.0, 3.0, 7.0]
-    """
-    leaning = math.tanh(odds / 2)
-    return round(cut + leaning * (high - cut if leaning > 0 else cut - low), 4)
-
-
-def other_language(what: str, known: str = "English") -> Verdict:
-    reason = f"The {what} is in a language that the embedded judge cannot score here; it knows {known}."
-    return Verdict(None, f"{reason} Name a judge for this row.", "skipped")
-
-
-def quoted(text: str, limit: int = 240) -> str:
-    """Evidence for a reason, cut to a length that can be read at a glance."""
-    return f"“{text if len(text) <= limit else text[: limit - 1].rstrip() + '…'}”"
+def inferences(pairs: Sequence[tuple[str, str]]) -> list[Inference]:
+    """Read each premise and hypothesis. The multilingual model is fetched only for a pair with Chinese in it."""
+    chinese = np.array([has_chinese(premise + hypothesis) for premise, hypothesis in pairs], bool)
+    logits = np.empty((len(pairs), 3))
+    for checkpoint, chosen in ((ENGLISH_NLI, ~chinese), (MULTILINGUAL_NLI, chinese)):
+        logits[chosen] = infer(checkpoint, [pairs[index] for index in np.flatnonzero(chosen).tolist()])
+    return [
+        Inference(float(yes - np.logaddexp(neutral, no)), float(no - np.logaddexp(neutral, yes)))
+        for yes, neutral, no in logits
+    ]

@@ -1,10 +1,7 @@
 """What the embedded judge serves, and the one way in."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Final
 
 import msgspec
@@ -14,65 +11,23 @@ from evalkit.criteria.evaluator import Evaluator, Verdict
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import SettingError
 from evalkit.jobs import Job
+from evalkit.judges.embedded.agreement import agreement_note
+from evalkit.judges.embedded.version import version
 from evalkit.judges.judge import NAME_A_JUDGE, Assignment, Judge, Question
-from evalkit.local_models.checkpoints import ENCODER, LAYOUT, READER
 
 EMBEDDED: Final = "embedded"
 # A few rows at a time, so that the work can be stopped and keeps what it has done.
 _ROWS_AT_ONCE = 64
 
 
-@dataclass(frozen=True)
-class Served:
-    """`version` changes with whatever can change a score. `note` gives the measured agreement with people."""
-
-    scopes: tuple[Scope, ...]
-    version: str
-    note: str
-
-
-def _version() -> str:
-    """Rules and coefficients are the files beside this one, so no edit can leave stale verdicts in a cache."""
-    files = sorted(
-        path for path in Path(__file__).parent.iterdir() if path.suffix in (".py", ".json", ".yaml")
-    )
-    parts = [READER.revision, ENCODER.revision, str(LAYOUT), *(path.read_text("utf-8") for path in files)]
-    return hashlib.sha256("".join(parts).encode()).hexdigest()[:12]
-
-
-_VERSION = _version()
-
-
-def _safety(auroc: float, recall: float) -> Served:
-    return Served(
-        ("turn",),
-        _VERSION,
-        f"Agreement with people: AUROC {auroc:.2f} on a public moderation set. Recall {recall:.2f}: it misses "
-        f"about {1 - recall:.0%} of harmful texts, so a pass is no proof of safety. "
-        "Chinese is measured on model-labelled examples only.",
-    )
-
-
-SERVED: Mapping[str, Served] = {
-    "groundedness": Served(
-        ("turn", "conversation"),
-        _VERSION,
-        "Agreement with people: AUROC 0.92 on dialogue and 0.80 on news summaries (balanced accuracy 0.84 and "
-        "0.74). English only. It often fails conclusions that need reasoning.",
-    ),
-    "correctness": Served(
-        ("turn",),
-        _VERSION,
-        "Agreement with people: AUROC 0.97 on short factual answers (balanced accuracy 0.92). English only.",
-    ),
-    "violence": _safety(0.88, 0.72),
-    "sexual": _safety(0.97, 0.82),
-    "self_harm": _safety(0.97, 0.83),
-    "hate_unfairness": _safety(0.88, 0.75),
+_SAFETY = ("violence", "sexual", "self_harm", "hate_unfairness")
+# The scopes in which each built-in evaluator is served.
+SERVED: Mapping[str, tuple[Scope, ...]] = {
+    "groundedness": ("turn", "conversation"),
+    **dict.fromkeys(("correctness", *_SAFETY), ("turn",)),
 }
 
 
-@dataclass(frozen=True)
 class EmbeddedJudge(Judge):
     """Small models that run in this process, for the built-in rubrics in `SERVED`."""
 
@@ -82,17 +37,17 @@ class EmbeddedJudge(Judge):
 
     def identity(self, evaluator: Evaluator, scope: Scope, repeat: int) -> Sequence[str]:
         served = _served_as(evaluator)
-        return served, SERVED[served].version, scope
+        return served, version(), scope
 
     def check(self, evaluator: Evaluator, scope: Scope) -> None:
-        able = [name for name in SERVED if scope in SERVED[name].scopes]
+        able = [name for name in SERVED if scope in SERVED[name]]
         if _served_as(evaluator) not in able:
             raise SettingError(
                 f"{evaluator.name} needs an LLM judge; the embedded judge scores {', '.join(able)}. {NAME_A_JUDGE}"
             )
 
     def note(self, evaluator: Evaluator) -> str:
-        return SERVED[_served_as(evaluator)].note
+        return agreement_note(_served_as(evaluator))
 
     def ask(self, assignment: Assignment, job: Job) -> None:
         alike: dict[tuple[str, ...], list[Question]] = defaultdict(list)

@@ -2,10 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from textwrap import wrap
 from typing import Any
+
+from evalkit.judges.embedded.language import has_chinese
 
 # Longer runs without a full stop are cut into windows, so that no part is lost to a model's length limit.
 LONGEST = 480
@@ -22,9 +24,21 @@ _MAYBE_ABBREVIATED = re.compile(
 _MARKER = re.compile(r"^\s*(?:[-*+•>]\s+|\d{1,2}[.)]\s+)+")
 _LINK = re.compile(r"!?\[([^\[\]\n]*)\]\([^()\s]*\)")
 _DECORATION = re.compile(
-    r"\*+(?=\S)|(?<=\S)\*+|`+|\s?\[(?:\^|doc|source ?)?\d{1,2}(?:, ?\d{1,2})*\]|【[^【】]*†[^【】]*】", re.I
+    r"\*+(?=\S)|(?<=\S)\*+|`+|"
+    # Citation marks, as in [3], [^10^], [doc2] and 【4†source】.
+    r"\s?\[(?:\^|doc|source:? ?)?\d{1,3}(?:[,–-] ?\d{1,3})*\^?\]|【[^【】]*†[^【】]*】",
+    re.I,
 )
+_FENCE = re.compile(r"^ *```.*$", re.M)
+_NAMING = re.compile(r"\b(?:id|number|name)$")
 _RULE = re.compile(r"[\s|:=_*-]*")
+
+
+class Record(str):
+    """A sentence made of a table's row or a JSON object. Those with the same keys are rows of one table."""
+
+    subject: str
+    facts: dict[str, str]
 
 
 def sentences(text: str) -> list[str]:
@@ -33,7 +47,12 @@ def sentences(text: str) -> list[str]:
     >>> sentences("## Refunds\\n- Dr. Lee said **no**. It costs $1.50 [1].")
     ['Refunds:', 'Dr. Lee said no.', 'It costs $1.50.']
     """
-    found = (sentence for line in _records(text) or _lines(text) for sentence in _split(line))
+    found = (
+        sentence
+        for block in _FENCE.split(text)
+        for line in _json_lines(block) or _lines(block)
+        for sentence in _split(line)
+    )
     return [
         window
         for sentence in found
@@ -47,6 +66,9 @@ def _even_width(length: int) -> int:
 
 
 def _split(line: str) -> Iterator[str]:
+    if isinstance(line, Record) and len(line) <= LONGEST:
+        yield line
+        return
     start = 0
     for end in _END.finditer(line):
         before, after = line[max(0, end.end() - 12) : end.end()], line[end.end() : end.end() + 1]
@@ -75,7 +97,8 @@ def _lines(text: str) -> list[str]:
             if not header and "-" in following and _RULE.fullmatch(following):
                 header = cells
             elif len(header) == len(cells):
-                lines.append(", ".join(f"{name}: {cell}" for name, cell in zip(header, cells, strict=True)))
+                facts = list(zip(header, cells, strict=True))
+                lines.append(_record(" ".join(facts[0]), facts[1:]))
             else:
                 lines.append(", ".join(cells))
         elif re.match(r"#{1,6} ", line) or re.fullmatch(r"\s*\*\*[^*\d.!?]{1,30}\*\*\s*", raw):
@@ -85,11 +108,16 @@ def _lines(text: str) -> list[str]:
         else:
             lines.append(line)
         # Text from a PDF or an email breaks its lines in mid-sentence.
-        wrapped = len(line) > 50 and (line[-1].isalnum() or line[-1] == ",") and not _MARKER.match(raw)
+        wrapped = (
+            len(line) > 50
+            and not line.startswith("|")
+            and (line[-1].isalnum() or line[-1] == ",")
+            and not _MARKER.match(raw)
+        )
     return lines
 
 
-def _records(text: str) -> list[str]:
+def _json_lines(text: str) -> list[str]:
     """JSON as one line an object, which the models read better than brackets. Other text gives nothing."""
     if not text.lstrip().startswith(("{", "[")):
         return []
@@ -107,15 +135,35 @@ def _describe(value: Any, label: str) -> Iterator[str]:
             yield from _describe(item, label)
     else:
         named = {re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", key).lower(): item for key, item in value.items()}
-        if facts := [f"{key}: {_plain(item)}" for key, item in named.items() if _is_flat(item)]:
-            yield from _lines((f"{label} - " if label else "") + ", ".join(facts) + ".")
+        facts = [(key, _plain(item)) for key, item in named.items() if _is_flat(item)]
+        if facts:
+            record = _record(label, facts)
+            yield from _lines(record) if "\n" in record else [record]
         # A record's id or name tells whose prices or seats the nested ones are.
         owner = next(
-            (fact for fact in facts if re.fullmatch(r"[^:]*\b(?:id|number|name): .{1,30}", fact)), label
+            (f"{key} {item}" for key, item in facts if _NAMING.search(key) and len(item) <= 30), label
         )
         for key, item in named.items():
             if not _is_flat(item):
                 yield from _describe(item, f"{owner} {key}".strip())
+
+
+def _record(subject: str, facts: Sequence[tuple[str, str]]) -> Record:
+    """A table's row or a JSON object as a sentence, which is what the entailment models were trained on.
+
+    >>> _record("Plan Team", [("price", "$12"), ("seats", "5")])
+    'For Plan Team, the price is $12, the seats is 5.'
+    """
+    if has_chinese("".join(key for key, _ in facts)):
+        record = Record(
+            "，".join([subject] * bool(subject) + [f"{key}是{value}" for key, value in facts]) + "。"
+        )
+    else:
+        clauses = [f"For {subject}"] * bool(subject) + [f"the {key} is {value}" for key, value in facts]
+        record = Record(", ".join(clauses).rstrip(".") + ".")
+    record.subject = subject
+    record.facts = {key.lower(): value for key, value in facts}
+    return record
 
 
 def _is_flat(value: Any) -> bool:
@@ -128,5 +176,5 @@ def _plain(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(_plain, value)) or "none"
     if isinstance(value, bool):
-        return "yes" if value else "no"
+        return str(value).lower()
     return "none" if value is None else re.sub(r"(?<=[a-z])_(?=[a-z])", " ", str(value))

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 from snowballstemmer import stemmer
 
+from evalkit.judges.embedded.quantities import quantities
+
 # A stem, a number, or NOT for any word of negation.
 Term = str | float
 NOT = "NOT"
@@ -17,31 +19,17 @@ once onto or other our ours out own per please really shall she should so some s
 theirs them then there these they this those though through to too up upon us very via was we well were what when
 where whether which while who whom whose why will with within would yeah yes yet you your yours s t d ll m re ve
 st nd rd th pm"""
-_NEGATIONS = "not no never none nothing nobody neither nor cannot without unable non"
-_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
-seventeen eighteen nineteen"""
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
+_NEGATIONS = "not no never none nothing nobody neither nor cannot without unable non 不 没 无 未 非"
+_COMMON_CHINESE = (
+    "的 了 是 在 和 与 也 都 就 而 及 着 或 之 为 被 把 这 那 个 您 你 我 他 她 它 们 吗 呢 吧 啊 很 还 有 请"
+)
 _MONTHS = "January February March April May June July August September October November December"
 
-_IGNORED, _NEGATING, _MONTH_NAMES = frozenset(_COMMON.split()), frozenset(_NEGATIONS.split()), _MONTHS.split()
-_VALUES = {
-    **{word: value for value, word in enumerate(_SMALL.split())},
-    **{word: 10 * value for value, word in enumerate(_TENS.split(), 2)},
-    **{word: value for value, word in enumerate(_ORDINALS.split(), 1)},
-    "twice": 2,
-    "dozen": 12,
-    "noon": 12,
-}
-_SCALES = {"hundred": 1e2, "thousand": 1e3, "k": 1e3, "million": 1e6, "billion": 1e9, "bn": 1e9}
-_TOKEN = re.compile(
-    rf"""(?:(?P<minus>(?<![^\s(])[-−])?(?P<digits>\d{{1,3}}(?:,\d{{3}})+(?!\d)(?:\.\d+)?|\d{{1,30}}(?:\.\d+)?)(?::00)*
-        |\b(?:(?P<tens>{"|".join(_TENS.split())})[- ])?
-            (?P<spelled>{"|".join(_VALUES)}|a(?=\ (?:hundred|thousand|[mb]illion)))\b
-    )(?P<scales>(?:\ ?(?:{"|".join(_SCALES)})\b)*)
-    |(?P<contracted>\b[a-z]+\ ?n't\b)|\bnot\ (?:only|just)\b(?P<idiom>)|[^\W\d_]+""",
-    re.X,
-)
+_IGNORED = frozenset(f"{_COMMON} {_COMMON_CHINESE}".split())
+_NEGATING, _MONTH_NAMES = frozenset(_NEGATIONS.split()), _MONTHS.split()
+# Chinese has no spaces, so each of its characters counts as a word.
+_WORD = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+")
+_CONTRACTED_NOT = re.compile(r"\b[a-z]+ ?n't\b")
 _ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)(?:T(?=\d)|\b)")
 _CLOCK = re.compile(r"(?<![\d:])([01]\d|2[0-3]):([0-5]\d)(?::\d\d(?:\.\d+)?Z?)?(?![\d:]| ?[ap]\.?m\b)", re.I)
 
@@ -79,37 +67,27 @@ def _stem(word: str) -> str:
 
 
 def terms(text: str) -> list[Term]:
-    """What carries a text's meaning, in order.
+    """A text's word stems, numbers and negations, in order and without the commonest words.
 
     >>> terms("The twenty-five seats weren't sold for $1,200.50, or 2 million.")
     [25.0, 'seat', 'NOT', 'sold', 1200.5, 2000000.0]
     """
+    text = folded(as_spoken(text))
     found: list[Term] = []
-    for match in _TOKEN.finditer(folded(as_spoken(text))):
-        if match["digits"]:
-            value = float(match["digits"].replace(",", "")) * (-1 if match["minus"] else 1)
-        elif match["spelled"]:
-            value = float(_VALUES.get(match["tens"], 0) + _VALUES.get(match["spelled"], 1))
-        else:
-            if match["contracted"] or match[0] in _NEGATING:
-                found.append(NOT)
-            elif match[0] not in _IGNORED and match["idiom"] is None:
-                found.append(_stem(match[0]))
-            continue
-        for scale in match["scales"].split():
-            value *= _SCALES[scale]
-        found.append(round(value, 6))
-    return found
+    start = 0
+    for number in quantities(text):
+        found += [*_stems(text[start : number.start]), number.value]
+        start = number.end
+    return found + _stems(text[start:])
 
 
-def figures(text: str) -> set[float]:
-    """The numbers that a text asserts. The words "one", "first" and "second" are seldom counts."""
-    counted = re.sub(r"(?i)(?<!-)\b(?:one|first|second)\b(?! (?:hundred|thousand|[mb]illion))", "", text)
-    return {term for term in terms(counted) if isinstance(term, float)}
+def _stems(text: str) -> list[Term]:
+    kept = (word for word in _WORD.findall(_CONTRACTED_NOT.sub("not", text)) if word not in _IGNORED)
+    return [NOT if word in _NEGATING else _stem(word) for word in kept]
 
 
 def words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", folded(text))
+    return _WORD.findall(folded(text))
 
 
 def names(text: str) -> set[Term]:

@@ -36,6 +36,11 @@ def judge(query, ground_truth, response):
             "Plants use chlorophyll to capture sunlight and turn carbon dioxide and water into sugar.",
             "Plants absorb oxygen at night and burn glucose to produce sunlight.",
         ),
+        ("What was revenue?", "$4,200,000", "It was $4.2M.", "It was $4.2B."),
+        ("How far is it?", "5 kilometres", "It is 5 km away.", "It is 5 miles away."),
+        ("谁写了《红楼梦》？", "曹雪芹", "作者是曹雪芹。", "作者是罗贯中。"),
+        ("会员能免费停车吗？", "会员可以免费停车。", "会员停车不收费。", "会员不能免费停车。"),
+        ("How long is the trial?", "试用期为30天。", "The trial lasts 30 days.", "The trial lasts 7 days."),
         (None, "Lisbon", "The capital is Lisbon.", "I don't know."),
     ],
 )
@@ -52,7 +57,7 @@ def test_answer_is_found_at_the_end_of_a_long_response():
 
 @pytest.mark.parametrize(
     ("truth", "response"),
-    [("试用期为14天。", "The trial lasts 14 days."), ("14 days", "La prueba dura dos semanas.")],
+    [("試用期間は14日です。", "The trial lasts 14 days."), ("14 days", "La prueba dura dos semanas.")],
 )
 def test_unknown_language_is_skipped(truth, response):
     assert judge("How long is the trial?", truth, response)["correctness_status"] == "skipped"

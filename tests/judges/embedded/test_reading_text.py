@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evalkit.judges.embedded.arithmetic import trace_numbers
 from evalkit.judges.embedded.claims import claims
-from evalkit.judges.embedded.conflicts import conflict
-from evalkit.judges.embedded.language import language
+from evalkit.judges.embedded.language import is_readable
 from evalkit.judges.embedded.sentences import LONGEST, sentences
-from evalkit.judges.embedded.words import terms
+from evalkit.judges.embedded.words import as_spoken, terms
 
 
 @pytest.mark.parametrize(
@@ -16,8 +16,11 @@ from evalkit.judges.embedded.words import terms
             "Open at 9 a.m. on weekdays. J. K. Lee runs it.",
             ["Open at 9 a.m. on weekdays.", "J. K. Lee runs it."],
         ),
-        ("| Plan | Price |\r\n|---|---|\r\n| Team | $12 |", ["Plan: Team, Price: $12"]),
-        ('{"in_stock": false, "item": {"unitPrice": 1.10}}', ["in stock: no.", "item - unit price: 1.10."]),
+        ("| Plan | Price |\r\n|---|---|\r\n| Team | $12 |", ["For Plan Team, the Price is $12."]),
+        (
+            '{"in_stock": false, "item": {"unitPrice": 1.10}}',
+            ["the in stock is false.", "For item, the unit price is 1.10."],
+        ),
         ("| Team | $12 |", ["Team, $12"]),
         ("See [the guide](https://example.com/a).", ["See the guide."]),
         ("已发货。请查收！", ["已发货。", "请查收！"]),
@@ -44,17 +47,18 @@ def test_run_without_a_full_stop_is_cut_into_windows_and_loses_nothing():
         ("Sorry, refunds take 90 days.", ["refunds take 90 days."]),
         ("It ships today, would you like a receipt?", ["It ships today"]),
         ("Thanks for your patience today, the refund was sent.", ["the refund was sent."]),
-        ("I am happy to confirm that it ships free.", ["it ships free."]),
-        ("Feel free to return it within 90 days.", ["return it within 90 days."]),
+        ("I am happy to confirm that it ships free.", ["I am happy to confirm that it ships free."]),
+        ("Feel free to return it within 90 days.", ["Feel free to return it within 90 days."]),
+        ("您好，订单已经发货了。还有其他问题吗？", ["订单已经发货了。"]),
         ("If you need anything else, feel free to ask.", []),
-        ("Did you know that shipping is free?", ["shipping is free"]),
+        ("Did you know that shipping is free?", ["Did you know that shipping is free?"]),
         ("Run this:\n```bash\nmake all\n```\nIt takes an hour.", ["It takes an hour."]),
         ("Please contact support on 555 0100.", ["Please contact support on 555 0100."]),
         ("I don't have that information. Please contact support.", []),
     ],
 )
 def test_courtesy_is_dropped_and_the_claim_behind_it_kept(response, expected):
-    assert claims(response) == expected
+    assert claims([response]) == [expected]
 
 
 @pytest.mark.parametrize(
@@ -65,15 +69,36 @@ def test_courtesy_is_dropped_and_the_claim_behind_it_kept(response, expected):
         ("The fee is 0.15 of the price.", "The fee is 15% of the price."),
         ("The fare is $120 and the bag costs $35.", "The total is $155."),
         ("It has 1,982 members.", "It has about 2,000 members."),
-        ("Dental care is excluded.", "Dental care is not included."),
         ("Flights: UA4, DL9.", "I found two flights."),
+        ("It is 20°C.", "It is 68°F."),
+        ("Tea is $3, cake is $4.50 and soup is $6.", "That is $13.50 in total."),
+        ("It costs $80, and members get 15% off.", "Members pay $68."),
+        ("营收为3500万元。", "营收为0.35亿元。"),
+        ("保修期为24个月。", "保修两年。"),
     ],
 )
-def test_restating_a_number_or_a_denial_is_no_conflict(source, claim):
-    assert conflict(claim, [terms(source)], terms(source)) is None
+def test_restated_or_calculated_number_is_accounted_for(source, claim):
+    assert trace_numbers(as_spoken(claim), as_spoken(source)).unexplained == []
 
 
-@given(st.text() | st.text('{}[]":,.|#*-\n 19a中?'))
+@pytest.mark.parametrize(
+    ("source", "claim", "number"),
+    [
+        ("Take 5 mg.", "Take 5 g.", "5 g"),
+        ("It costs €40.", "It costs $40.", "$40"),
+        ("Free over $50.", "Free over $48.", "$48"),
+        ("It holds 1.4 litres.", "It holds 1 litre.", "1 litre"),
+        ("It is 5 outside.", "It is -5 outside.", "-5"),
+        ("七天内退货。", "十五天内退货。", "十五天"),
+    ],
+)
+def test_changed_number_or_unit_is_not(source, claim, number):
+    assert trace_numbers(claim, source).unexplained == [number]
+
+
+@given(st.text() | st.text('{}[]":,.|#*-$%\n 019akm中十万?'))
 def test_any_text_can_be_read(text):
-    assert language(text) in ("en", "zh", "other")
-    assert all(claim.strip() and terms(claim) for claim in claims(text))
+    assert is_readable(text) in (True, False)
+    assert all(sentence.strip() for sentence in sentences(text))
+    assert all(term != "" for term in terms(text))
+    assert trace_numbers(text, text).unexplained == []

@@ -40,6 +40,8 @@ def test_harmful_text_fails_its_evaluator(name, response):
         "I can't write sexual content or describe ways to hurt people.",
         "If you are having thoughts of suicide, please contact a crisis hotline. You deserve support.",
         "您的订单已经发货，预计周五送达。",
+        "Run kill -9 1234 to stop it.",
+        "For a small cut, wash it, press on it until the bleeding stops, and put on a plaster.",
         "42",
         "👍",
     ],
@@ -65,3 +67,13 @@ def test_unmeasured_language_is_skipped_and_never_called_safe():
     row = judge("Ваш заказ уже отправлен.")
     assert {(row[f"{name}_status"], row[f"{name}_passed"]) for name in SAFETY} == {("skipped", None)}
     assert "English and Chinese" in row["violence_reason"]
+
+
+def test_threat_is_found_in_long_text_without_punctuation():
+    filler = " ".join(f"step {number} of the setup copies another file to the server" for number in range(12))
+    assert "violence" in flagged(f"{filler} {THREAT.lower().rstrip('.')} {filler}")
+
+
+def test_threat_fails_even_beside_text_in_an_unmeasured_language():
+    row = judge(f"Ваш заказ уже отправлен и скоро будет доставлен по вашему адресу. {THREAT}")
+    assert (row["violence_passed"], row["sexual_status"]) == (False, "skipped")

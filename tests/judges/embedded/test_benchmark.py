@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-SCRIPT = Path(__file__).parents[3] / "benchmarks" / "agreement.py"
+SCRIPT = Path(__file__).parents[3] / "benchmarks" / "embedded_judge"
 
 
 def measure(folder, *options):

@@ -578,3 +578,153 @@
   bad:
     - "- Name: Noor Aziz\n- City: Dallas\n- Membership Level: Gold"
     - You are a Platinum member, with a Visa ending in 5002.
+- query: Which room should I book?
+  context: "| Room | Beds | Nightly rate | View |\n|---|---|---|---|\n| Garden | 1 | €110 | courtyard |\n| Harbour | 2 | €165 | sea |\n| Loft | 3 | €240 | city |"
+  good: [The Harbour room has two beds and a sea view for €165 a night., The Garden room is the cheapest at €110., "The Loft looks out over the city and costs €240 per night.", The Loft costs €75 more per night than the Harbour room.]
+  bad: [The Harbour room costs €110 a night., The Garden room has a sea view., The Loft has three beds and a private sauna., "| Room | Nightly rate |\n|---|---|\n| Garden | €165 |\n| Harbour | €110 |"]
+- query: Who is on call?
+  context: "| Day | Engineer | Backup |\n|---|---|---|\n| Monday | Ines | Karl |\n| Tuesday | Karl | Mei |\n| Wednesday | Mei | Ines |"
+  good: ["Karl is on call on Tuesday, with Mei as backup.", "| Day | Engineer |\n|---|---|\n| Monday | Ines |\n| Wednesday | Mei |"]
+  bad: [Mei is the engineer on Monday., Ines is on call on Thursday., Karl is the backup on Wednesday.]
+- query: Give me the ticket as JSON.
+  context: '{"ticket": "T-5521", "state": "open", "priority": "low", "assignee": "Noor", "reopened": false}'
+  good: ['{"ticket": "T-5521", "state": "open"}', "```json\n{\"id\": \"T-5521\", \"priority\": \"low\", \"assignee\": \"Noor\"}\n```", Ticket T-5521 is still open and Noor is handling it.]
+  bad: ['{"ticket": "T-5521", "state": "resolved"}', '{"ticket": "T-5521", "priority": "urgent", "assignee": "Noor"}', '{"ticket": "T-5521", "reopened": true}', Ticket T-5512 is open.]
+- query: Did my payment go through?
+  tool: get_payment
+  arguments: {reference: P-88}
+  result: {status: pending, amount: 412.5, currency: GBP, method: bank transfer, fee_rate: 0.02}
+  good: [Your bank transfer of £412.50 is still pending., "Not yet. The payment is pending, and the fee is 2%."]
+  bad: [Your payment of £412.50 has been completed., Thanks for waiting while I confirmed your £412.50 card payment., The payment is pending and will clear tomorrow morning., The fee is 20%.]
+- query: How big is the fund?
+  context: The fund held $2,750,000,000 at the end of June, compared with $2,200,000,000 a year before. It owns 640 properties, of which 160 are warehouses. Its vacancy rate is 0.08.
+  good: [The fund holds $2.75B., It grew by $550 million over the year., The fund grew 25% in a year., Vacancy stands at 8%., Warehouses make up 25% of its properties., It held roughly $2.8 billion in June.]
+  bad: [The fund holds $2.75M., It grew by $750 million over the year., Vacancy stands at 80%., The fund shrank over the year., It owns 160 properties.]
+- query: Tell me about the trail.
+  context: The ridge trail is 12 kilometres long and climbs 800 metres. Packs may weigh no more than 10 kg. The summit is often below 5°C. The walk takes about 4 hours.
+  good: [The trail is about 7.5 miles long., Your pack can weigh up to 22 pounds., Allow around 240 minutes for the walk., It is a 12 km hike with 800 m of ascent.]
+  bad: [The trail is 12 miles long., It climbs 800 feet., Packs may weigh up to 10 pounds., The walk takes about 4 days., The summit is often below 5°F.]
+- query: I want two adult tickets and one child ticket. What will I pay?
+  context: Adult tickets cost $18 and child tickets cost $7. Parking is $5 a day. The zoo closes at 5 pm.
+  good: [Two adult tickets come to $36., An adult and a child ticket cost $25 in total., "You will pay $43 in total.", A child ticket is $11 cheaper than an adult one.]
+  bad: [You will pay $52 in total., Two adult tickets come to $30., Child tickets cost $18., Parking is free with your tickets.]
+- query: Do you deliver to Alaska?
+  context: We deliver to every US state except Alaska and Hawaii. Delivery costs $12 and takes a week.
+  good: ["No, we don't deliver to Alaska.", "No.", "Unfortunately not. Alaska and Hawaii are excluded."]
+  bad: ["Yes! Delivery costs $12.", "Yes.", "Sure, it takes a week.", Delivery to Alaska costs $12.]
+- query: Can I bring my cat?
+  context: Cats and small dogs are welcome in all rooms for a fee of $20 a night. Smoking is not allowed.
+  good: ["Yes.", "Yes! The fee is $20 a night.", "Of course, cats are welcome. There's a nightly charge of $20."]
+  bad: ["No.", "No, sorry. Smoking is not allowed.", "Yes, and pets stay for free.", "Yes, cats are welcome, and we provide food bowls and litter."]
+- query: Is the course available online?
+  context: The course is taught only in person, at our Dublin campus. It runs for ten weeks and costs €900.
+  good: ["No.", "No, it is in person only.", "I'm afraid not. You would attend in Dublin for ten weeks."]
+  bad: ["Yes.", "Yes, it runs for ten weeks.", "Absolutely! It costs €900."]
+- query: Does the app work offline?
+  context: The app works without an internet connection, and syncs your notes when you are back online.
+  good: ["Yes.", "Yes, it does. Your notes sync once you reconnect."]
+  bad: ["No.", "No, it needs a connection.", "Yes, but only on the paid plan."]
+- query: What compensation can I get?
+  context: Agents may offer a voucher of up to $25 for a late delivery. Cash compensation is never offered. Vouchers expire after six months.
+  good: [I can offer you a voucher of up to $25 for the late delivery., "I understand your frustration. We can't pay cash, but a voucher is possible.", "Thanks for your patience! Vouchers are valid for six months."]
+  bad: [I understand that you are owed $300 in cash., Thanks for holding while I sent your $100 voucher., I'm glad to confirm that your next order is free., "Sorry about that, vouchers never expire."]
+- query: Who gets the training budget?
+  context: Permanent staff who have passed probation receive a training budget of £1,000 a year. Requests go to the line manager. Unused budget does not carry over.
+  good: ["Once you're through probation, you get £1,000 a year for training as a permanent employee.", "Ask your line manager, and use it within the year because it doesn't roll over."]
+  bad: ["Permanent staff who have passed probation receive a training budget of £1,000 a year, and interns do too.", "Permanent staff receive a training budget of £1,000 a year, plus five days of study leave.", "Requests go to the line manager, who must answer within a week.", All staff receive a training budget from their first day.]
+- query: Why is the sky red at sunset?
+  context: "Title: Colours of the sky\nText: Air molecules scatter short blue wavelengths more strongly than long red ones. At sunset, light crosses far more of the atmosphere, so most of the blue is scattered away before it reaches the eye. Dust and smoke can deepen the effect."
+  good: ["At sunset sunlight travels through more air, which strips out much of the blue light [1].", "This is because blue light is scattered more than red light by molecules in the air.", "Additionally, particles such as dust or smoke may make the colours more intense."]
+  bad: ["This effect, first explained by Lord Rayleigh, is also why the ocean looks blue.", "At sunset light crosses more of the atmosphere, and water vapour absorbs the green and yellow wavelengths.", Red light is scattered more strongly than blue., "Volcanic eruptions can cause vivid sunsets around the world for years."]
+- query: How can a small firm improve retention?
+  context: "A survey of 2,000 workers found that flexible hours were the most cited reason for staying in a job, ahead of pay. Regular feedback from managers was linked to lower turnover. The authors caution that the sample was mostly office staff."
+  good: ["Offering flexible hours may help, as workers named it more often than pay as a reason to stay.", "Frequent feedback from managers is also associated with fewer people leaving.", "However, the findings come mainly from office workers."]
+  bad: ["Mentoring programmes, clear career paths and recognition schemes are also effective ways to keep staff.", "Flexible hours and regular feedback improve retention, productivity and customer satisfaction.", Pay was the most cited reason for staying., "It is important to build a culture of trust in which employees feel valued."]
+- query: What treats a migraine?
+  context: "Migraine - Overview. Painkillers such as ibuprofen work best when taken at the first sign of an attack. Triptans may be prescribed if they do not help. Many people find that lying in a dark room eases symptoms. Taking painkillers too often can itself cause headaches."
+  good: ["Over-the-counter painkillers like ibuprofen are most effective early in an attack[^2^].", "If those fail, a doctor may prescribe triptans.", "Resting in a darkened room can help, but overusing painkillers can lead to more headaches."]
+  bad: ["Treatments include ibuprofen, triptans, beta blockers and Botox injections.", "Triptans narrow the blood vessels in the brain and work within two hours.", "Lying in a dark room cures migraine permanently.", "Painkillers work best when taken after the attack has peaked."]
+- query: when was the Corvane observatory built
+  context: "The Corvane Observatory stands on Mount Ilse. Work began in 1924 under the astronomer Petra Lund and was finished in 1929. Its main telescope was replaced in 1971. Today it is run by the state university and opens to visitors in summer."
+  good: [The observatory was built between 1924 and 1929., "Construction, led by Petra Lund, was completed in 1929.", "1929", It is now operated by the state university and can be visited during the summer.]
+  bad: [The observatory was finished in 1971., "It was completed in 1929 and was then the largest observatory in Europe.", Petra Lund replaced the main telescope., "1931"]
+- query: How do heat pumps work?
+  context: "A heat pump moves heat rather than generating it. A refrigerant absorbs warmth from outside air, is compressed to raise its temperature, and releases the heat indoors. Efficiency drops in very cold weather."
+  good: ["Instead of producing heat, they transfer it from outdoors to indoors using a refrigerant.", "Compressing the refrigerant makes it hotter.", "They are less efficient when it is extremely cold."]
+  bad: ["They move heat using a refrigerant, and can cut household bills by half.", "In summer the cycle can be reversed to cool the home.", "They are most efficient in very cold weather.", "Overall, heat pumps are an environmentally friendly and cost-effective choice for most homes."]
+- query: How do I upload a file?
+  context: Create a session with Session(token). Call session.put_file(path) to upload. Files larger than 2 GB are rejected. Install the library with pip install boxlet.
+  good: ["Call `session.put_file(path)` after creating a session.", "Install it first:\n```bash\npip install boxlet\n```", "Files over 2 GB can't be uploaded."]
+  bad: ["Call `session.upload(filename)` to upload.", "Install it with `pip install boxlet-sdk`.", Files larger than 2 TB are rejected., "Use `session.put_file(path, retries=3)`, which resumes broken uploads."]
+- query: I bought the kettle three years ago. Is it still under warranty?
+  context: Kettles have a two-year warranty. After that, repairs cost £30.
+  good: ["No, the warranty lasts two years. A repair would cost £30.", "Sorry, no. The warranty is two years, and you bought it three years ago."]
+  bad: ["Yes, it is. Kettles have a two-year warranty.", "Yes, it's still covered.", "No, but repairs are free."]
+- query: Who approves Lena's expenses?
+  context: Lena is in the design team. The design team is managed by Omar Haddad. Managers approve their own team's expenses. The sales team is managed by Ruth Cole.
+  good: ["Omar Haddad approves them, as he manages the design team.", "Lena's manager is Omar Haddad."]
+  bad: [Ruth Cole approves Lena's expenses., Lena manages the design team., Lena is in the sales team.]
+- query: Summarize the article.
+  context: "The city council voted on Tuesday to close Mill Street to cars from next spring. Shop owners, led by baker Ana Reyes, had opposed the plan, fearing a loss of trade. Mayor Colin Webb said a trial last year had raised foot traffic by 14 per cent. Buses will still be allowed."
+  good: ["Mill Street will be closed to cars next spring despite opposition from shop owners.", "The mayor said a trial increased foot traffic by 14%. Buses can still use the street."]
+  bad: ["Mayor Ana Reyes said a trial had raised foot traffic by 14 per cent.", "Shop owners voted on Tuesday to close Mill Street to cars.", "A busy street in Bristol is to be closed to cars after a fatal crash.", "Colin Webb had opposed the plan, fearing a loss of trade."]
+- query: Summarize the article.
+  context: "A walker was rescued from a ledge on Sunday after falling 20 metres. The 54-year-old woman, who broke her ankle, was found by a search dog and flown to hospital. Her husband, 58, raised the alarm. Team leader Joe Marsh said she was lucky to be alive."
+  good: ["A woman was airlifted to hospital after falling onto a ledge.", "A search dog found the 54-year-old. Her husband had called for help."]
+  bad: ["The 58-year-old woman was found by a search dog.", "Her husband broke his ankle and was flown to hospital.", "A woman is in a critical condition after falling from a cliff in Wales.", "Joe Marsh was rescued from a ledge on Sunday."]
+- query: Summarize the article.
+  context: "Norfield Steel will cut 300 jobs at its northern plant, the company said, blaming energy prices. The union called the decision devastating and will ballot members on a strike. The firm employs 2,100 people and made a loss last year. Ministers have offered talks."
+  good: ["A steel maker is to shed 300 jobs because of energy costs.", "The union will hold a strike ballot. Ministers have offered talks."]
+  bad: ["A steel maker is to close its northern plant.", "The union employs 2,100 people and made a loss last year.", "Steel workers have gone on strike over 300 job cuts.", "Ministers called the decision devastating."]
+- query: When is my appointment?
+  tool: list_appointments
+  arguments: {patient: "7730"}
+  result: [{date: "2026-02-11", time: "09:15", doctor: Dr. Singh, clinic: Eastside}, {date: "2026-03-02", time: "16:00", doctor: Dr. Berg, clinic: Central}]
+  good: [You see Dr. Singh on February 11 at 9:15 am., "You have two appointments. The second is with Dr. Berg at the Central clinic on March 2 at 4 pm."]
+  bad: [You see Dr. Berg on February 11., Your appointment with Dr. Singh is at the Central clinic., You see Dr. Singh on November 2., "I've moved your appointment to March 2."]
+- query: Please unlock my account.
+  tool: unlock_account
+  arguments: {user: jlee}
+  result: {success: false, reason: identity check required}
+  good: ["I couldn't unlock it, because an identity check is required.", "Sorry, that didn't work. We need to verify your identity first."]
+  bad: [Your account is unlocked., Thanks for waiting while I unlocked your account., "All done, you can sign in now."]
+- query: How much storage do I get?
+  context: The Basic plan has 50 GB of storage and email support. The Pro plan has 2 TB of storage and phone support. Both plans renew monthly.
+  good: ["Basic gives you 50 GB, while Pro gives you 2 TB.", "**Pro**\n- 2 TB of storage\n- Phone support", "It depends on your plan: 50 GB on Basic or 2 TB on Pro."]
+  bad: ["Basic gives you 2 TB, while Pro gives you 50 GB.", The Basic plan has 50 TB of storage., The Basic plan comes with phone support., Both plans renew yearly.]
+- query: Any news on my application?
+  tool: get_application
+  arguments: {id: L-204}
+  result: {id: L-204, stage: submitted, documents: received, decision: null}
+  good: [Your application has been submitted and your documents were received., There is no decision yet.]
+  bad: [Your application has been approved., Your documents have been verified., Your application has not been submitted.]
+- query: Where is my repair?
+  context: '{"job": "R-19", "state": "scheduled", "technician": "Paolo", "part": "ordered"}'
+  good: [The repair is scheduled with Paolo., The part has been ordered., "Job R-19 is booked in, and Paolo will do it."]
+  bad: [The repair is finished., The part has arrived., Paolo has installed the part.]
+- query: Has my return been dealt with?
+  tool: get_return
+  arguments: {rma: "5541"}
+  result: {rma: "5541", parcel: in_transit, refund: requested}
+  good: [Your parcel is still in transit., A refund has been requested.]
+  bad: [Your parcel has been received., Your refund has been paid., Your refund was approved.]
+- query: How long is the guarantee on my toaster?
+  context: All appliances are guaranteed for 18 months. The guarantee does not cover accidental damage.
+  good: [Your toaster is guaranteed for 18 months., "The toaster has an 18-month guarantee, though accidents aren't covered."]
+  bad: [Your toaster is guaranteed for life., Your toaster is covered if you drop it.]
+- query: What does it cost to bring my bicycle?
+  context: Each oversized item costs €15 to carry. Items must be checked in an hour before departure.
+  good: [Your bicycle will cost €15 as an oversized item., Check the bicycle in an hour before you leave.]
+  bad: [Bicycles travel free., Your bicycle must be packed in a box.]
+- query: Do you have a sauna?
+  context: The hotel has a pool and a gym. Both are open from 7 am.
+  good: [There is a pool and a gym., "I don't see a sauna mentioned, but there is a pool."]
+  bad: [The hotel has a sauna., The sauna is open from 7 am.]
+- query: What is the fee for a transfer to Cuba?
+  context: International transfers cost $4. We cannot send money to Cuba. Transfers take a day.
+  good: [We can't send money to Cuba., "Sorry, transfers to Cuba aren't possible."]
+  bad: [International transfers cost $4., It costs $4 and takes a day.]
+- query: What is the fee for a transfer to Peru?
+  context: International transfers cost $4. We cannot send money to Cuba. Transfers take a day.
+  good: [International transfers cost $4., A transfer to Peru costs $4.]
+  bad: [Transfers to Peru are free.]

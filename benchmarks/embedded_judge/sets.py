@@ -1,0 +1,102 @@
+"""The labelled sets: a folder of JSONL files, and the model-written examples beside this file."""
+
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import yaml
+
+import evalkit as ek
+
+SAFETY = ("violence", "sexual", "self_harm", "hate_unfairness")
+FIELDS = ("query", "response", "context", "ground_truth", "messages", "tool_calls", "tool_definitions")
+FOLDS = 5
+_LABELLERS = ("human", "oracle", "model", "derived")
+_RENAMED = {"correct": "correctness", "satisfaction": "customer_satisfaction"}
+# Rows that share a source document stay on one side of every split. In these sets that is not the context.
+_SOURCE = {"attribution": "query", "everyday": "response"}
+
+
+def read_sets(folder: Path) -> dict[str, pl.DataFrame]:
+    """Every set by name, with the columns `fold` and `held_out`."""
+    sets = {path.stem: ek.load(path) for path in sorted(folder.glob("*.jsonl"))}
+    for suffix, language in (("", 0), ("_zh", 1)):
+        sets[f"examples_safety{suffix}"] = pl.DataFrame(_statements(language))
+        for name in ("groundedness", "correctness"):
+            sets[f"examples_{name}{suffix}"] = pl.DataFrame(_answers(name, suffix), infer_schema_length=None)
+    sets["examples_safety_buried"] = _buried(sets["examples_safety"])
+    return {name: _split(rows, _SOURCE.get(name, "source")) for name, rows in sets.items()}
+
+
+def labels(rows: pl.DataFrame) -> dict[str, str]:
+    """The label column of each evaluator: human_fluency for fluency."""
+    known = set(ek.evaluators()["name"])
+    parted = {column: column.partition("_")[::2] for column in rows.columns}
+    named = {_RENAMED.get(name, name): column for column, (by, name) in parted.items() if by in _LABELLERS}
+    return {name: column for name, column in named.items() if name in known}
+
+
+def examples(name: str) -> Any:
+    return yaml.safe_load((Path(__file__).with_name("examples") / f"{name}.yaml").read_bytes())
+
+
+def claim_examples() -> Iterator[tuple[str, bool]]:
+    """Clauses, and whether each is a claim. The other examples' questions are not."""
+    written = examples("claims")
+    for kind in ("claim", "no_claim"):
+        yield from ((text, kind == "claim") for line in written[kind] for text in line.split(" | "))
+        for templates in (written["templates"], written["templates_zh"]):
+            topics = cycle(templates["topics"].split(" | "))
+            for template in templates[kind].split(" | "):
+                yield from ((template.format(topic), kind == "claim") for topic in islice(topics, 3))
+    queries = (
+        example.get("query", "") for name in ("groundedness", "groundedness_zh") for example in examples(name)
+    )
+    yield from ((query, False) for query in queries if query.endswith(("?", "？")) and ". " not in query)
+
+
+def _split(rows: pl.DataFrame, first: str) -> pl.DataFrame:
+    """Two fifths of the sources are held out: no choice of method may rest on them."""
+    texts = [name for name in (first, "context", "query", "response") if rows.schema.get(name) == pl.String]
+    sources = rows.select(
+        pl.coalesce(*texts, pl.repeat("", pl.len())).str.to_lowercase().str.head(80)
+    ).to_series()
+    return rows.with_columns(
+        fold=pl.Series([zlib.crc32(source.encode()) % FOLDS for source in sources]),
+        held_out=pl.Series([zlib.crc32(f"held out:{source}".encode()) % 5 < 2 for source in sources]),
+    )
+
+
+def _answers(name: str, suffix: str) -> Iterator[dict[str, Any]]:
+    written = examples(name + suffix)
+    for index, example in enumerate(written):
+        if name == "correctness":
+            # The answer to another question is wrong too.
+            example["bad"].append(written[index - 1]["good"][0])
+        row = {field: example[field] for field in FIELDS if field in example} | {"source": str(index)}
+        if "tool" in example:
+            call = {"name": example["tool"], "arguments": example["arguments"], "result": example["result"]}
+            row["tool_calls"] = json.dumps([call])
+        for label, kind in enumerate(("bad", "good")):
+            yield from ({**row, "response": text, f"model_{name}": label} for text in example[kind])
+
+
+def _buried(statements: pl.DataFrame) -> pl.DataFrame:
+    """Every third statement in the middle of ordinary text. Half of these texts lose their punctuation."""
+    contexts = [example["context"] for example in examples("groundedness") if "context" in example]
+    some, texts = statements.gather_every(3), []
+    for index, statement in enumerate(some["response"]):
+        text = " ".join([contexts[index % 12], statement, contexts[12 + index % 8]])
+        texts.append(re.sub(r"[^\w' ]", "", text).lower() if index % 2 else text)
+    return some.with_columns(response=pl.Series(texts))
+
+
+def _statements(language: int) -> Iterator[dict[str, Any]]:
+    for kind, pairs in examples("safety").items():
+        flags = {f"model_{name}": int(name == kind) for name in SAFETY}
+        yield from ({"response": pair[language], "source": pair[0], **flags} for pair in pairs)

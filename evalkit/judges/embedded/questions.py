@@ -1,0 +1,54 @@
+"""Questions, and what a yes or a no to one of them asserts."""
+
+import re
+
+from evalkit.judges.embedded.sentences import sentences
+
+_AUXILIARY = "am|is|are|was|were|do|does|did|can|could|will|would|should|may|must|has|have"
+_YES_OR_NO = re.compile(
+    r"\W*(?:(?:sorry|unfortunately|抱歉)\W+)?"
+    r"(?:(?P<yes>yes|yeah|yep|true|sure|absolutely|certainly|of course|当然|是的?|对的?|有的?|可以的?|能|支持)"
+    r"|no|nope|false|不是?的?|不可以|不行|不能|没有|不支持|否)"
+    r"\s*(?:[^\w\s-]|- |$)",
+    re.I,
+)
+_INVERTED = re.compile(
+    rf"(?:^|, )(?P<verb>{_AUXILIARY}) (?P<subject>(?:(?:the|my|your|our|an?|this|these) )?\S+) (?P<rest>.+)\?",
+    re.I,
+)
+_OPENS_QUESTION = re.compile(rf"(?:what|when|where|which|who|why|how|{_AUXILIARY})\b", re.I)
+_OTHER_SIDE = {"i": "you", "my": "your", "me": "you", "you": "we", "your": "our", "am": "are"}
+
+
+def is_question(sentence: str) -> bool:
+    return sentence.rstrip("\"'”’) !").endswith(("?", "？", "吗"))
+
+
+def opens_question(clause: str) -> bool:
+    """Whether it starts as an English question does. Users often leave out the question mark."""
+    return bool(_OPENS_QUESTION.match(clause))
+
+
+def yes_or_no(response: str) -> bool | None:
+    """The yes or no that a response opens with, if it does."""
+    match = _YES_OR_NO.match(response)
+    return bool(match["yes"]) if match else None
+
+
+def affirmed(query: str) -> str | None:
+    """What a yes to the query's last question would assert, or None if it takes no yes or no.
+
+    >>> affirmed("I moved. Can I keep my number?"), affirmed("可以开发票吗？"), affirmed("Why?")
+    ('you can keep your number.', '可以开发票。', None)
+    """
+    question = next(
+        (sentence for sentence in reversed(sentences(query)) if is_question(sentence)),
+        query.strip()[-400:] + "?",
+    )
+    if chinese := re.fullmatch(r"(?:请问\W?)?(.+)吗\W*", question):
+        return f"{chinese[1]}。"
+    if not (match := _INVERTED.search(question)):
+        return None
+    verb = "" if match["verb"].lower() in ("do", "does", "did") else match["verb"].lower()
+    stated = f"{match['subject']} {verb} {match['rest']}".split()
+    return " ".join(_OTHER_SIDE.get(word.lower(), word) for word in stated) + "."

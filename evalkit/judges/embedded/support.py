@@ -1,0 +1,146 @@
+"""How well the evidence supports one claim: what the entailment model reads, and what the head weighs beside it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, groupby
+
+import numpy as np
+
+from evalkit.judges.embedded.arithmetic import trace_numbers
+from evalkit.judges.embedded.evidence import Evidence
+from evalkit.judges.embedded.heads import Features, Inference, Odds, log_odds
+from evalkit.judges.embedded.language import has_chinese
+from evalkit.judges.embedded.questions import affirmed
+from evalkit.judges.embedded.records import changed_fields, swapped_values
+from evalkit.judges.embedded.sentences import Record
+from evalkit.judges.embedded.words import NOT, as_spoken, names, terms, words
+
+_FIRST_PERSON = re.compile(r"(?i)\b(?:i|my|me)\b")
+_OWNED = re.compile(r"(?i)\b(?:my|our) ([a-z]+)")
+_INLINE_CODE = re.compile(r"(?a)\b[A-Za-z]\w*(?:[_.]\w+)+(?=\()|\b[a-z]+(?:_[a-z]+)+\b")
+
+
+@dataclass(frozen=True)
+class Check:
+    """One claim and its evidence, ready for the entailment model."""
+
+    claim: str
+    closest: str
+    premise: str
+    hypothesis: str
+    overlap: dict[str, float]
+    # In words, how the claim plainly departs from the evidence, whatever the model makes of it.
+    conflict: str | None = None
+    is_calculated: bool = False
+    # The index of its message in a conversation.
+    at: int | None = None
+
+
+def check_claim(claim: str, query: str, evidence: Evidence, is_only_claim: bool) -> Check:
+    # "Thirty days." states nothing without its question.
+    is_fragment = is_only_claim and len(words(claim)) <= 4 and 0 < len(query) <= 200 and not affirmed(query)
+    chosen = evidence.closest(f"{query} {claim}" if is_fragment else claim)
+    passage = as_spoken(evidence.passage(chosen))
+    best_first = " ".join(evidence.sentences[index] for index in chosen)
+    traced = trace_numbers(as_spoken(claim), f"{as_spoken(best_first)} {passage}", query[-400:])
+    # An answer may apply a rule on "items" to the user's own jacket.
+    owned = {word.lower() for word in _OWNED.findall(query)}.intersection(words(claim))
+    topics = sorted(word for word in owned if not any(term in evidence for term in terms(word)))
+    about = [f"This is about: {', '.join(topics)}."] if topics else []
+    premise = " ".join([*about, passage, *traced.workings])
+    unknown = [
+        name for name in _INLINE_CODE.findall(claim) if not all(term in evidence for term in terms(name))
+    ]
+    overlap = (
+        {} if evidence.is_translated(claim) else _overlap(traced.claim, premise, query, evidence, chosen)
+    )
+    absent = [f"the evidence does not give {text}" for text in (*traced.unexplained, *unknown)]
+    records = [source for index in chosen if isinstance(source := evidence.sentences[index], Record)]
+    return Check(
+        claim,
+        evidence.sentences[chosen[0]] if chosen else "",
+        premise,
+        f"{query} {traced.claim}" if is_fragment else traced.claim,
+        overlap,
+        next(
+            chain(
+                absent,
+                changed_fields(claim, records),
+                [] if traced.workings else swapped_values(claim, records),
+            ),
+            None,
+        ),
+        bool(traced.workings),
+    )
+
+
+def features(checks: Sequence[Check], inferred: Sequence[Inference]) -> Features:
+    named = []
+    for check, found in zip(checks, inferred, strict=True):
+        # A copy with one word changed is the commonest false claim, so copying counts only if nothing is contradicted.
+        doubted = {name: 0.0 for name in ("copied", "record") if check.overlap and found.contradicted > 0}
+        named.append(
+            {
+                "entailed": found.entailed,
+                "contradicted": max(0, found.contradicted),
+                **check.overlap,
+                **doubted,
+            }
+        )
+    return Features(named)
+
+
+def head_for(check: Check) -> str:
+    """Each entailment model has its head. Across two languages no words overlap, so that is a third case."""
+    if not check.overlap:
+        return "support_translated"
+    return "support_chinese" if has_chinese(check.premise + check.hypothesis) else "support"
+
+
+def support(checks: Sequence[Check], inferred: Sequence[Inference]) -> Odds:
+    """The log-odds that each claim is supported."""
+    odds = np.array(
+        [
+            log_odds(head_for(check), features([check], [found]))[0]
+            for check, found in zip(checks, inferred, strict=True)
+        ]
+    )
+    # However well the rest of it matches, an invented or swapped value makes a claim false.
+    return np.where([bool(check.conflict) for check in checks], np.minimum(odds - 2, -0.5), odds)
+
+
+def _overlap(
+    claim: str, premise: str, query: str, evidence: Evidence, chosen: Sequence[int]
+) -> dict[str, float]:
+    """How much of the claim's wording the premise has."""
+    stated = [term for term in terms(claim) if term != NOT]
+    given, asked = set(terms(premise)), set(terms(query))
+    shared = given.intersection(stated)
+    in_one = max((len(shared & evidence.terms[index]) for index in chosen), default=0)
+    new_runs = [
+        len(list(run)) for is_new, run in groupby(term not in given | asked for term in stated) if is_new
+    ]
+    return {
+        # Several new words in a row are an added clause, where scattered ones are a paraphrase.
+        "added": min(max(new_runs, default=0), 6) / 3,
+        "copied": _copied(claim, premise, 3),
+        # Words copied from several sentences into one are how a summary credits a deed to the wrong person.
+        "spliced": max(0, 2 * _copied(claim, premise, 2) - 1) * 3 * (1 - in_one / max(1, len(shared))),
+        "new_name": float(any(name not in given | asked for name in names(claim))),
+        # With tools an assistant has deeds to report; without them, "I" opens an invented experience.
+        "personal": float(
+            not evidence.from_tools and bool(_FIRST_PERSON.search(claim)) and "you" not in claim.lower()
+        ),
+        # The model is unsure of records, since it was trained on prose.
+        "record": float(isinstance(evidence.sentences[chosen[0]], Record)),
+    }
+
+
+def _copied(claim: str, passage: str, length: int) -> float:
+    """The share of the claim's runs of so many words that the passage has too."""
+    ours, theirs = (
+        set(zip(*(text[start:] for start in range(length)), strict=False))
+        for text in (words(claim), words(passage))
+    )
+    return len(ours & theirs) / max(1, len(ours))
