@@ -7,6 +7,7 @@ import polars as pl
 
 from evalkit.analysis import slices
 from evalkit.analysis.attempts import find_attempts, reliability
+from evalkit.analysis.doubts import is_close_call
 from evalkit.analysis.inputs import Scored, as_results, cells
 from evalkit.analysis.intervals import estimates, unit_means
 from evalkit.analysis.results import Results
@@ -20,7 +21,7 @@ _SUMMARY = pl.Schema(
     | dict.fromkeys(["mean", "low", "high", "pass_rate", "pass_low", "pass_high"], pl.Float64)
     | dict.fromkeys(["scored", "skipped", "errors", "rows", "units"], pl.Int64)
     | {"defect_rate": pl.Float64, "filtered": pl.Int64, "defect_worst": pl.Float64, "note": pl.String}
-    | {"not_sampled": pl.Int64}
+    | {"not_sampled": pl.Int64, "close_calls": pl.Int64}
 )
 _RELIABILITY = ["all_passed", "any_passed", "all_low", "all_high", "any_low", "any_high", "attempts"]
 _PERFORMANCE = pl.Schema(
@@ -56,7 +57,8 @@ def summary(
     Returns:
         `mean`, `low`, `high`, `pass_rate`, `pass_low` and `pass_high`, all of the scored rows. The counts
         `scored`, `skipped` and `errors`, which add up to `rows`; the rows `not_sampled`; and the independent
-        `units` scored. For safety evaluators the `defect_rate`, the rows that a provider `filtered`, and
+        `units` scored. `close_calls` counts the verdicts that the embedded judge is unsure of.
+        For safety evaluators the `defect_rate`, the rows that a provider `filtered`, and
         `defect_worst`, which counts those as defects. With `attempts=` or a simulation: pass^k as
         `all_passed` (`all_low`, `all_high`), pass@k as `any_passed` (`any_low`, `any_high`), and k as
         `attempts`. These leave out a case whose outcome an error leaves open. An evaluator that gives
@@ -118,11 +120,14 @@ def _cells(results: Results, measure: Measure) -> pl.DataFrame:
     if measure.scale.kind == "categorical":
         category = results.rows.select(measure.name).collect().to_series()
         table = table.with_columns(category=pl.when(pl.col("score").is_not_null()).then(category))
+    close = pl.lit(
+        results.rows.select(is_close_call(results, measure)).collect(engine="streaming").to_series()
+    )
     refused = pl.lit(False)
     if measure.family in _HARMS and table["errors"].any():
         matches = results.rows.select(pl.col(measure.columns[2]).str.contains(_FILTERED))
         refused = pl.lit(matches.collect(engine="streaming").to_series())
-    return table.with_columns(filtered=pl.col("errors") & refused)
+    return table.with_columns(close_calls=close, filtered=pl.col("errors") & refused)
 
 
 def _evaluator_summary(
@@ -130,7 +135,7 @@ def _evaluator_summary(
 ) -> pl.DataFrame:
     harms = measure.family in _HARMS
     counts = table.group_by("group").agg(
-        pl.col("skipped", "errors", "filtered").sum(),
+        pl.col("skipped", "errors", "filtered", "close_calls").sum(),
         scored=pl.col("score").count(),
         rows=pl.col("sampled").sum(),
         not_sampled=(~pl.col("sampled")).sum(),
@@ -152,7 +157,9 @@ def _evaluator_summary(
         found = found.join(part, on="group", how="left", maintain_order="left")
     scored, filtered, defects = pl.col("scored"), pl.col("filtered"), 1 - pl.col("pass_rate")
     found = found.with_columns(
-        pl.col("scored", "skipped", "errors", "rows", "units", "filtered", "not_sampled").fill_null(0)
+        pl.col(
+            "scored", "skipped", "errors", "rows", "units", "filtered", "not_sampled", "close_calls"
+        ).fill_null(0)
     ).with_columns(
         evaluator=pl.lit(measure.name),
         defect_rate=pl.when(harms).then(defects),

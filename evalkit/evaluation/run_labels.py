@@ -1,4 +1,4 @@
-"""The methods of `ek.Run` that store and read people's labels."""
+"""The methods of `ek.Run` that find rows for people to check, and store and read their labels."""
 
 import os
 from abc import ABC, abstractmethod
@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from evalkit.analysis.doubts import doubtful
 from evalkit.analysis.inputs import find_measure
 from evalkit.analysis.results import Results
 from evalkit.evaluation import label_sheets, stored_labels
@@ -20,6 +21,11 @@ class RunLabels(ABC):
     @property
     @abstractmethod
     def results(self) -> Results: ...
+
+    def doubtful(self, evaluator: str | None = None) -> pl.DataFrame:
+        """The rows on which the embedded judge could not tell, then its closest calls, for one evaluator or any."""
+        results = self.results
+        return doubtful(results, [find_measure(results, evaluator)] if evaluator else results.info.measures)
 
     def label(
         self,

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from evalkit.analysis.doubts import find_doubtful
 from evalkit.analysis.failure_causes import RETRIEVAL, failure_cause
 from evalkit.analysis.results import Results, RunInfo
 from evalkit.formatting import counted, listed, percent
@@ -60,11 +61,13 @@ def outcome(results: Results, summary: pl.DataFrame, counts: dict[str, int]) -> 
     if not summary["pass_rate"].count():
         return f"{counts['scored']:,} of {rows} were scored, with no pass mark."
     several = summary.height > 1
+    doubts = find_doubtful(results, results.info.measures)
+    is_undecided = doubts["undecided"].any()
     rest = {
         "failed": "failed at least one evaluator" if several else "failed",
         "error": "could not be fully scored" if several else "could not be scored",
         "scored": "had no pass mark",
-        "skipped": "had nothing to score",
+        "skipped": "could not be judged" if is_undecided else "had nothing to score",
     }
     if several and counts["failed"]:
         # A row with both a failure and an error counts as failed.
@@ -80,7 +83,20 @@ def outcome(results: Results, summary: pl.DataFrame, counts: dict[str, int]) -> 
     (first, most), *others = failed.sort("n", descending=True).rows()
     if others and most > others[0][1]:
         sentences.append(f"Most often failed: {first}.")
-    return " ".join(filter(None, [*sentences, _reliability(summary), _causes(results)]))
+    return " ".join(
+        filter(None, [*sentences, _reliability(summary), _causes(results), _doubts(summary, doubts)])
+    )
+
+
+def _doubts(summary: pl.DataFrame, doubts: pl.DataFrame) -> str:
+    if doubts.is_empty():
+        return ""
+    close, undecided = int(summary["close_calls"].sum()), int(doubts["undecided"].sum())
+    said = [f"made {counted(close, 'close call')}"] * bool(close)
+    said += [f"could not tell on {counted(undecided, 'row')}"] * bool(undecided)
+    first = [f"{position + 1:,}" for position in doubts["row"].head(5)]
+    rows = f"row{'s' * (len(first) > 1)} {listed(first)}"
+    return f"The embedded judge {listed(said)}: have an LLM judge or a person look first at {rows}."
 
 
 def _reliability(summary: pl.DataFrame) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Final
 import msgspec
 
 from evalkit.criteria.built_ins import builtins
-from evalkit.criteria.evaluator import Evaluator, Verdict
+from evalkit.criteria.evaluator import Evaluator, Prompted, Verdict
 from evalkit.data.messages.schema import Scope
 from evalkit.errors import SettingError
 from evalkit.jobs import Job
@@ -42,8 +42,11 @@ class EmbeddedJudge(Judge):
     def check(self, evaluator: Evaluator, scope: Scope) -> None:
         able = [name for name in SERVED if scope in SERVED[name]]
         if _served_as(evaluator) not in able:
+            method = evaluator.method
+            is_guided = isinstance(method, Prompted) and (method.guidance or method.examples)
+            asked = f"{evaluator.name} with guidance or examples" if is_guided else evaluator.name
             raise SettingError(
-                f"{evaluator.name} needs an LLM judge; the embedded judge scores {', '.join(able)}. {NAME_A_JUDGE}"
+                f"{asked} needs an LLM judge; the embedded judge scores {', '.join(able)}. {NAME_A_JUDGE}"
             )
 
     def note(self, evaluator: Evaluator) -> str:
