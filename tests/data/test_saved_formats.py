@@ -35,6 +35,11 @@ def reloaded(request, tmp_path):
         ({"response": ["2024-01-05", "x"], "ground_truth": pd.to_datetime(["2024-01-05"] * 2)}, [1, 0]),
         ({"response": ["5", "7"], "answers": [[4, 5], [6]]}, [1, 0]),
         ({"response": ["it's", "c", "d"], "references": [("a", "it's"), ("c",), ("e", "f")]}, [1, 1, 0]),
+        ({"response": [["x"], ["it's"], ["z"]], "ground_truth": ["x", "it's", "y"]}, [1, 1, 0]),
+        ({"response": [["x"], []], "ground_truth": ["x", "y"]}, [1, 0]),
+        ({"output": [["x"], ["z"]], "answers": [["y", "x"], ["y"]]}, [1, 0]),
+        ({"response": [["a", "b"], ["a"]], "ground_truth": [["a", "b"]] * 2}, [1, 0]),
+        ({"response": [[{"generated_text": "x"}]] * 2, "ground_truth": ["x", "text"]}, [1, 0]),
         ({"response": ["[4, 5]", "4"], "target": ["[4, 5]"] * 2}, [1, 0]),
     ],
 )
@@ -101,6 +106,7 @@ def test_a_langfuse_dataset_loses_its_json_quotes(reloaded, fields):
     [
         ["Red", "Blue"],
         ["A) Red", "B) Blue"],
+        "A) Red\nB) Blue",
         {"A": "Red", "B": "Blue"},
         {"label": ["A", "B"], "text": ["Red", "Blue"]},
     ],
@@ -125,3 +131,35 @@ def test_what_a_conversations_messages_retrieved_wins_over_its_context(reloaded,
     assert fields(rows, "context") == fields(ek.map_fields(rows), "context") == [(context,)]
     assert fields(rows, "context", mapping={"context": "context"}) == [("Ideal.",)]
     assert fields(ek.map_fields(rows, context="context"), "context") == [("Ideal.",)]
+
+
+def test_a_mapped_column_of_wrapped_responses_is_unwrapped(reloaded, fields):
+    assert fields(reloaded({"preds": [["x"]]}), "response", mapping={"response": "preds"}) == [("x",)]
+
+
+def test_lists_that_a_model_wrote_stay(fields):
+    for cells in (["['x']", "y"], ['["x"]', '["y"]']):
+        assert fields(pl.DataFrame({"response": cells}), "response") == [(cell,) for cell in cells]
+    rows = pl.DataFrame({"query": ["Q"], "response": ["['x']"]})
+    assert fields(rows, "response", mapping={"response": "response"}) == [("['x']",)]
+    assert fields(ek.respond(rows.drop("response"), lambda query: "['x']"), "response") == [("['x']",)]
+
+
+@pytest.mark.parametrize(
+    "columns", [{"response": ["x", None], "text": [None, "y"]}, {"answer": ["x", ""], "final": ["", "y"]}]
+)
+def test_a_response_under_another_name_in_some_rows_is_a_question(reloaded, columns):
+    rows, both = reloaded(columns | {"ground_truth": ["x", "y"]}), " | ".join(columns)
+    with pytest.raises(ek.EvalkitError, match="rows with nothing in") as error:
+        ek.score(rows, ["exact_match"])
+    assert f'mapping={{"response": "{both}"}}' in str(error.value)
+    for source, scores in ((both, [1, 1]), (both.split()[0], [1, 0])):
+        assert (
+            ek.score(rows, ["exact_match"], mapping={"response": source})["exact_match"].to_list() == scores
+        )
+
+
+def test_a_failure_beside_an_empty_response_is_no_question(reloaded):
+    columns = {"response": ["x", None], "error": [None, "Timeout"], "topic": "t", "ground_truth": "x"}
+    scored = ek.score(reloaded(columns), ["exact_match"])
+    assert ek.score(scored, ["contains"])["contains"].to_list() == [1, 0]

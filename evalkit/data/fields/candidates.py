@@ -17,7 +17,14 @@ from evalkit.data.fields.aliases import (
     RETRIEVED,
     normal,
 )
-from evalkit.data.fields.column_paths import Table, choices_in, is_choices, joined_source, paths_in
+from evalkit.data.fields.column_paths import (
+    MT_BENCH_ANSWERS,
+    Table,
+    choices_in,
+    is_choices,
+    joined_source,
+    paths_in,
+)
 from evalkit.data.fields.text_cells import holds_messages, structures_in
 from evalkit.data.json_values import structure
 from evalkit.data.messages.dialects import exchange_in, is_messages, is_transcript, listed, role_of
@@ -193,6 +200,8 @@ def match_by_neighbours(
         asks = table.get(sources["query"]) if "query" in sources else None
         if asks is None or structure(cells_of(script.head(1))[0] or [])[-1:] == asks.head(1).to_list():
             sources["scripted_turns"] = script.name
+    if "scripted_turns" in sources and "response" not in known and table.get(MT_BENCH_ANSWERS) is not None:
+        sources["response"] = MT_BENCH_ANSWERS
     # A DeepEval conversation's `context` is what should have been retrieved. Its messages have what was.
     if sources.get("context") == "context" and "context" not in mapping and _has_retrieval(table, sources):
         del sources["context"]

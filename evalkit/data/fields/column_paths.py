@@ -17,6 +17,7 @@ from evalkit.data.fields.aliases import normal
 from evalkit.data.fields.placeholders import PLACEHOLDER, names_in, sole_name, substitute
 from evalkit.data.fields.text_cells import as_passages
 from evalkit.data.json_values import structure
+from evalkit.data.messages.schema import OR
 
 # Azure's SDK writes ${data.x} where Foundry writes {{item.x}}.
 _AZURE_REFERENCE = re.compile(r"\$(\{[^{}]+\})")
@@ -24,11 +25,12 @@ _PREFIX = re.compile(r"^(item|sample|data|target|run\.outputs)\.")
 _ELSE = " | "
 _EVERY = "*"
 _ABSENT = object()
+MT_BENCH_ANSWERS = "choices[0].turns"
 
 
-def joined_source(paths: Iterable[str]) -> str:
-    """The source that joins these, with a blank line between them."""
-    return "\n\n".join("{{" + path + "}}" for path in paths)
+def joined_source(paths: Iterable[str], between: str = "\n\n") -> str:
+    """The source that joins these, by default with a blank line between them."""
+    return between.join("{{" + path + "}}" for path in paths)
 
 
 def either_source(paths: Iterable[str]) -> str:
@@ -94,18 +96,23 @@ class Table:
         return self._nested[path]
 
     def _filled(self, template: str) -> pl.Series:
-        pieces = []
-        for index, piece in enumerate(PLACEHOLDER.split(template)):
+        pieces, split = [], PLACEHOLDER.split(template)
+        # In a template of alternative answers, a blank cell is no alternative.
+        between = OR if template == joined_source(split[1::2], OR) else ""
+        for index, piece in enumerate(split):
             if index % 2 == 0:
-                pieces.append(pl.lit(piece))
+                pieces.append(pl.lit("" if between else piece))
             elif (column := self.get(piece)) is not None:
                 pieces.append(pl.lit(_lettered(column) if is_choices(piece) else as_passages(column)))
-        text = pl.concat_str(pieces, ignore_nulls=True).str.strip_chars().replace("", None)
+        given = [piece.replace("", None) for piece in pieces]
+        text = pl.concat_str(given, separator=between, ignore_nulls=True).str.strip_chars().replace("", None)
         return self.rows.with_columns(text.alias(template))[template]
 
     def _first_given(self, source: str) -> pl.Series | None:
         columns = [column for path in source.split(_ELSE) if (column := self.get(path)) is not None]
         columns = [column for column in columns if column.count()] or columns[:1]
+        # An empty text gives way like a missing one, as it would after a trip through CSV.
+        columns = [c.replace("", None) if c.dtype == pl.String else c for c in columns] + columns[:1]
         if len({column.dtype for column in columns}) > 1:
             rows = zip(*map(cells_of, columns), strict=True)
             values = [next((cell for cell in cells if cell is not None), None) for cells in rows]
@@ -165,6 +172,8 @@ def choices_in(cell: Any) -> dict[str, str]:
     """
     texts = structure(cell)
     labels: Any = ascii_uppercase
+    if isinstance(texts, str) and re.match(r"(?s)\(?A[).:、．].*\n\(?B[).:、．]", texts):
+        texts = re.split(r"\n(?=\(?[B-Z][).:、．])", texts)
     if isinstance(texts, dict) and all(isinstance(texts.get(key), list) for key in ("label", "text")):
         labels, texts = texts["label"], texts["text"]
     elif isinstance(texts, dict) and all(re.fullmatch("[A-Za-z]", str(key)) for key in texts):

@@ -15,7 +15,8 @@ from evalkit.data.fields.aliases import (
 )
 from evalkit.data.fields.candidates import candidates, match_by_neighbours
 from evalkit.data.fields.column_paths import Table, either_source, paths_in
-from evalkit.data.fields.hints import as_mapping, choice_hint, missing_hint
+from evalkit.data.fields.hints import as_mapping, choice_question, missing_hint
+from evalkit.data.fields.response_doubts import response_readings
 from evalkit.data.fields.text_cells import as_text, holds_messages, structures_in
 from evalkit.data.limits import refusing_deep_cells
 from evalkit.data.messages.dialects import is_transcript
@@ -44,11 +45,8 @@ class FieldMap:
         options = need.split("|")
         for name in options:
             if name in self.ambiguous:
-                columns = self.ambiguous[name]
-                raise MappingError(
-                    f"{by} needs the field {name!r}, and more than one column could be it: {', '.join(columns)}.\n"
-                    + choice_hint(name, columns)
-                )
+                question = choice_question(name, self.ambiguous[name])
+                raise MappingError(f"{by} needs the field {name!r}, and {question}")
             if name in self.available or (name == "messages" and {"query", "response"} <= self.available):
                 return
         wanted = " or ".join(map(repr, options))
@@ -98,6 +96,12 @@ def match_fields(
     # With a status beside it, the column holds earlier scores.
     if "requirements" in extra and "checklist" in rows.columns and "checklist_status" not in rows.columns:
         sources.setdefault("requirements", "checklist")
+    if "response" in sources:
+        readings = response_readings(table, sources, is_mapped="response" in mapping)
+        if len(readings) > 1:
+            ambiguous["response"] = readings
+        else:
+            sources["response"] = readings[0]
     turn_fields = {"query", "response"}
     marked = "row_scope" in rows.columns and (rows["row_scope"].cast(pl.String) == "conversation").all()
     named = turn_fields & (chosen.keys() if marked else sources.keys() | ambiguous.keys())

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, Literal
 
 from evalkit.data.json_values import structure, to_text
-from evalkit.data.messages.envelopes import reply_in
+from evalkit.data.messages.envelopes import hugging_face_reply, reply_in
 from evalkit.data.messages.tool_calls import CALL_TYPES, first_of, items_in
 from evalkit.errors import DataError
 
@@ -55,6 +55,8 @@ def role_of(item: dict[str, Any]) -> Role | None:
 def listed(value: Any) -> Any:
     """The messages inside a request, a reply or a conversation object; any other value as it is."""
     value = structure(value)
+    if type(value) is list:
+        return hugging_face_reply(value) or value
     if type(value) is dict and "role" not in value:
         if reply := reply_in(value):
             return reply

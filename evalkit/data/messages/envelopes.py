@@ -18,7 +18,8 @@ def reply_in(value: Reply) -> list[Any] | None:
     >>> reply_in({"status_code": 200, "body": {"object": "text_completion", "choices": [{"text": "Hi"}]}})
     [{'role': 'assistant', 'content': 'Hi'}]
     """
-    for read in (_chat_completion, _response, _batch_result, _gemini, _langchain, _single_message, _failure):
+    readers = (_chat_completion, _response, _batch_result, _gemini, _langchain, _single_message)
+    for read in (*readers, hugging_face_reply, _failure):
         if messages := read(value):
             return messages
     return None
@@ -83,6 +84,16 @@ def _single_message(value: Reply) -> list[Any] | None:
     ):
         return [inner["message"]]
     return _said(value["response"]) if is_ollama and "response" in value else None
+
+
+def hugging_face_reply(value: Reply | list[Any]) -> list[Any] | None:
+    """What a pipeline or an endpoint generated, alone or as the first of a list. A chat comes back whole."""
+    first = value if isinstance(value, dict) else _first(value)
+    keys = first.keys() - {"details"}
+    if len(keys) != 1 or not keys <= {"generated_text", "summary_text", "translation_text"}:
+        return None
+    text = first[keys.pop()]
+    return _said(text) if isinstance(text, str) else text if "role" in _first(text) else None
 
 
 def _failure(value: Reply) -> list[Any] | None:

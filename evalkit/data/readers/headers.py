@@ -20,6 +20,12 @@ _FIGURE = r"^[-+$€£¥\s]*\d[\d.,\s]*%?$"
 _UNIT = r"^\s*[(（][^()]{1,20}[)）]\s*$"
 # Under a field's name, (A) or (1+2) may be an answer, so only words count as a unit or a type.
 _NAMED_UNIT = r"^\s*[(（\[](\p{L}[\p{L} /]{1,19}|\p{Han}|[%$€£¥s])[)）\]]\s*$"
+# Without brackets, only well-known units count, and never under a field's name.
+_BARE_UNIT = (
+    r"(?i)^\s*([mµ]?s|(milli)?sec(ond)?s?|min(ute)?s?|h(ours?)?|[%$€£¥#]|percent|usd|eur|gbp|cny|[kmg]b|bytes"
+    r"|tok(en)?s?(/s)?|chars|characters|words|count|points|[01] ?[-–] ?(1|5|10|100)|毫?秒|分钟?|元|次|个|字)\s*$"
+)
+_BARE_TYPE = r"(?i)^\s*(text|str|string|文本)\s*$"
 _RULE = r"^[-–—=_:\s]*$"
 
 
@@ -101,9 +107,15 @@ def _only(pattern: str, cells: Iterable[pl.Expr]) -> pl.Expr:
 
 def _names_units(row: pl.DataFrame) -> bool:
     """Whether the row under the header gives each column's unit or type, or is a rule of dashes."""
-    texts = [pl.nth(at) for at, name in enumerate(row.columns) if is_text_field(name)] or [pl.all()]
-    is_units = _only(f"{_UNIT}|{_NAMED_UNIT}|{_RULE}", [pl.all()]) & _only(f"{_NAMED_UNIT}|{_RULE}", texts)
-    return row.width > 1 and bool(row.select(is_units).item())
+    texts = [pl.nth(at) for at, name in enumerate(row.columns) if is_text_field(name)]
+    marks = f"{_NAMED_UNIT}|{_RULE}"
+    is_marked = _only(f"{_UNIT}|{marks}", [pl.all()]) & _only(marks, texts or [pl.all()])
+    is_bare = (
+        pl.any_horizontal(pl.all().str.contains(_BARE_UNIT))
+        & _only(f"{_UNIT}|{marks}|{_BARE_TYPE}|{_BARE_UNIT}", [pl.all()])
+        & _only(f"{marks}|{_BARE_TYPE}", texts or [pl.nth(0)])
+    )
+    return row.width > 1 and bool(row.select(is_marked | is_bare).item())
 
 
 def _totals_and_units(frame: pl.DataFrame) -> list[int]:

@@ -25,6 +25,14 @@ def hint(table, name):
         ({"question": "A", "prompt": "B"}, "query", "A\n\nB"),
         ({"response": "B", "label": "A"}, "ground_truth", "A"),
         ({"instruction": "Q", "input": "", "output": "A"}, "ground_truth", "A"),
+        (
+            {"answer_0": "A", "answer_1": "", "answer_2": "B", "answer_3": None},
+            "ground_truth",
+            "A\n\n[or]\n\nB",
+        ),
+        ({"passage1": "A", "passage2": "B"}, "context", "A\n\nB"),
+        ({"answer": ["A"], "correct_predictions": ["B"]}, "ground_truth", "A"),
+        ({"response": "['A', 'B']"}, "response", "A\n\nB"),
         ({"doc": {"answer": "B"}, "filtered_resps": ["A"]}, "response", "A"),
     ],
 )
@@ -65,3 +73,14 @@ def test_with_a_target_the_recorded_output_is_suggested_as_the_ground_truth():
 def test_no_mapping_is_suggested_where_it_would_give_the_wrong_text(row, advice):
     with pytest.raises(ek.EvalkitError, match=advice):
         match_fields(pl.DataFrame([row])).require("response", "It")
+
+
+def test_mt_bench_answers_are_read_once_they_are_joined_to_their_questions(saved, fields):
+    questions = ek.load(saved("q.jsonl", [{"question_id": 81, "turns": ["Q1", "Q2"]}]))
+    answers = ek.load(
+        saved("a.jsonl", [{"question_id": 81, "choices": [{"index": 0, "turns": ["A1", "A2"]}]}])
+    )
+    with pytest.raises(ek.EvalkitError, match=r'\.join\(ek.load\(answers\), on="question_id"\)'):
+        ek.score(answers, ["coherence"])
+    ((messages,),) = fields(questions.join(answers, on="question_id"), "messages")
+    assert [each["content"] for each in messages] == ["Q1", "A1", "Q2", "A2"]

@@ -33,6 +33,10 @@ REPLIES = {
     "ollama chat": {"model": "m", "message": SAID, "done": True},
     "ollama": {"model": "m", "response": "At noon.", "thinking": "Hm.", "done": True},
     "langchain": {"generations": [[{"text": "At noon.", "generation_info": None}]]},
+    "hugging face": [{"generated_text": "At noon."}],
+    "hugging face endpoint": {"generated_text": "At noon.", "details": {"finish_reason": "length"}},
+    "hugging face chat": [{"generated_text": [{"role": "user", "content": "When?"}, SAID]}],
+    "hugging face summary": [[{"summary_text": "At noon."}]],
     "batch": {"status_code": 200, "request_id": "r", "body": CHAT},
     "whole batch line": {"custom_id": "1", "result": {"type": "succeeded", "message": CLAUDE}},
 }
@@ -73,6 +77,7 @@ def test_a_batch_of_requests_gives_the_queries(saved, fields):
         '{"status_code": 404, "body": {"error": "No such page"}}',
         '{"message": {"to": "Ann"}, "done": true}',
         '{"output": ["a"], "generations": [{"text": "X"}]}',
+        '[{"generated_text": "A slogan", "tone": "warm"}]',
         "{'printed': 'by the model'}",
     ],
 )

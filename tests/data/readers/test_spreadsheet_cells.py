@@ -95,11 +95,19 @@ def test_row_that_only_resembles_totals_is_data(tmp_path, row):
     assert ek.load(path).height == 2
 
 
-@pytest.mark.parametrize("row", ["(text),(text),(ms)", "[文本],[文本],[秒]", "---,---,---"])
+@pytest.mark.parametrize(
+    "row", ["(text),(text),(ms)", "[文本],[文本],[秒]", "---,---,---", ",,ms", "text,text,tokens/s", "-,-,%"]
+)
 def test_units_under_the_header_are_left_out(tmp_path, row):
     (tmp_path / "rows.csv").write_text(f"query,response,latency\n{row}\nWhy?,So.,40\n", encoding="utf-8")
     with pytest.warns(UserWarning, match="totals or units"):
         assert ek.load(tmp_path / "rows.csv").rows() == [("Why?", "So.", 40)]
+
+
+@pytest.mark.parametrize("row", [",ms,", "Unit?,,ms", "string,string,", ",,40", ",,slow"])
+def test_a_first_row_that_only_resembles_units_is_data(tmp_path, row):
+    (tmp_path / "rows.csv").write_text(f"query,response,latency\n{row}\nWhy?,So.,40\n", encoding="utf-8")
+    assert ek.load(tmp_path / "rows.csv").height == 2
 
 
 def test_a_first_row_of_answers_in_parentheses_is_data(tmp_path):
