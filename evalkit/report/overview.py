@@ -18,6 +18,7 @@ from evalkit.report.rendering import macros
 from evalkit.report.selection import outcome_of
 from evalkit.report.text import comparison_notes, least_p_value
 
+_SLICES = 50
 _JUDGES = {"embedded": "Embedded judge", "code": "Code"}
 
 
@@ -150,3 +151,11 @@ def comparison_html(comparison: pl.DataFrame, measures: tuple[Measure, ...] = ()
     # With slices, the same caveats would fill the page.
     notes = [] if slice_columns(comparison) else comparison_notes(comparison)
     return Markup(macros("overview").comparison(rows, notes, keys))
+
+
+def sliced_comparison_html(sliced: pl.DataFrame, measures: tuple[Measure, ...]) -> Markup:
+    """The first lines of a comparison by slices, those that degraded first."""
+    first = sliced.sort(pl.col("verdict") != "degraded", maintain_order=True).head(_SLICES)
+    return comparison_html(first, measures) + Markup(
+        macros("overview").more_lines(sliced.height - first.height)
+    )

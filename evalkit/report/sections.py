@@ -18,7 +18,7 @@ from evalkit.data.column_origins import is_simulation
 from evalkit.report import figures
 from evalkit.report.changes import target_differences, winner
 from evalkit.report.explorer import Explorer
-from evalkit.report.overview import Overview, comparison_html
+from evalkit.report.overview import Overview, comparison_html, sliced_comparison_html
 from evalkit.report.rendering import macros
 from evalkit.report.selection import OUTCOMES
 
@@ -47,14 +47,12 @@ def comparison(view: Overview, sliced: pl.DataFrame | None, rows: Explorer | Non
     if view.comparison is None or view.baseline is None:
         return None
     flips = [change for change in ("broken", "fixed") if rows and change in rows.labels]
-    whole, by_slice, more = comparison_html(view.comparison, view.info.measures), "", 0
-    if sliced is not None:
-        first = sliced.sort(pl.col("verdict") != "degraded", maintain_order=True).head(_GROUPS)
-        by_slice, more = comparison_html(first, view.info.measures), sliced.height - first.height
+    whole = comparison_html(view.comparison, view.info.measures)
+    by_slice = "" if sliced is None else sliced_comparison_html(sliced, view.info.measures)
     lead = winner(view.comparison, view.baseline, ("the baseline", "this run"))
     # A prompt can quote rows.
     settings = target_differences(view.baseline, view.info, ("Baseline", "This run")) if rows else ""
-    return _section("comparison", "Comparison", lead, whole, by_slice, more, flips, settings)
+    return _section("comparison", "Comparison", lead, whole, by_slice, flips, settings)
 
 
 def trends(table: pl.DataFrame | None, view: Overview) -> Section | None:

@@ -9,13 +9,18 @@ import ipywidgets as w
 import polars as pl
 from markupsafe import Markup
 
+from evalkit.alignment.align import align
 from evalkit.analysis.judge_agreement import disagreements
+from evalkit.analysis.results import CODE
+from evalkit.errors import SettingError
 from evalkit.evaluation.run import Run
 from evalkit.formatting import counted
 from evalkit.report import sections
 from evalkit.widgets import markup, ui
+from evalkit.widgets.results.judge_form import judge_form
 from evalkit.widgets.results.row_pages import paged_rows
 from evalkit.widgets.state.labelling import Labelling
+from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.ui import Box
 
 _FEWEST_LABELS = 10
@@ -23,7 +28,7 @@ _FEWEST_LABELS = 10
 _READING_SECONDS = 0.5
 
 
-def labels_tab(run: Run, body: Box) -> None:
+def labels_tab(run: Run, body: Box, notebook: Notebook) -> None:
     measures = {measure.name: measure for measure in run.info.measures if measure.threshold is not None}
     if not measures:
         return body.show(markup.blank("No evaluator of this run has a pass mark to check."))
@@ -33,7 +38,13 @@ def labels_tab(run: Run, body: Box) -> None:
         harm = " A row passes if it is free of that." * (not measures[name].higher_is_better)
         question = markup.label(f"Should this row pass {name}?", measures[name].description + harm)
         shown.load(
-            lambda: Labelling(run, name), lambda found: _form(run, name, found, question), "Drawing a sample"
+            lambda: Labelling(run, name),
+            lambda found: [
+                *_form(run, name, found, question),
+                run.info.judges.get(name, CODE) != CODE
+                and ui.fold("Align the judge with the labels", lambda: _align_form(run, name, notebook)),
+            ],
+            "Drawing a sample",
         )
 
     first = next(iter(measures))
@@ -86,9 +97,7 @@ def _form(run: Run, name: str, labelling: Labelling, question: Markup) -> list[A
     reason = ui.control(w.Text, "Reason (optional)", "", lambda _: None, "wide")
     keys = ui.control(w.Text, "Label by keyboard", "", press, placeholder="P pass, F fail, U undo")
     keys.continuous_update = True
-    agree = ui.task(
-        "Show agreement", findings, agreement, lambda made: ui.html(made, "agreement"), "Comparing"
-    )
+    agree = ui.task("Show agreement", findings, agreement, lambda made: ui.html(made, "section"), "Comparing")
     differ = ui.task(
         "Show disagreements", findings, lambda: _disagreements(run, name), lambda made: made, "Comparing"
     )
@@ -111,3 +120,18 @@ def _disagreements(run: Run, name: str) -> list[Any]:
         f"{counted(table.height, 'disagreement')}", "Rows that the judge wrongly passed come first."
     )
     return [lead, paged_rows(explained, table["row"])]
+
+
+def _align_form(run: Run, name: str, notebook: Notebook) -> list[Any]:
+    found, (picker, judge) = Box(), judge_form(run, notebook, offers_own=True)
+
+    def learn() -> str:
+        if name not in run.results.labels:
+            raise SettingError("Label some rows first. About 50 are enough to start with.")
+        return repr(align(name, run, judge=judge(), progress=False).alignment)
+
+    hint = markup.small(
+        "Learns guidance, examples and a pass mark from the labels and their reasons, and judges the labelled rows "
+        "several times to test each. A clear gain is saved as a new version of the evaluator. This run stays as it is."
+    )
+    return [hint, picker, ui.row(ui.task("Align", found, learn, markup.code, "Aligning", "primary")), found]

@@ -1,6 +1,6 @@
 """The evaluations in the workspace: their list, one run's page, and a comparison of several."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -8,16 +8,15 @@ import ipywidgets as w
 import polars as pl
 from markupsafe import Markup
 
-from evalkit.analysis.comparison import compare
 from evalkit.errors import SettingError, WorkspaceError
 from evalkit.evaluation import history
 from evalkit.evaluation.run import Run
 from evalkit.formatting import counted, decimal, listed, moment, percent, words
-from evalkit.report.overview import comparison_html
-from evalkit.report.rendering import macros
-from evalkit.report.shown_columns import category_columns
+from evalkit.report.headline import cause
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.save_form import save_form
+from evalkit.widgets.results.comparison_page import comparison_page
+from evalkit.widgets.results.menus import baseline_menu, slice_menu
 from evalkit.widgets.results.progress import live
 from evalkit.widgets.results.restart_forms import repeat_form, resume_form
 from evalkit.widgets.results.run_tabs import explorer
@@ -154,23 +153,20 @@ def _export_form(run: Run, extra: Box) -> Box:
             )
         return run.export(path)
 
-    others = history.runs().filter(pl.col("id") != run.id).head(100).select("name", "id")
-    options = [
-        ("None", ""),
-        *((f"{name} · {at}", at) for name, at in others.iter_rows()),
-    ]
-    baseline = ui.bound(w.Dropdown, "Baseline", form, "baseline", look="wide", options=options)
     rows = ui.bound(w.Checkbox, "Include rows", form, "rows")
     columns = ui.bound(w.Checkbox, "Include unused columns", form, "columns")
-    groups = [("None", ""), *((name, name) for name in category_columns(run.results))]
-    by = ui.bound(w.Dropdown, "Break down by", form, "by", options=groups)
     hint = markup.label(
         "Export",
         "End the name in .html for the report, or in .csv, .jsonl, .parquet or .xlsx for every row and column.",
     )
     return ui.panel(
         Box(hint, _dismiss(extra), look="across spread"),
-        ui.row(baseline, by, rows, columns),
+        ui.row(
+            baseline_menu("Baseline", run, form),
+            slice_menu("Break the report down by", run, form),
+            rows,
+            columns,
+        ),
         save_form(run.name, ".html", "Save", write),
     )
 
@@ -217,42 +213,17 @@ def runs_page(host: Host, runs: Sequence[Run]) -> Box:
         if any(run.job or run.status == "in_progress" for run in runs):
             return [live(runs, redraw)]
         if len(runs) > 1:
-            return _comparison(runs, lambda run: host.open_runs([run]))
+            return comparison_page(runs, host.notebook, lambda run: host.open_runs([run]))
         (run,), extra = runs, Box()
         info = run.info
         top = Box(ui.html(markup.title(info), "grow"), *_actions(host, run, extra), look="across middle")
-        notices = map(markup.notice, filter(None, [info.error, *info.notes]))
+        notices = map(markup.notice, filter(None, [cause(run.results), *info.notes]))
         return [
             top,
             extra,
             *notices,
             info.status != "completed" and resume_form(run, host.notebook, redraw),
-            explorer(run),
+            explorer(run, host.notebook),
         ]
 
     return ui.redrawn(draw)
-
-
-def _comparison(runs: Sequence[Run], open_run: Callable[[Run], Any]) -> list[Any]:
-    shown = Box()
-
-    def against(baseline: Run) -> None:
-        others = [run for run in runs if run != baseline]
-        shown.load(
-            lambda: comparison_html(compare(baseline, *others), baseline.info.measures),
-            lambda made: made,
-            "Comparing",
-        )
-
-    def entry(run: Run) -> Box:
-        info = run.info
-        facts = markup.line([macros("overview").status(info), markup.small(info.error or info.id)])
-        return Box(ui.button(info.name, lambda: open_run(run), "link"), ui.html(facts, "grow"), look="entry")
-
-    against(runs[0])
-    options = [(f"{run.name} · {run.id}", run) for run in runs]
-    baseline = ui.control(w.Dropdown, "Baseline", runs[0], against, "wide", options=options)
-    heading = markup.heading(
-        "Comparison", "Rows are paired by their inputs. Click a run's name for its results."
-    )
-    return [heading, Box(*map(entry, runs), look="entries"), ui.row(baseline), shown]

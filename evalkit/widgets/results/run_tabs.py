@@ -1,22 +1,28 @@
 """A finished run's results: the verdict, charts, rows, clusters of failures, and a check of the judge."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import ipywidgets as w
 import polars as pl
 
 from evalkit.analysis.failure_clusters import clusters
-from evalkit.evaluation.history import trends
+from evalkit.errors import SettingError
+from evalkit.evaluation.history import datasets, trends
 from evalkit.evaluation.run import Run
+from evalkit.evaluation.sources import save_dataset
 from evalkit.formatting import counted, percent
-from evalkit.report import figures
+from evalkit.report import figures, sections
 from evalkit.report.overview import overview
 from evalkit.report.rendering import macros
 from evalkit.report.selection import find_rows
 from evalkit.widgets import markup, ui
+from evalkit.widgets.results.gate_tab import gate_tab, own_verdict
 from evalkit.widgets.results.labels_tab import labels_tab
+from evalkit.widgets.results.menus import slice_menu
 from evalkit.widgets.results.row_pages import paged_rows
+from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.ui import Box
 
 _OUTCOMES = [
@@ -37,14 +43,15 @@ _SORTS = [
 _Plot = tuple[str, dict[str, Any]]
 
 
-def explorer(run: Run) -> Box:
+def explorer(run: Run, notebook: Notebook) -> Box:
     body = Box()
     pages: dict[str, Callable[[Run, Box], None]] = {
         "Overview": _overview,
         "Charts": _charts,
         "Rows": _rows,
         "Failures": _failures,
-        "Check the judge": labels_tab,
+        "Check the judge": partial(labels_tab, notebook=notebook),
+        "Gate": gate_tab,
     }
     _overview(run, body)
     tabs = ui.switch({name: name for name in pages}, "Overview", lambda name: pages[name](run, body), "tabs")
@@ -63,7 +70,19 @@ def _overview(run: Run, body: Box) -> None:
         ]
         return [part for part in shown if part.strip()]
 
-    body.load(parts, lambda shown: shown, "Reading the results")
+    def breakdown() -> str:
+        section = sections.breakdown(run.results, form["by"] or None, None)
+        return section.html if section else ""
+
+    def slice_again() -> None:
+        sliced.load(breakdown, lambda made: ui.html(made, "section"))
+
+    def draw(shown: list[str]) -> list[Any]:
+        slice_again()
+        return [own_verdict(run), *shown, ui.row(slice_menu("Break down by", run, form, slice_again)), sliced]
+
+    form, sliced = {"by": ""}, Box()
+    body.load(parts, draw, "Reading the results")
 
 
 def _plot(title: str, figure: dict[str, Any]) -> Box:
@@ -108,7 +127,11 @@ def _rows(run: Run, body: Box) -> None:
         asked = {name: value for name, value in form.items() if value}
         shown.load(
             lambda: find_rows(results, **asked),
-            lambda found: [markup.small(counted(len(found), "row")), paged_rows(results, found)],
+            lambda found: [
+                markup.small(counted(len(found), "row")),
+                paged_rows(results, found),
+                len(found) and ui.fold("Add these rows to a dataset", lambda: _dataset_form(run, found)),
+            ],
         )
 
     evaluator = ui.bound(
@@ -127,6 +150,24 @@ def _rows(run: Run, body: Box) -> None:
     )
     body.show(filters, shown)
     find()
+
+
+def _dataset_form(run: Run, positions: pl.Series) -> list[Any]:
+    form, status = {"name": "regressions"}, Box()
+
+    def add() -> str:
+        if not (name := form["name"]):
+            raise SettingError("Give the dataset a name.")
+        before = datasets().filter(name=name)["rows"].head(1).sum()
+        rows = run.scan().filter(pl.int_range(pl.len()).is_in(positions.implode())).collect()
+        total = save_dataset(rows, name, append=True).to_polars().height
+        return f"Added {counted(total - int(before), 'new row')} to {name}, which now has {total:,}."
+
+    button = ui.task(
+        f"Add {counted(len(positions), 'row')}", status, add, markup.success, "Adding", "primary"
+    )
+    hint = markup.small("Every column is kept. Rows that the dataset has already are left out.")
+    return [ui.row(ui.bound(w.Text, "Dataset", form, "name"), button, hint), status]
 
 
 def _failures(run: Run, body: Box) -> None:

@@ -46,3 +46,14 @@ def test_rows_are_labelled_by_keyboard_and_the_disagreements_show_the_reasons(la
     assert driver.find("Reason (optional)").value == driver.find("Label by keyboard").value == ""
     driver.click("Show disagreements")
     assert "2 disagreements" in driver.text and driver.text.count("Too curt") == 2
+
+
+def test_the_judge_is_aligned_with_the_labels(cells):
+    run = ek.evaluate("support.csv", ["fluency"], judge=cells["model"])
+    driver = WidgetDriver(ek.wizard())
+    driver.click("Evaluations", "support", "Check the judge", "Align the judge with the labels", "Align")
+    assert "Label some rows first" in driver.text
+    for row in range(30):
+        run.label("fluency", row, row % 3 > 0)
+    driver.click("Align")
+    assert "fluency, on 30 labels" in driver.text

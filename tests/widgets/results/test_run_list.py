@@ -17,7 +17,7 @@ def test_an_export_without_rows_holds_none(cells):
     ek.evaluate("support.csv", ["f1"])
     driver = opened("support", "Export")
     driver.set("Include rows", False)
-    driver.set("Break down by", "topic")
+    driver.set("Break the report down by", "topic")
     driver.click("Save")
     assert "Breakdown by topic" in Path("support.html").read_text("utf-8")
     driver.set("File", "rows.csv")

@@ -1,0 +1,54 @@
+import polars as pl
+
+import evalkit as ek
+from tests.widgets.driver import WidgetDriver
+
+ROWS = pl.DataFrame(
+    {"query": [f"q{n}" for n in range(40)], "response": ["yes"] * 30 + ["no"] * 10, "ground_truth": "yes"}
+).with_columns(topic=pl.Series(["tents"] * 30 + ["kayaks"] * 10))
+
+
+def opened(run, *clicks):
+    driver = WidgetDriver(ek.wizard())
+    driver.click("Evaluations", run.name, *clicks)
+    return driver
+
+
+def test_a_run_with_errors_leads_with_them_and_does_not_say_that_no_row_failed(cells):
+    def down(query):
+        raise ConnectionError("The shop is down")
+
+    driver = opened(ek.evaluate(ROWS, ["f1"], target=down))
+    assert driver.text.index("The shop is down") < driver.text.index("Not measured")
+    driver.click("Failures")
+    assert "No row failed" not in driver.text and "40 rows could not be fully scored" in driver.text
+
+
+def test_a_gate_is_tried_by_slice_and_leaves_no_verdict_behind(cells):
+    driver = opened(ek.evaluate(ROWS, ["f1"]), "Gate")
+    driver.set("Least pass rate", "70%")
+    driver.click("Check")
+    assert "Gate passed" in driver.text
+    driver.set("In each slice of", "topic")
+    assert "Gate passed" not in driver.text
+    driver.click("Check")
+    assert "Gate failed" in driver.text and "kayaks" in driver.text
+    assert ek.evaluate(ROWS, ["f1"]).check(baseline="frame")
+
+
+def test_the_overview_has_the_runs_own_gate_pass_k_and_a_breakdown(cells):
+    spec = ek.Spec(ROWS, ["f1"], target=lambda query: "no", attempts=2, gate={"min_pass_rate": 0.9})
+    driver = opened(ek.evaluate(spec))
+    assert "Gate failed" in driver.text and "pass^2 0%" in driver.text
+    driver.set("Break down by", "topic")
+    assert "Breakdown by topic" in driver.text
+
+
+def test_the_rows_on_show_are_added_to_a_dataset_once(cells):
+    driver = opened(ek.evaluate(ROWS, ["f1"]), "Rows")
+    driver.set("Outcome", "failed")
+    driver.click("Add these rows to a dataset", "Add 10 rows")
+    assert "Added 10 new rows to regressions" in driver.text
+    driver.click("Add 10 rows")
+    assert "Added 0 new rows" in driver.text
+    assert ek.Dataset("regressions").to_polars()["topic"].to_list() == ["kayaks"] * 10
