@@ -148,8 +148,15 @@ def show(
         baseline = None
     if options.report:
         path = _numbered(options.report, number)
-        shown = {"rows": not options.no_rows, "columns": options.column or False, "by": options.by or by}
-        print(f"Report: {run.to_html(path, baseline=baseline, verdict=verdict, **shown)}")
+        written = run.to_html(
+            path,
+            baseline=baseline,
+            rows=not options.no_rows,
+            columns=options.column or False,
+            by=options.by or by,
+            verdict=verdict,
+        )
+        print(f"Report: {written}")
     if options.export:
         print(f"Rows: {run.export(_numbered(options.export, number))}")
 

@@ -215,7 +215,7 @@ def _answer(fields: dict[str, Any], scope: Scope) -> str:
 
 
 def answers_at(results: Results, positions: Sequence[int]) -> dict[int, str]:
-    answers = {}
+    answers: dict[int, str] = {}
     for batch in batches_at(results, positions):
         fields = pl.DataFrame(_split(batch, results.info, ())[0]).to_dicts() or [{}] * batch.height
         answers |= {

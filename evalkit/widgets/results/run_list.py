@@ -146,7 +146,13 @@ def _export_form(run: Run, extra: Box) -> Box:
 
     def write(path: Path) -> Path:
         if path.suffix.lower() in (".html", ".htm"):
-            return run.to_html(path, **form | {name: form[name] or None for name in ("baseline", "by")})
+            return run.to_html(
+                path,
+                baseline=form["baseline"] or None,
+                rows=form["rows"],
+                columns=form["columns"],
+                by=form["by"] or None,
+            )
         if not form["rows"]:
             raise SettingError(
                 f"{path.name} would hold every row. Tick Include rows, or end the name in .html."
@@ -154,7 +160,7 @@ def _export_form(run: Run, extra: Box) -> Box:
         return run.export(path)
 
     rows = ui.bound(w.Checkbox, "Include rows", form, "rows")
-    columns = ui.bound(w.Checkbox, "Include unused columns", form, "columns")
+    columns = ui.bound(w.Checkbox, "Unused columns in the report", form, "columns")
     hint = markup.label(
         "Export",
         "End the name in .html for the report, or in .csv, .jsonl, .parquet or .xlsx for every row and column.",

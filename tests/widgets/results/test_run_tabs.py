@@ -52,3 +52,18 @@ def test_the_rows_on_show_are_added_to_a_dataset_once(cells):
     driver.click("Add 10 rows")
     assert "Added 0 new rows" in driver.text
     assert ek.Dataset("regressions").to_polars()["topic"].to_list() == ["kayaks"] * 10
+
+
+def test_the_message_at_fault_is_marked_in_rows_but_not_while_labelling(cells):
+    @ek.evaluator
+    def discreet(response: str) -> bool:
+        return "4111" not in response
+
+    said = ["Hi", "Card 4111", "Thanks", "Bye"]
+    talk = [
+        {"role": role, "content": text} for role, text in zip(["user", "assistant"] * 2, said, strict=True)
+    ]
+    driver = opened(ek.evaluate(pl.DataFrame({"messages": [talk]}), [discreet]), "Rows")
+    assert "First at fault: discreet" in driver.text
+    driver.click("Check the judge")
+    assert "Card 4111" in driver.text and "at fault" not in driver.text
