@@ -59,10 +59,15 @@ def pytest_runtest_setup(item):
     stack = notebook.surroundings = ExitStack()
     patch = stack.enter_context(pytest.MonkeyPatch.context())
     patch.setenv("EVALKIT_HOME", stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
-    if "EVALKIT_JUDGE" in item.path.read_text(encoding="utf-8"):
-        patch.setenv("OPENAI_BASE_URL", stack.enter_context(Endpoint(reply=writer())).url)
-        patch.setenv("OPENAI_API_KEY", "test-key")
-        patch.setenv("EVALKIT_JUDGE", "scripted")
+    endpoint = stack.enter_context(Endpoint(reply=writer()))
+    patch.setenv("OPENAI_BASE_URL", endpoint.url)
+    patch.setenv("OPENAI_API_KEY", "test-key")
+    patch.setenv("EVALKIT_JUDGE", "scripted")
+
+    @stack.callback
+    def check_requests():
+        asks_for_a_judge = "EVALKIT_JUDGE" in item.path.read_text(encoding="utf-8")
+        assert asks_for_a_judge or not endpoint.requests, "A notebook that needs no key sent rows to a model."
 
 
 @pytest.hookimpl(trylast=True)

@@ -29,7 +29,7 @@ TOPICS = {
     "Models and targets": "Model respond Target Agent HostedAgent FoundryAgent",
     "Generated data": "simulate Simulation synthesize Synthetic",
     "Defining evaluators": "evaluator Evaluator evaluators Rubric save_rubric",
-    "Analysis": "summary compare flipped prefer trends clusters",
+    "Analysis": "show summary compare flipped prefer trends clusters",
     "Labels": "agreement confusion disagreements corrected_pass_rate align compare_judges",
     "Widgets": "wizard playground",
 }

@@ -39,6 +39,7 @@ from .evaluation.sources import Traces as Traces
 from .evaluation.sources import save_dataset as save_dataset
 from .evaluation.spec import Spec as Spec
 from .models.model import Model as Model
+from .report.show import show as show
 from .scoring.score import score as score
 from .store.verdict_cache import clear_cache as clear_cache
 from .synthetic.simulate import simulate as simulate

@@ -45,7 +45,7 @@ def html(content: str, look: str = "") -> Widget:
 def guarded(widget: Widget, action: Action) -> None:
     """Run a widget's callback. An exception is shown in the nearest enclosing box that has an alert."""
     with _DRAWING:
-        box, alerts = widget, []
+        box, alerts = widget, list[Widget]()
         while box is not None:
             alerts += filter(None, [getattr(box, "alert", None)])
             box = getattr(box, "parent", None)

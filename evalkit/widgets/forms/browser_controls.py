@@ -64,7 +64,11 @@ def upload_button(endings: Sequence[str], take: Callable[[str, bytes], Any], sev
             content.clear()
             ui.guarded(made, lambda: take(piece["name"], whole))
 
-    traits = {"description": "Choose a file…", "accept": ",".join(endings), "multiple": several}
+    traits: dict[str, Any] = {
+        "description": "Choose a file…",
+        "accept": ",".join(endings),
+        "multiple": several,
+    }
     made = ui.make(_UploadButton, view="upload", **traits)
     made.on_msg(receive)
     return made

@@ -70,10 +70,10 @@ class RunKeys:
             spec,
             judge=self._model(spec.judge, "judge"),
             target=tuple(map(self._target, spec.target)),
-            evaluators=[
+            evaluators=tuple(
                 replace(each, judge=self._model(each.judge, f"judge of {each.name}"))
                 for each in spec.evaluators or ()
-            ],
+            ),
             data=self._source(spec.data),
         )
 
