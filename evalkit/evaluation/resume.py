@@ -120,9 +120,10 @@ def _scaled_as(evaluator: Evaluator, stored: Any) -> Evaluator:
 
 
 def generated_by(source: Source, model: Any) -> Source:
-    """The source, with another model writing its rows or playing its user."""
+    """The source, with another model writing its rows and playing its user, or a pair that do one each."""
     if isinstance(source, Simulation):
-        return replace(source, user=model, scenarios=generated_by(source.scenarios, model))
+        writer, user = model if isinstance(model, tuple) else (model, model)
+        return replace(source, user=user, scenarios=generated_by(source.scenarios, writer))
     return replace(source, model=model) if isinstance(source, Synthetic) else source
 
 

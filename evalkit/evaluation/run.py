@@ -240,7 +240,7 @@ class Run(RunLabels):
         """Finish the run over the same rows, calling only for what is missing or was an error.
 
         Keys and unnamed functions are not stored, so another process may have to pass the same `judge`,
-        `target`, `evaluators` or `generator` (the model that writes rows or plays the user) again. `budget`
+        `target`, `evaluators` or `generator` (the model that writes rows or plays the user, or a pair) again. `budget`
         covers the whole run. `batch=False` cancels provider batches, keeps what they have done, and judges the
         rest live. `repeat_calls` repeats calls to a target whose outcome is unknown. A smaller `margin`
         continues a sample, even a completed one, and `margin=0` takes all its rows. A target or evaluator whose

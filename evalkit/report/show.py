@@ -6,7 +6,7 @@ from typing import Any
 from markupsafe import Markup
 
 from evalkit.data.frames import to_polars
-from evalkit.data.json_values import to_text
+from evalkit.data.json_values import structure, to_text
 from evalkit.errors import SettingError
 from evalkit.formatting import counted, number
 from evalkit.report.text import printable
@@ -61,8 +61,9 @@ def show(rows: Any, limit: int = 10) -> ShownRows:
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, list) and value and all(isinstance(m, dict) and "role" in m for m in value):
-        text = "\n".join(map(_spoken, value))
+    items = structure(value)
+    if isinstance(items, list) and items and all(isinstance(m, dict) and "role" in m for m in items):
+        text = "\n".join(map(_spoken, items))
     else:
         text = "" if value is None else number(value) if isinstance(value, float) else to_text(value)
     return text if len(text) <= _MAX_CHARACTERS else f"{text[:_MAX_CHARACTERS]}…"

@@ -109,3 +109,16 @@ def test_resume_says_why_it_leaves_calls_of_unknown_outcome(cells):
     driver.set("Repeat calls whose outcome is unknown", True)
     driver.click("Resume")
     assert run.status == "completed"
+
+
+def test_a_simulations_writer_and_user_each_get_their_key(cells, endpoint):
+    accept_only(endpoint, "right")
+    writer, user = (ek.Model(name, base_url=endpoint.url, api_key="wrong-key") for name in ("pen", "actor"))
+    talks = ek.Simulation(ek.Synthetic("Returns", model=writer, rows=1), user=user, max_turns=1)
+    run = ek.evaluate(talks, ["coherence"], target=cells["bot"], judge=user, name="talks")
+    restart()
+    driver = opened("talks")
+    driver.set("Key of the writer of the rows (pen)", "right")
+    driver.set("Key of the judge and simulated user (actor)", "right")
+    driver.click("Resume")
+    assert run.status == "completed"

@@ -119,8 +119,9 @@ def test_a_budget_takes_its_price_from_the_form(cells, endpoint, is_typed):
     driver.set("Budget in $ (0: none)", 5)
     driver.click("Submit")
     assert "Give it under Budget and options" in driver.text
-    driver.set("Price in", 0.4)
-    driver.set("Price out", 1.6)
+    driver.set("Price in", "0.4")
+    assert "price=" not in driver.wizard.python
+    driver.set("Price out", "1.6")
     run = run_as_shown(driver.wizard.draft, cells)
     assert run.status == "completed" and run.info.usage["judge"].cost > 0
 

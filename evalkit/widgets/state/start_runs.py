@@ -9,7 +9,7 @@ import polars as pl
 from evalkit.evaluation.evaluate import evaluate
 from evalkit.evaluation.run import Run
 from evalkit.evaluation.run_folder import is_recording
-from evalkit.evaluation.sources import File, Simulation, Synthetic, Traces, name_of, rows_source
+from evalkit.evaluation.sources import File, Simulation, Source, Synthetic, Traces, name_of, rows_source
 from evalkit.evaluation.spec import Spec
 from evalkit.models.model import Model
 from evalkit.targets.session import NOT_REPEATED
@@ -22,22 +22,19 @@ def start(spec: Spec) -> list[Run]:
 
 def resume(run: Run, spec: Spec, **options: Any) -> None:
     """Resume with the models and agents of `spec`, which has the keys."""
-    data = spec.data
     run.resume(
         wait=False,
         judge=spec.judge,
         target=spec.target[0] if spec.target else None,
         evaluators=[each for each in spec.evaluators or () if isinstance(each.judge, Model)] or None,
-        generator=_generator(data),
+        generator=_generator(spec.data),
         **options,
     )
 
 
-def _generator(data: Any) -> Model | None:
-    """The model that writes the rows and plays the user. If they are two, resuming cannot replace either."""
-    models = [data.user] if isinstance(data, Simulation) else []
-    models += [rows.model] if isinstance(rows := rows_source(data), Synthetic) else []
-    return models[0] if models and models[0].to_spec() == models[-1].to_spec() else None
+def _generator(data: Source) -> Any:
+    writer = rows.model if isinstance(rows := rows_source(data), Synthetic) else None
+    return (writer, data.user) if isinstance(data, Simulation) else writer
 
 
 def unknown_outcomes(run: Run) -> int:

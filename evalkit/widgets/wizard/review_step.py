@@ -1,5 +1,6 @@
 """The Review step: a summary, the estimated cost and the equivalent Python."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import ipywidgets as w
 from markupsafe import Markup
 
 from evalkit.criteria.evaluator import Measure
+from evalkit.errors import SettingError
 from evalkit.evaluation.estimate import Estimate
 from evalkit.evaluation.spec import Spec
 from evalkit.formatting import counted, dollars, number, words
@@ -141,15 +143,18 @@ def _price(choice: ModelChoice, draft: Draft, changed: Action) -> Any:
     model = choice.build(draft.notebook, "model").value
     if model.cost(1, 1) is not None and model.name not in choice.prices:
         return None
-    values = dict(zip(("in", "out"), choice.prices.get(model.name, (0.0, 0.0)), strict=True))
+    values = dict(zip(("in", "out"), map(str, choice.prices.get(model.name, ("", ""))), strict=True))
 
     def keep() -> None:
-        choice.prices[model.name] = values["in"], values["out"]
+        # Half a price would let the budget count too little.
+        choice.prices.pop(model.name, None)
+        if all(re.fullmatch(r"\d*\.?\d+", text) for text in values.values()):
+            choice.prices[model.name] = float(values["in"]), float(values["out"])
         changed()
+        if all(values.values()) and model.name not in choice.prices:
+            raise SettingError("A price is a number, such as 0.40.")
 
-    fields = (
-        ui.bound(w.BoundedFloatText, f"Price {way}", values, way, keep, "narrow", max=1e6) for way in values
-    )
+    fields = (ui.bound(w.Text, f"Price {way}", values, way, keep, "narrow") for way in values)
     hint = markup.small(f"A budget needs the price of {model.name}, in $ a million tokens.")
     return Box(hint, ui.row(*fields), look="column tight")
 
