@@ -30,7 +30,7 @@ class ShownRows:
     def _repr_html_(self) -> str:
         lines = [("th", row.keys()) for row in self.rows[:1]] + [("td", row.values()) for row in self.rows]
         cells = [Markup().join(_CELL.format(tag, text) for text in texts) for tag, texts in lines]
-        head, *body = [Markup("<tr>{}</tr>").format(line) for line in cells] or [""]
+        head, *body = [Markup("<tr>{}</tr>").format(line) for line in cells] or [Markup()]
         # MathJax would read the text between two dollar signs as a formula.
         table = Markup(
             '<div class="tex2jax_ignore mathjax_ignore"><table style="table-layout: auto; margin-inline: 0">'
