@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 from markupsafe import Markup
 
+from evalkit.analysis.doubts import find_doubtful
 from evalkit.analysis.inputs import score_of
 from evalkit.analysis.results import Results
 from evalkit.report.changes import changes_at, flips_of
@@ -60,10 +61,12 @@ def _fitting(
 def explorer(
     results: Results, baseline: Results | None, max_rows: int, columns: Sequence[str] | None
 ) -> Explorer:
-    """At most `max_rows` rows: those that broke since the baseline, other failures, errors, and the rest."""
+    """At most `max_rows` rows: those that broke since the baseline, other failures, errors, doubts, the rest."""
     measures = results.info.measures
     flips = flips_of(results, baseline) if baseline else _NO_FLIPS
-    ranked = find_rows(results).cast(pl.Int64)
+    doubtful = find_doubtful(results, measures)["row"]
+    faulty = [find_rows(results, outcome="failed"), find_rows(results, outcome="error")]
+    ranked = pl.concat([*faulty, doubtful, find_rows(results)]).unique(maintain_order=True).cast(pl.Int64)
     broken = ranked.is_in(flips.filter(change="broken")[POSITION].implode())
     wanted = pl.concat([ranked.filter(broken), ranked.filter(~broken)]).head(max_rows).to_list()
     flips = flips.filter(pl.col(POSITION).is_in(wanted))
@@ -92,4 +95,9 @@ def explorer(
         embedded.add_group(change, label, changed[POSITION], "all")
         for at, measure in enumerate(measures):
             embedded.add_group(change, label, changed.filter(evaluator=measure.name)[POSITION], str(at))
+    if len(doubtful):
+        label = "Embedded judge in doubt"
+        embedded.add_group("doubtful", label, doubtful, "all")
+        for at, measure in enumerate(measures):
+            embedded.add_group("doubtful", label, find_doubtful(results, [measure])["row"], str(at))
     return embedded

@@ -56,12 +56,14 @@ def outcome(results: Results, summary: pl.DataFrame, counts: dict[str, int]) -> 
     """How the rows fared, given the `counts` of their outcomes."""
     total = sum(counts.values()) - counts["not_sampled"]
     rows = counted(total, "sampled row" if counts["not_sampled"] else "row")
+    if not total:
+        return "There are no rows."
+    doubts = find_doubtful(results, results.info.measures)
     if not summary["scored"].sum():
-        return f"None of the {rows} was scored." if total else "There are no rows."
+        return f"None of the {rows} was scored. {_doubts(summary, doubts)}".strip()
     if not summary["pass_rate"].count():
         return f"{counts['scored']:,} of {rows} were scored, with no pass mark."
     several = summary.height > 1
-    doubts = find_doubtful(results, results.info.measures)
     is_undecided = doubts["undecided"].any()
     rest = {
         "failed": "failed at least one evaluator" if several else "failed",
@@ -96,7 +98,9 @@ def _doubts(summary: pl.DataFrame, doubts: pl.DataFrame) -> str:
     said += [f"could not tell on {counted(undecided, 'row')}"] * bool(undecided)
     first = [f"{position + 1:,}" for position in doubts["row"].head(5)]
     rows = f"row{'s' * (len(first) > 1)} {listed(first)}"
-    return f"The embedded judge {listed(said)}: have an LLM judge or a person look first at {rows}."
+    if doubts.height > len(first):
+        rows = f"those {doubts.height:,} rows, starting with {rows}"
+    return f"The embedded judge {listed(said)}: have an LLM judge or a person check {rows}."
 
 
 def _reliability(summary: pl.DataFrame) -> str:

@@ -90,9 +90,9 @@ def features(matches: Sequence[Match]) -> Features:
     return Features(named)
 
 
-def _compare(question: str, response: str, expected: str, truth: str) -> Match:
+def _compare(question: str, written: str, expected: str, truth: str) -> Match:
     # Each number that the response only writes in another way is put as the truth has it.
-    response = trace_numbers(as_spoken(response), as_spoken(expected)).claim
+    response = trace_numbers(as_spoken(written), as_spoken(expected)).claim
     answer = Evidence(response)
     parts = sentences(expected) or [expected]
     chosen = [answer.closest(f"{question} {part}") for part in parts]
@@ -126,6 +126,9 @@ def _compare(question: str, response: str, expected: str, truth: str) -> Match:
         # No words are shared across two languages, so their absence says nothing.
         overlap |= {"recall": 0.5, "precision": 0.5, "lost_name": 0.0, "long": 1.0}
     spoken = [(as_spoken(premise), as_spoken(hypothesis)) for premise, hypothesis in pairs]
+    if given not in written:
+        # The reason quotes the response's own numbers.
+        given, *_ = get_close_matches(given, sentences(written), 1, 0) or [given]
     return Match(expected, given, spoken, overlap, _conflict(response, expected))
 
 

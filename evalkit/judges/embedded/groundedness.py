@@ -204,10 +204,14 @@ def _verdict(case: Case, inferred: Sequence[Inference], replied: Sequence[Infere
         reason = f"All {len(weighed)} claims are supported. The least certain: {quoted(check.claim)}"
     else:
         reason = f"Supported: {quoted(check.claim)}"
-    at_fault = [check.at for odds, check in weighed if odds < 0 and check.at is not None]
-    return graded(lowest, f"{reason} Closest passage: {quoted(check.closest)}")._replace(
-        at=min(at_fault, default=None)
-    )
+    reason += f" Closest passage: {quoted(check.closest)}"
+    at_fault = [(each.at, odds, each.claim) for odds, each in weighed if odds < 0 and each.at is not None]
+    if not at_fault:
+        return graded(lowest, reason)
+    at, _, first = min(at_fault)
+    if at != check.at:
+        reason += f" The first fault is in an earlier message: {quoted(first)}"
+    return graded(lowest, reason)._replace(at=at)
 
 
 def _takes_reasoning(check: Check, found: Inference) -> bool:

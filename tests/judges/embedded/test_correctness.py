@@ -61,3 +61,8 @@ def test_answer_is_found_at_the_end_of_a_long_response():
 )
 def test_unknown_language_is_skipped(truth, response):
     assert judge("How long is the trial?", truth, response)["correctness_status"] == "skipped"
+
+
+def test_reason_quotes_numbers_as_the_response_wrote_them():
+    verdict = judge("What was the revenue?", "$4,200,000", "Revenue was $4.2M. Anything else?")
+    assert verdict["correctness_reason"].startswith("“Revenue was $4.2M.” agrees")

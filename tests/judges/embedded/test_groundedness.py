@@ -134,6 +134,18 @@ def test_conversation_rests_on_tool_results_and_system_text():
     assert cell(ek.score(rows, ["groundedness"], scope="conversation"))["passed"]
 
 
+def test_reason_quotes_the_first_message_at_fault_as_well_as_the_worst():
+    said = ["Cap?", "Refunds are capped at $70.", "How long?", "Refunds take 90 days and are paid in gold."]
+    chat = [
+        {"role": role, "content": text} for role, text in zip(["user", "assistant"] * 2, said, strict=True)
+    ]
+    context = "Refunds are capped at $50 per order. Refunds take 5 business days."
+    scored = ek.score(pl.DataFrame({"messages": [chat], "context": context}), ["groundedness"])
+    assert scored["groundedness_at"].item() == 1
+    assert said[1] in cell(scored)["reason"]
+    assert said[3] in cell(scored)["reason"]
+
+
 def test_one_early_unsupported_claim_fails_the_conversation_but_not_the_last_turn():
     rows = conversation("Order 771 arrives on May 19.", "Your order has shipped with UPS.")
     whole = cell(ek.score(rows, ["groundedness"], scope="conversation"))
