@@ -76,6 +76,8 @@ def message_items(value: Any) -> list[Any]:
     >>> message_items("User: Hi\\nBot: Hello")
     [{'role': 'User', 'content': 'Hi'}, {'role': 'Bot', 'content': 'Hello'}]
     """
+    if type(value) is list and len(value) == 1 and type(value[0]) is dict:
+        return value  # Traces are read one message at a time.
     if not is_transcript(value):
         return items_in(listed(value), "messages")
     _, *pieces = _SPEAKER.split(value)

@@ -34,11 +34,13 @@ def without_inline_steps(messages: list[Message]) -> list[Message]:
     """The messages without reasoning, and with each ReAct action and its observation as a call and its result."""
     messages = list(messages)
     for index, each in enumerate(messages):
-        text = each["content"] or ""
-        if each["role"] == "assistant":
+        text, role = each["content"], each["role"]
+        if not text:
+            continue
+        if role == "assistant":
             if (answer := without_reasoning(text)) is not text:
                 messages[index] = {**each, "content": answer}
-        elif each["role"] == "user" and index and "Observation" in text[:20]:
+        elif role == "user" and index and "Observation" in text[:20]:
             before, observed = messages[index - 1], _OBSERVATION.match(text)
             if observed and before["role"] == "assistant" and (action := _ACTION.search(before["content"])):
                 call = _call(action, f"action_{index}")

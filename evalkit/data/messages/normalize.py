@@ -63,12 +63,20 @@ def read_messages(value: Any) -> list[Message]:
             reader.read_exchange(item)
             continue
         # Most messages are plain text, and this is the hottest loop in loading.
-        role, text = item.get("role"), item.get("content")
+        role, text = item.get("role"), item.get("content") or _only_text(item.get("parts"))
         if len(item) == 2 and type(text) is str and role in ("user", "assistant", "system"):
             reader.messages.append(message(ROLES[role], text))
         else:
             reader.read(item)
     return without_inline_steps(reader.messages)
+
+
+def _only_text(parts: Any) -> Any:
+    """The text of OpenTelemetry's parts, if they are one text and nothing else."""
+    part = parts[0] if type(parts) is list and len(parts) == 1 else None
+    return (
+        part.get("content") if type(part) is dict and len(part) == 2 and part.get("type") == "text" else None
+    )
 
 
 class _Reader:

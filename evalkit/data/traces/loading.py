@@ -146,14 +146,16 @@ def _chosen(turns: list[TracedTurn], wanted: TurnFilter, export: TraceExport, na
         error = NoTrafficError if is_quiet else DataError
         raise error(f"No traces match {wanted}. {name} {_contents(first, last, agents)}{hint}")
     chosen = [turn for turn in matching if turn.is_recorded]
-    elsewhere = f" {_ELSEWHERE}" if len(chosen) < len(matching) and export.lacks_content() else ""
+    is_short = len(chosen) < len(matching)
+    elsewhere = f" {_ELSEWHERE}" if is_short and export.lacks_content() else ""
     if not chosen and elsewhere:
         raise DataError(f"{name} has traces, but not their message content.{elsewhere}")
     if not chosen:
         raise DataError(
             f"{name} has traces, but their message content was not recorded, or was cut short. {_SWITCH_ON}"
         )
-    if bare := [turn.trace_id for turn in matching if not turn.is_recorded]:
+    if is_short:
+        bare = [turn.trace_id for turn in matching if not turn.is_recorded]
         warnings.warn(
             f"{len(bare):,} of {len(matching):,} turns are left out, because their question or answer was "
             f"not recorded, or was cut short. They are in the traces {listing(sorted(set(bare)), 3)}.{elsewhere}",

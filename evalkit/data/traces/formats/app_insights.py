@@ -66,13 +66,14 @@ def read_insights_row(record: Attributes) -> Iterator[Span | LogRecord]:
     if "timestamp[localtime]" in row or "timegenerated[localtime]" in row:
         raise ValueError("the column of local times names no time zone; set the portal's time display to UTC")
     start = to_nanoseconds(first(row, ("timestamp", "timegenerated", "time")) or 0)
-    attributes = structure(first(row, _PROPERTIES) or {})
+    properties = first(row, _PROPERTIES)
+    attributes = structure(properties or {})
     if not isinstance(attributes, dict):
         raise ValueError(
             f"the properties of a row of trace {trace_id} are not complete JSON; export it again"
         )
     # Few rows are long enough to hold a cut value.
-    if type(text := first(row, _PROPERTIES)) is not str or len(text) >= _CUT_AT[0]:
+    if type(properties) is not str or len(properties) >= _CUT_AT[0]:
         attributes = {key: _marked_if_cut(value) for key, value in attributes.items()}
     attributes = _without_pointers(attributes)
     content = {key: _marked_if_cut(row[column]) for column, key in _CONTENT.items() if row.get(column)}
@@ -80,9 +81,10 @@ def read_insights_row(record: Attributes) -> Iterator[Span | LogRecord]:
         yield LogRecord(
             trace_id, str(first(row, ("spanid", "id")) or ""), start, "", content | {CONTENT_ELSEWHERE: False}
         )
-    if not first(row, _PROPERTIES) and "spanid" in row and not first(row, ("name",)):
+    if not properties and "spanid" in row and not first(row, ("name",)):
         return
-    if first(row, ("itemtype", "type")) in _EVENT_TABLES or not first(row, ("id", "spanid")):
+    span_id = first(row, ("id", "spanid"))
+    if not span_id or first(row, ("itemtype", "type")) in _EVENT_TABLES:
         message = first(row, ("message", "name")) or "log"
         if name := attributes.get("event.name"):  # a log record, whose body the exporter put in `message`
             attributes = {"gen_ai.event.content": message, **attributes}
@@ -92,7 +94,7 @@ def read_insights_row(record: Attributes) -> Iterator[Span | LogRecord]:
     failed = str(row.get("success")).lower() == "false" or "error.type" in attributes
     yield Span(
         trace_id,
-        str(first(row, ("id", "spanid"))),
+        str(span_id),
         parent,
         str(row.get("name") or ""),
         start,
@@ -106,9 +108,10 @@ def read_insights_row(record: Attributes) -> Iterator[Span | LogRecord]:
 def _without_pointers(attributes: Attributes) -> Attributes:
     """A pointer must not pass for a question or a tool's result. Its wording is not documented."""
     # Nearly all content is a JSON object or a list of them, which no pointer is.
-    values = ((key, attributes[key]) for key in attributes.keys() & _MOVED)
     texts = {
-        key: text for key, text in values if type(text) is str and text and not text.startswith(("[{", '{"'))
+        key: text
+        for key in _MOVED
+        if type(text := attributes.get(key)) is str and text[:2] not in ("", "[{", '{"')
     }
     if not texts:
         return attributes
@@ -136,6 +139,8 @@ def _marked_if_cut(value: Any) -> Any:
 
 def _milliseconds(text: str) -> float:
     """A duration, also after a spreadsheet has given it separators. The last one is the decimal mark."""
+    if text.replace(".", "", 1).isdecimal():
+        return float(text)
     digits = "".join(text.split())
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits):
         raise ValueError(f"the comma in the duration {text!r} could mark decimals or thousands; remove it")

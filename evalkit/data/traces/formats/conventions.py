@@ -134,7 +134,7 @@ def _count(value: Any) -> int | None:
     if value is None:
         return None
     try:
-        return None if not 0 <= float(value) < 2**40 else int(float(value))
+        return int(number) if 0 <= (number := float(value)) < 2**40 else None
     except (TypeError, ValueError):
         return None
 

@@ -67,11 +67,15 @@ def _each(items: Sequence[Hashable], parse: Callable[[Any], Any], convert: Any =
 def _one(item: Hashable, parse: Callable[[Any], Any], convert: Any) -> list[Message]:
     """One item's messages; none if it has a call or a result without an id, which only the list can pair."""
     messages = _read([convert(parse(item)) if convert else parse(item)])
+    calls = 0
     for found in messages:
         if found["role"] == "tool" and found["tool_call_id"] is None:
             return []
-        if found["tool_calls"] and not all(call["id"] in str(item) for call in found["tool_calls"]):
-            return []
+        for call in found["tool_calls"]:
+            # A call without an id was given its number as one.
+            calls += 1
+            if call["id"] == f"call_{calls}" and call["id"] not in str(item):
+                return []
     return messages
 
 

@@ -38,7 +38,7 @@ def read_export(
         return
     elif resources := first(document, _RESOURCES):
         for group in resources:
-            resource = _resource(group.get("resource"))
+            resource = read_resource(group.get("resource"))
             for scope in first(group, _SCOPES) or ():
                 library = _library(scope)
                 for record in scope.get("spans") or ():
@@ -51,7 +51,7 @@ def read_export(
         yield from read_export([dict(zip(names, row, strict=True)) for row in document["rows"]])
     elif _is_span(document):
         yield _span(
-            document, _resource(document.get("resource")) or resource or {}, _library(document) or library
+            document, read_resource(document.get("resource")) or resource or {}, _library(document) or library
         )
         yield from read_export(first(document, ("child_spans", "children")), resource, library)
     elif "body" in document and first(document, _SPAN):
@@ -87,15 +87,15 @@ def _span(record: Attributes, resource: Attributes, library: str) -> Span:
         parent = parent[0] if parent else None
     events = first(record, ("events", "span_events", "logs"))
     return Span(
-        _hex_id(first(ids, _TRACE)),
-        _hex_id(first(ids, _SPAN) or record.get("id")),
-        _hex_id(first(parent, _SPAN) if isinstance(parent, dict) else parent),
+        hex_id(first(ids, _TRACE)),
+        hex_id(first(ids, _SPAN) or record.get("id")),
+        hex_id(first(parent, _SPAN) if isinstance(parent, dict) else parent),
         str(first(record, ("name", "operationName", "span_name", "SpanName")) or ""),
         start,
         max(start, end),
         attributes,
-        [_event(event) for event in structure(events) if isinstance(event, dict)] if events else [],
-        _error(record.get("status") or record, attributes),
+        [read_event(event) for event in structure(events) if isinstance(event, dict)] if events else [],
+        read_error(record.get("status") or record, attributes),
         library or str(attributes.get("otel.scope.name", "")),
         resource,
     )
@@ -110,20 +110,20 @@ def _length(record: Attributes) -> int:
     return int(float(length) * 1000) + int(record.get("Duration") or 0)
 
 
-def _event(record: Attributes) -> tuple[str, Attributes]:
+def read_event(record: Attributes) -> tuple[str, Attributes]:
     attributes = _attributes(first(record, ("attributes", "fields")))
     if body := record.get("body"):
-        attributes["gen_ai.event.content"] = _untagged(body)
+        attributes["gen_ai.event.content"] = untagged(body)
     name = first(record, ("name", "eventName", "event_name")) or first(attributes, ("event.name", "event"))
     return str(name or "log"), attributes
 
 
 def _log(record: Attributes) -> LogRecord:
     time = to_nanoseconds(first(record, _MOMENT) or 0)
-    return LogRecord(_hex_id(first(record, _TRACE)), _hex_id(first(record, _SPAN)), time, *_event(record))
+    return LogRecord(hex_id(first(record, _TRACE)), hex_id(first(record, _SPAN)), time, *read_event(record))
 
 
-def _error(status: Any, attributes: Attributes) -> str | None:
+def read_error(status: Any, attributes: Attributes) -> str | None:
     """Why a span failed, if its status or its attributes say that it did."""
     code = status.get("code") or status.get("status_code") if isinstance(status, dict) else status
     code = code or attributes.get("otel.status_code")
@@ -133,7 +133,7 @@ def _error(status: Any, attributes: Attributes) -> str | None:
     return str(said or first(attributes, ("otel.status_description", "error.type")) or "failed")
 
 
-def _hex_id(value: Any) -> str:
+def hex_id(value: Any) -> str:
     """An id as the hex that tracing tools show, whether it was written as hex, base64 or a number."""
     if type(value) is str and value.isalnum() and value[:2] != "0x":
         return value
@@ -145,7 +145,7 @@ def _hex_id(value: Any) -> str:
     return text.removeprefix("0x")
 
 
-def _resource(resource: Any) -> Attributes:
+def read_resource(resource: Any) -> Attributes:
     return _attributes(resource.get("attributes", resource)) if isinstance(resource, dict) else {}
 
 
@@ -162,7 +162,7 @@ def _attributes(given: Any) -> Attributes:
     return {
         pair["key"]: value["stringValue"]
         if type(value) is dict and "stringValue" in value
-        else _untagged(value)
+        else untagged(value)
         for pair in given or ()
         if type(pair) is dict and (value := pair.get("value")) is not None
     }
@@ -178,7 +178,7 @@ def _flat(given: Attributes, prefix: str = "") -> Attributes:
     return flat
 
 
-def _untagged(value: Any) -> Any:
+def untagged(value: Any) -> Any:
     """OTLP's tagged value as a plain one."""
     if not isinstance(value, dict) or len(value) != 1:
         return value
@@ -186,10 +186,10 @@ def _untagged(value: Any) -> Any:
     if tag in ("intValue", "int_value"):
         return int(inner)
     if tag in ("arrayValue", "array_value"):
-        return [_untagged(item) for item in inner.get("values", ())]
+        return [untagged(item) for item in inner.get("values", ())]
     if tag in ("kvlistValue", "kvlist_value"):
         return {
-            pair["key"]: None if pair.get("value") == {} else _untagged(pair.get("value"))
+            pair["key"]: None if pair.get("value") == {} else untagged(pair.get("value"))
             for pair in inner.get("values", ())
         }
     return inner if tag.endswith(("Value", "_value")) else value

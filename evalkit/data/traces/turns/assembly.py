@@ -92,7 +92,7 @@ def _without_wrappers(turns: list[TracedTurn]) -> list[TracedTurn]:
         is_around = outer.start <= inner.start and inner.end <= outer.end
         return inner.is_recorded and is_around and outer.question in ("", inner.question)
 
-    return [t for t in turns if t.is_recorded or t.steps or not any(wraps(t, other) for other in turns)]
+    return [t for t in turns if t.steps or t.is_recorded or not any(wraps(t, other) for other in turns)]
 
 
 def _agents(nodes: list[SpanNode], owner: str = "") -> Iterator[tuple[str, SpanNode]]:
