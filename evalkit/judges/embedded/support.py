@@ -17,6 +17,8 @@ from evalkit.judges.embedded.sentences import Record
 from evalkit.judges.embedded.words import NOT, as_spoken, names, terms, words
 
 _FIRST_PERSON = re.compile(r"(?i)\b(?:i|my|me)\b")
+_HANDLED = re.compile(r"\bI (?:\w+ ){0,2}(\w+) (?:an?|the|this) ([a-z]+)")
+_ANY_ITEM = re.compile(r"(?i)\b(?:items?|products?|goods)\b")
 _OWNED = re.compile(r"(?i)\b(?:my|our) ([a-z]+)")
 _INLINE_CODE = re.compile(r"(?a)\b[A-Za-z]\w*(?:[_.]\w+)+(?=\()|\b[a-z]+(?:_[a-z]+)+\b")
 
@@ -44,8 +46,7 @@ def check_claim(claim: str, query: str, evidence: Evidence, is_only_claim: bool)
     passage = as_spoken(evidence.passage(chosen))
     best_first = " ".join(evidence.sentences[index] for index in chosen)
     traced = trace_numbers(as_spoken(claim), f"{as_spoken(best_first)} {passage}", query[-400:])
-    # An answer may apply a rule on "items" to the user's own jacket.
-    owned = {word.lower() for word in _OWNED.findall(query)}.intersection(words(claim))
+    owned = _users_things(query, passage).intersection(words(claim))
     topics = sorted(word for word in owned if not any(term in evidence for term in terms(word)))
     about = [f"This is about: {', '.join(topics)}."] if topics else []
     premise = " ".join([*about, passage, *traced.workings])
@@ -73,6 +74,13 @@ def check_claim(claim: str, query: str, evidence: Evidence, is_only_claim: bool)
         ),
         bool(traced.workings),
     )
+
+
+def _users_things(query: str, passage: str) -> set[str]:
+    """What a general rule may cover: "my toaster", or the jacket of "return a jacket" if items can be returned."""
+    done_to_items = set(terms(passage)) if _ANY_ITEM.search(passage) else set()
+    handled = {thing for verb, thing in _HANDLED.findall(query) if done_to_items.intersection(terms(verb))}
+    return handled | {thing.lower() for thing in _OWNED.findall(query)}
 
 
 def features(checks: Sequence[Check], inferred: Sequence[Inference]) -> Features:

@@ -270,5 +270,16 @@ def test_false_claim_fails_whatever_stands_beside_it(unchecked):
     assert judge(f"Orders above $20 ship free.\n{unchecked}")["passed"] is False
 
 
+def test_rule_on_items_covers_the_users_item_but_nothing_else_that_was_asked_about():
+    context = "Unused items can be returned within 30 days."
+    assert judge("You can return an unused lamp within 30 days.", context, query="Can I return a lamp?")[
+        "passed"
+    ]
+    assert (
+        judge("You can get a voucher within 30 days.", context, query="Can I get a voucher?")["passed"]
+        is False
+    )
+
+
 def test_code_copied_from_the_evidence_is_grounded():
     assert judge("```bash\npip install shopkit\n```", "Install it with `pip install shopkit`.")["passed"]
