@@ -16,6 +16,8 @@ def is_close_call(results: Results, measure: Measure) -> pl.Expr:
 
 def find_doubtful(results: Results, measures: Sequence[Measure]) -> pl.DataFrame:
     """The position of each doubtful `row`: first those that are `undecided`, then the closest calls."""
+    # The embedded judge gives no categories, and their columns hold text.
+    measures = [each for each in measures if each.scale.kind != "categorical"]
     undecided = pl.any_horizontal(False, *(_says(results, each, CANNOT_TELL, "skipped") for each in measures))
     margins = [
         pl.when(is_close_call(results, each)).then((pl.col(each.name) - CUT).abs()) for each in measures

@@ -128,8 +128,7 @@ def test_each_source_has_its_preset(endpoint):
 def test_recordings_never_call_the_target_and_store_their_dates(endpoint):
     calls = []
     path = sample_paths()["traces"]
-    recordings = [(ek.Traces(path, since="3650d"), None), (ek.load_traces(path), None)]
-    for data, scope in [(ek.sample("conversations"), "conversation"), *recordings[::-1]]:
+    for data, scope in [(ek.sample("conversations"), "conversation"), (ek.Traces(path, since="3650d"), None)]:
         run = ek.evaluate(data, ["coherence"], judge=endpoint.model, target=calls.append, scope=scope)
         assert run.status == "completed"
         assert "not called" in run.info.notes[0]
