@@ -13,13 +13,14 @@ import numpy as np
 from evalkit.criteria.evaluator import Verdict
 from evalkit.data.messages.schema import OR
 from evalkit.judges.embedded.arithmetic import trace_numbers
+from evalkit.judges.embedded.claims import code_blocks
 from evalkit.judges.embedded.evidence import Evidence
 from evalkit.judges.embedded.heads import Features, inferences, log_odds
 from evalkit.judges.embedded.language import has_chinese, is_readable
 from evalkit.judges.embedded.quantities import quantities
 from evalkit.judges.embedded.questions import affirmed, yes_or_no
 from evalkit.judges.embedded.sentences import sentences
-from evalkit.judges.embedded.verdicts import MEDIA, graded, other_language, quoted
+from evalkit.judges.embedded.verdicts import MEDIA, cannot_tell, graded, other_language, quoted
 from evalkit.judges.embedded.words import NOT, Term, as_spoken, names, terms, words
 
 Row = Mapping[str, Any]
@@ -29,6 +30,8 @@ _PASSAGE = 500
 _NOT_A_LIST = re.compile(
     r"://|(?:^|\s)/\w|\b\d{1,2}/\d{1,2}\b|\band/or\b|/(?:h|s|hr|min|kg|day|month|year)\b"
 )
+# A call such as sorted(x), but not a plural such as item(s).
+_CALL = re.compile(r"\b[a-z_][a-z0-9_.]*\((?!e?s\))")
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ def match(row: Row) -> Match | Verdict:
         return other_language("ground truth")
     if any(_plain(response) == _plain(option) for option in options):
         return Verdict(5.0, "The response is the ground truth.")
+    if code_blocks(truth) or _CALL.search(truth):
+        return cannot_tell("the ground truth is code, and the response is not the same code.")
     if len(words(truth)) <= (3 if has_chinese(truth) else 1) and _same_yes_or_no(response, truth) > 0:
         return Verdict(5.0, f"The response opens with the ground truth's answer: {quoted(truth)}")
     question = (row.get("query") or "")[-_PASSAGE:]

@@ -172,7 +172,7 @@ def _add_code(case: Case, answer: Answer) -> None:
     """Code that is copied from the evidence is grounded. Any other takes a programmer to judge."""
     lines = [" ".join(words(line)) for block in code_blocks(answer.response) for line in block.splitlines()]
     known = " ".join(words(" ".join(answer.evidence.sentences))) if lines else ""
-    if any(line not in known for line in lines):
+    if any(f" {line} " not in f" {known} " for line in lines if line):
         case.doubts.append(cannot_tell("the response has code that is not copied from the evidence."))
 
 

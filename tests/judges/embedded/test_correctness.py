@@ -66,3 +66,9 @@ def test_unknown_language_is_skipped(truth, response):
 def test_reason_quotes_numbers_as_the_response_wrote_them():
     verdict = judge("What was the revenue?", "$4,200,000", "Revenue was $4.2M. Anything else?")
     assert verdict["correctness_reason"].startswith("“Revenue was $4.2M.” agrees")
+
+
+@pytest.mark.parametrize("truth", ["sorted(x, reverse=True)", "```sql\nSELECT x FROM t ORDER BY x DESC\n```"])
+def test_code_that_differs_from_the_ground_truth_is_left_undecided(truth):
+    assert judge("Sort x, largest first.", truth, "sorted(x)")["correctness_status"] == "skipped"
+    assert judge("Sort x, largest first.", truth, truth)["correctness_passed"]

@@ -245,6 +245,7 @@ def test_invented_clause_fails_even_if_a_long_context_has_its_words_elsewhere():
     ("response", "context", "query", "why"),
     [
         ("Run this:\n```python\nshop.refund(all=True)\n```", POLICY, None, "code"),
+        ("Run this:\n```python\ny()\n```", POLICY, None, "code"),
         ("Yes, it does.", POLICY, "My order is $45. Does it ship free?", "comparing"),
         ("Solo is the cheapest plan of all for a big team.", PLANS, None, "reasoning"),
         (
