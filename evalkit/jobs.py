@@ -61,6 +61,8 @@ class Job:
     slowest_call: float = 0.0
     # For each evaluator: the cells scored so far, the sum of their scores, and how many passed.
     tally: dict[str, tuple[int, float, int]] = field(default_factory=dict)
+    # For the target and each evaluator: how many rows have ended in an error so far, and the latest reason.
+    errors: dict[str, tuple[int, str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_budget(self.budget)
@@ -78,6 +80,9 @@ class Job:
     def count(self, name: str, scored: int, total: float, passed: int) -> None:
         before = self.tally.get(name, (0, 0.0, 0))
         self.tally[name] = (before[0] + scored, before[1] + total, before[2] + passed)
+
+    def count_errors(self, name: str, rows: int, reason: str) -> None:
+        self.errors[name] = (self.errors.get(name, (0, ""))[0] + rows, reason)
 
     def stop(self, cause: StopError | None = None) -> None:
         """Start no more calls. The first cause is kept."""

@@ -97,6 +97,7 @@ class Pipeline:
             self._settle(self.plan.scoring, self._unfinished(version, taken), cache, cancel=False)
         submitted = []
         self.job.tally.clear()
+        self.job.errors.clear()
         for batch in self._unfinished(version, taken):
             rows = self._given(batch)
             try:

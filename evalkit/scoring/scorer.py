@@ -145,6 +145,9 @@ class Scorer:
             scores = column.struct.field("score").drop_nulls()
             passed = self._evaluators[column.name].passes(scores)
             job.count(column.name, len(scores), float(scores.sum()), 0 if passed is None else passed.sum())
+            reasons = column.struct.field("reason").filter(column.struct.field("status") == "error")
+            if len(reasons):
+                job.count_errors(column.name, len(reasons), reasons[-1] or "")
 
     def _record(self, job: Job, journal: Journal, to_rows: _ToRows, arrived: list[Finished]) -> None:
         """Put the cells that these verdicts finish on the sheet, in the journal and in the job's running scores."""
@@ -156,6 +159,8 @@ class Scorer:
             if cell.score is not None:
                 passed = bool(self._evaluators[name].passes(cell.score))
                 job.count(name, len(rows), cell.score * len(rows), passed * len(rows))
+            elif cell.status == "error":
+                job.count_errors(name, len(rows), cell.reason or "")
 
 
 def score_rows(plan: Plan, rows: Rows, job: Job, cache: Cache) -> pl.DataFrame:

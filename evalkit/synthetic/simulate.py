@@ -151,6 +151,8 @@ def simulate_rows(
         await simulated.hold(
             Conversation(target, simulated.id, setup_rows[place // repeats]), user, runner, session
         )
+        if failure := simulated.total.error:
+            job.count_errors("The simulation", 1, failure)
         job.advance()
 
     waiting = [place for place, each in enumerate(conversations) if not each.replay(session)]

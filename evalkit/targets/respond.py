@@ -194,6 +194,8 @@ def _ask(
         answers[place] = await conversations.run(conversation, lambda own: work(own, key))
         if (target.is_stateful or is_scripted) and not answers[place].error:
             session.keep(key, vars(answers[place]))
+        if failure := answers[place].error:
+            job.count_errors("The target", 1, failure)
         job.advance()
 
     session.run_each(waiting, answer)

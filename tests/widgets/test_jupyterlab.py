@@ -1,5 +1,6 @@
 """The wizard in real JupyterLab and Chromium. One server and one kernel serve every test."""
 
+import re
 import shutil
 
 import polars as pl
@@ -327,14 +328,19 @@ def test_results_are_explored_and_labelled(user):
     user.wizard.locator(".js-plotly-plot .points").first.wait_for(state="attached")
     user.shot("failures")
     user.click("Check the judge")
-    for done in range(10):
-        user.see(f"{done} of 30 labelled")
-        user.click("Pass" if done % 3 else "Fail")
+    user.button("Pass").dblclick(delay=100)
+    for done in range(1, 10):
+        user.button("Pass").click(trial=True)
+        user.see(re.compile(f"^{done} of 30 labelled"))
+        user.type("Reason (optional)", f"Reason {done}")
+        user.page.keyboard.press("p" if done % 3 else "f")
+        user.see(f"{done + 1} of 30 labelled")
     user.see("10 of 30 labelled")
     user.click("Show agreement")
     user.see("Corrected pass rate")
     user.shot("labels")
     assert user.run("print(ek.agreement(run, 'f1')['n'].item())") == "10"
+    assert user.run("print(run.label_table()['reason'].count())") == "9"
 
 
 def test_images_are_shown_and_sounds_can_be_played(user):

@@ -58,6 +58,10 @@ def _progress(run: Run) -> Markup:
         for name, (scored, total, passed) in list(job.tally.items())
         if scored
     ]
+    errors = [
+        f"{name}: {counted(count, 'error')} so far. The latest: {reason[:300]}"
+        for name, (count, reason) in list(job.errors.items())
+    ]
     parts = [
         title,
         Markup("<div>{}{}</div>").format(
@@ -65,6 +69,7 @@ def _progress(run: Run) -> Markup:
             markup.small(" · ".join(f for f in facts if isinstance(f, str))),
         ),
         job.note and markup.notice(job.note),
+        errors and markup.notice("\n".join(errors)),
         scores and markup.table(["So far", "Scored", "Mean", "Passed"], scores),
     ]
     return Markup().join(part for part in parts if isinstance(part, str))
