@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 import evalkit as ek
+from evalkit.cli import main
 from evalkit.report.rows import rows_html
 
 ROWS = pl.DataFrame(
@@ -58,3 +59,11 @@ def test_a_missing_answer_is_not_replaced_by_the_ground_truth():
 
     html = rows_html(ek.evaluate(ROWS, ["f1"], target=silent).results, range(4))
     assert html.count('dir="auto">No answer</span>') == html.count('dir="auto">No answer</div>') == 4
+
+
+def test_the_command_line_adds_a_column_and_breaks_a_summary_down(tmp_path):
+    run, path = ek.evaluate(ROWS, ["f1"], target=bot), tmp_path / "report.html"
+    main(["report", run.id, "--report", str(path), "--column", "shop"])
+    assert [value in path.read_text("utf-8") for value in ("northshop", "example.com")] == [True, False]
+    main(["report", run.id, "--report", str(path), "--no-rows", "--by", "topic"])
+    assert [value in path.read_text("utf-8") for value in ("kayaks", "truthtext")] == [True, False]
