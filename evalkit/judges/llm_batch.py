@@ -175,7 +175,6 @@ class _Batches:
         model = self._judge.model
         if self._abilities.was_tried:
             return
-        self._abilities.was_tried = True
         try:
             request = replace(self._request(next(iter(self._questions))), max_output_tokens=PROBE_TOKENS)
             run(probe(model, request, self._job, "judge"))
@@ -187,6 +186,7 @@ class _Batches:
                 and error.cause.says("temperature|effort")
             ):
                 raise error.as_stop() from None
+        self._abilities.was_tried = True
 
     def _request(self, item: str) -> Request:
         question = self._questions[item]

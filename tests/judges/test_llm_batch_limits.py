@@ -31,6 +31,7 @@ def test_a_refused_setting_of_the_users_stops_before_a_batch_is_sent(service):
     )
     run = ek.evaluate(numbered(3), ["fluency"], judge=service.make_model(temperature=0.3), batch=True)
     assert "temperature=0.3" in run.error
+    assert "temperature=0.3" in run.resume().error
     assert not service.batches
 
 

@@ -22,6 +22,17 @@ from tests.support.answers import (
 __all__ = ["Answer", "Endpoint", "default_reply", "fill"]
 
 _PAYLOADS = {"responses": responses_payload, "messages": messages_payload}
+_PORTS_USED = set()
+
+
+def _listen():
+    """A socket on a port that no earlier test had, since evalkit remembers what it learnt about an address."""
+    while True:
+        listening = socket.create_server(("127.0.0.1", 0), backlog=4096)
+        if (port := listening.getsockname()[1]) not in _PORTS_USED:
+            _PORTS_USED.add(port)
+            return listening
+        listening.close()
 
 
 class Endpoint:
@@ -40,7 +51,7 @@ class Endpoint:
         self.in_flight = self.peak = 0
         self._record = record
         self._slots = asyncio.Semaphore(slots) if slots else nullcontext()
-        self._socket = socket.create_server(("127.0.0.1", 0), backlog=4096)
+        self._socket = _listen()
         self.origin = f"http://127.0.0.1:{self._socket.getsockname()[1]}"
         self.url = f"{self.origin}/v1"
 
