@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +49,7 @@ def frame_from(path: Path, rows: list[Any]) -> pl.DataFrame:
     return records_frame(records, shapes_of(path, records))
 
 
-def json_values(
-    path: Path, content: bytes, decode: Callable[[bytes], Any] = DECODER.decode
-) -> Iterator[tuple[int, Any]]:
+def json_values(path: Path, content: bytes) -> Iterator[tuple[int, Any]]:
     """Each JSON value of a file, with its line: one in all, one a line, or several that are each indented."""
     # A file that was pasted from a chat or a page may have a comment or a code fence around it.
     if content.startswith((b"//", b"```")):
@@ -62,9 +60,9 @@ def json_values(
             end = content.find(b"\n", start) + 1 or len(content)
             if not content[start:end].isspace():
                 try:
-                    value = decode(content[start:end])
+                    value = DECODER.decode(content[start:end])
                 except msgspec.DecodeError:
-                    value, end = decode(content[start:]), len(content)
+                    value, end = DECODER.decode(content[start:]), len(content)
                 yield line, value
             start, line = end, line + 1
     except (msgspec.DecodeError, ValueError, RecursionError):

@@ -13,7 +13,6 @@ from evalkit.data.json_values import from_json
 from evalkit.data.readers.file_bytes import read_bytes
 from evalkit.data.readers.json import json_values
 from evalkit.data.readers.load import load
-from evalkit.data.traces.formats.otlp import OtlpExport, decode
 from evalkit.data.traces.formats.platforms import platform_columns
 from evalkit.data.traces.formats.span_exports import read_export
 from evalkit.data.traces.spans import LogRecord, Span
@@ -56,7 +55,7 @@ def _read_path(path: Path) -> Iterator[Span | LogRecord]:
     elif _suffix(path) in _TABLES:
         yield from _read_table(load(path), str(path))
     else:
-        for line, document in json_values(path, read_bytes(path), decode):
+        for line, document in json_values(path, read_bytes(path)):
             yield from _read(document, f"{path}, from line {line}")
 
 
@@ -68,7 +67,7 @@ def _read_table(table: pl.DataFrame, where: str) -> Iterator[Span | LogRecord]:
 
 def _read(document: Any, where: str) -> Iterator[Span | LogRecord]:
     try:
-        yield from document.spans() if type(document) is OtlpExport else read_export(document)
+        yield from read_export(document)
     except ValueError as error:
         raise DataError(f"{where}: {error}.") from None
     except (TypeError, AttributeError, KeyError, OverflowError, RecursionError) as error:

@@ -3,15 +3,12 @@ import csv
 import gzip
 import io
 import json
-from dataclasses import astuple
 
 import pandas as pd
 import pytest
 from polars.testing import assert_frame_equal
 
 import evalkit as ek
-from evalkit.data.traces.formats.otlp import decode
-from evalkit.data.traces.formats.span_exports import read_export
 from tests.data.traces.sample_spans import (
     agent,
     as_otlp,
@@ -258,13 +255,3 @@ def test_a_doubtful_duration_is_refused(written):
 def test_a_missing_start_is_null_and_not_1970():
     rows = ek.load_traces([SPANS[0] | {"start_time": None}])
     assert rows.select("time", "latency").rows() == [(None, None)]
-
-
-def test_the_quick_reader_of_otlp_files_gives_the_same_spans_as_the_general_one():
-    document = as_otlp(SPANS)
-    values = [{"stringValue": ""}, {"intValue": "0"}, {"boolValue": False}, {"doubleValue": 0.5}, {}]
-    values.append({"arrayValue": {"values": [{"intValue": 7}]}})
-    attributes = document["resourceSpans"][0]["scopeSpans"][0]["spans"][0]["attributes"]
-    attributes += ({"key": str(value), "value": value} for value in values)
-    quick = decode(json.dumps(document).encode()).spans()
-    assert [*map(astuple, quick)] == [*map(astuple, read_export(document))]

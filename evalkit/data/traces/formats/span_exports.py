@@ -38,7 +38,7 @@ def read_export(
         return
     elif resources := first(document, _RESOURCES):
         for group in resources:
-            resource = read_resource(group.get("resource"))
+            resource = _resource(group.get("resource"))
             for scope in first(group, _SCOPES) or ():
                 library = _library(scope)
                 for record in scope.get("spans") or ():
@@ -51,7 +51,7 @@ def read_export(
         yield from read_export([dict(zip(names, row, strict=True)) for row in document["rows"]])
     elif _is_span(document):
         yield _span(
-            document, read_resource(document.get("resource")) or resource or {}, _library(document) or library
+            document, _resource(document.get("resource")) or resource or {}, _library(document) or library
         )
         yield from read_export(first(document, ("child_spans", "children")), resource, library)
     elif "body" in document and first(document, _SPAN):
@@ -95,7 +95,7 @@ def _span(record: Attributes, resource: Attributes, library: str) -> Span:
         max(start, end),
         attributes,
         [read_event(event) for event in structure(events) if isinstance(event, dict)] if events else [],
-        read_error(record.get("status") or record, attributes),
+        _error(record.get("status") or record, attributes),
         library or str(attributes.get("otel.scope.name", "")),
         resource,
     )
@@ -113,7 +113,7 @@ def _length(record: Attributes) -> int:
 def read_event(record: Attributes) -> tuple[str, Attributes]:
     attributes = _attributes(first(record, ("attributes", "fields")))
     if body := record.get("body"):
-        attributes["gen_ai.event.content"] = untagged(body)
+        attributes["gen_ai.event.content"] = _untagged(body)
     name = first(record, ("name", "eventName", "event_name")) or first(attributes, ("event.name", "event"))
     return str(name or "log"), attributes
 
@@ -123,7 +123,7 @@ def _log(record: Attributes) -> LogRecord:
     return LogRecord(hex_id(first(record, _TRACE)), hex_id(first(record, _SPAN)), time, *read_event(record))
 
 
-def read_error(status: Any, attributes: Attributes) -> str | None:
+def _error(status: Any, attributes: Attributes) -> str | None:
     """Why a span failed, if its status or its attributes say that it did."""
     code = status.get("code") or status.get("status_code") if isinstance(status, dict) else status
     code = code or attributes.get("otel.status_code")
@@ -145,7 +145,7 @@ def hex_id(value: Any) -> str:
     return text.removeprefix("0x")
 
 
-def read_resource(resource: Any) -> Attributes:
+def _resource(resource: Any) -> Attributes:
     return _attributes(resource.get("attributes", resource)) if isinstance(resource, dict) else {}
 
 
@@ -162,7 +162,7 @@ def _attributes(given: Any) -> Attributes:
     return {
         pair["key"]: value["stringValue"]
         if type(value) is dict and "stringValue" in value
-        else untagged(value)
+        else _untagged(value)
         for pair in given or ()
         if type(pair) is dict and (value := pair.get("value")) is not None
     }
@@ -178,7 +178,7 @@ def _flat(given: Attributes, prefix: str = "") -> Attributes:
     return flat
 
 
-def untagged(value: Any) -> Any:
+def _untagged(value: Any) -> Any:
     """OTLP's tagged value as a plain one."""
     if not isinstance(value, dict) or len(value) != 1:
         return value
@@ -186,10 +186,10 @@ def untagged(value: Any) -> Any:
     if tag in ("intValue", "int_value"):
         return int(inner)
     if tag in ("arrayValue", "array_value"):
-        return [untagged(item) for item in inner.get("values", ())]
+        return [_untagged(item) for item in inner.get("values", ())]
     if tag in ("kvlistValue", "kvlist_value"):
         return {
-            pair["key"]: None if pair.get("value") == {} else untagged(pair.get("value"))
+            pair["key"]: None if pair.get("value") == {} else _untagged(pair.get("value"))
             for pair in inner.get("values", ())
         }
     return inner if tag.endswith(("Value", "_value")) else value
