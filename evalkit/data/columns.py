@@ -19,7 +19,7 @@ from evalkit.data.messages.schema import MESSAGES, TOOL_CALLS
 # A MIXED column is stored as text.
 MIXED = pl.Object()
 # Beyond this, a float drops digits of a whole number.
-_EXACT_FLOAT = 2**53
+EXACT_FLOAT = 2**53
 _SIMPLE: dict[type, pl.DataType] = {str: pl.String(), bool: pl.Boolean(), float: pl.Float64()}
 _DEEPEST_TYPE = 12
 
@@ -39,7 +39,7 @@ def shape_of(values: Sequence[Any], depth: int = 0, listed: bool = False) -> pl.
     if kinds == {int}:
         return pl.Int64() if min(values) >= -(2**63) and max(values) < 2**63 else MIXED
     if depth == 0 and kinds <= {int, float, WrittenNumber}:
-        exact = all(abs(value) <= _EXACT_FLOAT for value in values if type(value) is int)
+        exact = all(abs(value) <= EXACT_FLOAT for value in values if type(value) is int)
         return pl.Float64() if exact else MIXED
     if len(kinds) > 1 or depth > _DEEPEST_TYPE:
         return MIXED
@@ -89,7 +89,7 @@ def common_shape(one: pl.DataType, other: pl.DataType, depth: int = 0) -> pl.Dat
 def has_long_numbers(column: pl.Series) -> bool:
     """Whether a column has numbers of which a float may not keep every digit."""
     return any(
-        isinstance(end, int | float) and abs(end) >= _EXACT_FLOAT for end in (column.min(), column.max())
+        isinstance(end, int | float) and abs(end) >= EXACT_FLOAT for end in (column.min(), column.max())
     )
 
 

@@ -6,14 +6,13 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import polars as pl
 
-from evalkit.data.columns import MIXED, column_of, common_shape, frame_of, has_long_numbers
+from evalkit.data.columns import EXACT_FLOAT, MIXED, column_of, common_shape, frame_of, has_long_numbers
 from evalkit.data.json_values import DECODER, from_json
 from evalkit.data.limits import TOO_DEEP
 from evalkit.data.readers.exports.recognition import Export, export_of, export_rows
@@ -21,12 +20,15 @@ from evalkit.data.readers.file_bytes import blocks, line_at, not_utf8
 from evalkit.data.readers.records import Shapes, as_record, check_width, is_too_deep, records_frame, shapes_of
 from evalkit.errors import DataError
 
+# A number that a float may round is left to the careful reader, until its column is known to hold such numbers.
+_SHORT = msgspec.Meta(gt=-EXACT_FLOAT, lt=EXACT_FLOAT)
+_LONG_INTEGER = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)] | None
 # Most cells of a mixed column are text.
 _SCALARS: dict[pl.DataType, Any] = {
     pl.String(): str | None,
     MIXED: str | None,
-    pl.Int64(): int | None,
-    pl.Float64(): float | None,
+    pl.Int64(): Annotated[int, _SHORT] | None,
+    pl.Float64(): Annotated[float, _SHORT] | None,
     pl.Boolean(): bool | None,
     pl.Null(): None,
 }
@@ -53,9 +55,14 @@ def stream_jsonl(path: Path, encoding: str | None) -> Iterator[pl.DataFrame]:
 
 
 @lru_cache(maxsize=8)
-def _row_decoder(columns: tuple[tuple[str, pl.DataType], ...]) -> "msgspec.json.Decoder[Any]":
+def _row_decoder(
+    columns: tuple[tuple[str, pl.DataType], ...], long_numbers: frozenset[str]
+) -> "msgspec.json.Decoder[Any]":
     """A decoder that refuses any other key or type. It is several times quicker than making a dict a row."""
-    fields = [(f"c{at}", _SCALARS[shape], None) for at, (_, shape) in enumerate(columns)]
+    fields = [
+        (f"c{at}", _LONG_INTEGER if name in long_numbers and shape == pl.Int64 else _SCALARS[shape], None)
+        for at, (name, shape) in enumerate(columns)
+    ]
     names = {f"c{at}": name for at, (name, _) in enumerate(columns)}
     return msgspec.json.Decoder(
         msgspec.defstruct("Row", fields, rename=names, forbid_unknown_fields=True, gc=False)
@@ -90,6 +97,8 @@ class _Reader:
 
     def completed(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The frame with empty columns for the keys that had no value until later in the file."""
+        if frame.schema == self._schema():
+            return frame
         columns = {
             name: frame[name]
             if name in frame and frame[name].count()
@@ -116,19 +125,16 @@ class _Reader:
     def _flat_frame(self, block: bytes) -> pl.DataFrame | None:
         """The block, if its rows hold only the keys and scalar types that are known already."""
         try:
-            rows = _row_decoder(tuple(self.shapes.items())).decode_lines(block)
-            columns = {
-                name: pl.Series(
-                    name,
-                    list(map(attrgetter(f"c{at}"), rows)),
-                    pl.String if shape in (MIXED, pl.Null) else shape,
-                )
-                for at, (name, shape) in enumerate(self.shapes.items())
-            }
-        except (msgspec.DecodeError, KeyError, ValueError, TypeError, OverflowError):
+            decoder = _row_decoder(tuple(self.shapes.items()), frozenset(self._long_numbers))
+            rows = list(map(msgspec.structs.astuple, decoder.decode_lines(block)))
+        except (msgspec.DecodeError, KeyError, ValueError, TypeError):
             return None
-        numbers = (c for c in columns.values() if c.dtype.is_numeric() and c.name not in self._long_numbers)
-        return None if any(map(has_long_numbers, numbers)) else frame_of(columns, len(rows))
+        return pl.DataFrame(rows, self._schema(), orient="row") if self.shapes else None
+
+    def _schema(self) -> Shapes:
+        return {
+            name: pl.String() if shape in (MIXED, pl.Null) else shape for name, shape in self.shapes.items()
+        }
 
     def _records(self, number: int, block: bytes) -> list[dict[str, Any]]:
         try:
