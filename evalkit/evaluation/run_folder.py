@@ -77,7 +77,7 @@ def is_simulation(info: RunInfo) -> bool:
 
 def is_recording(info: RunInfo) -> bool:
     """Whether the run scored answers that were in its data, and called no target."""
-    return info.target is None or info.target.endswith(" (recorded)")
+    return info.target is None or info.is_target_uncalled
 
 
 def _has_own_rows(info: RunInfo) -> bool:

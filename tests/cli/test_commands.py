@@ -11,16 +11,12 @@ from tests.support.judging import numbered, shown
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch, endpoint):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url)
-    monkeypatch.setenv("OPENAI_API_KEY", "test-key")
+def csv_files(folder):
     rows = numbered(20).with_columns(ground_truth="response")
     rows.write_csv("good.csv")
     rows.with_columns(
         response=pl.when(pl.int_range(20) < 4).then("response").otherwise(pl.lit("No"))
     ).write_csv("bad.csv")
-    return tmp_path
 
 
 def evalkit(line):

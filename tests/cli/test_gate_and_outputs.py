@@ -11,13 +11,6 @@ from tests.support.judging import numbered, verdicts
 NIGHTLY = "run nightly.yaml --baseline nightly --fail-on-regression"
 
 
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch, endpoint):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url)
-    monkeypatch.setenv("OPENAI_API_KEY", "test-key")
-
-
 def evalkit(line):
     return main(line.split())
 

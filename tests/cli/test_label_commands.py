@@ -1,16 +1,8 @@
 import polars as pl
-import pytest
 
 import evalkit as ek
 from evalkit.cli import main
 from tests.support.judging import asked, numbered, shown, verdicts
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch, endpoint):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url)
-    monkeypatch.setenv("OPENAI_API_KEY", "test-key")
 
 
 def evalkit(line):
