@@ -54,6 +54,8 @@ class Job:
     done: int = 0
     total: int = 0
     stage_started: float = field(default_factory=time.monotonic)
+    # In a run with a margin: how many rows the sample has in this round.
+    sampled: int = 0
     # Why the work is slow right now, in words, such as waiting for a rate limit.
     note: str = ""
     stopped: StopError | None = None

@@ -66,7 +66,7 @@ def labelled_rows(
     """Find the evaluator, in the run if it is there, and read its labels."""
     if isinstance(evaluator, Run):
         raise SettingError('The evaluator comes first and the run second, as in ("groundedness", run).')
-    found = _in_run(source, evaluator) or resolve(evaluator)
+    found = evaluator_in_run(source, evaluator) or resolve(evaluator)
     if not isinstance(found.method, Prompted):
         raise SettingError(
             f"{found.name} is computed without a judge. ek.agreement gives the threshold that suits your labels."
@@ -91,7 +91,8 @@ def judge_in_run(source: Any) -> Any:
     return read_model(source.info.spec.get("judge"))
 
 
-def _in_run(source: Any, name: Any) -> Evaluator | None:
+def evaluator_in_run(source: Any, name: Any) -> Evaluator | None:
+    """The evaluator with the settings that it has in the run, if `source` is a run that has it."""
     if not (isinstance(source, Run) and isinstance(name, str)):
         return None
     info = source.info

@@ -16,6 +16,10 @@ from evalkit.targets.fingerprint import fingerprint
 _TARGET = "(target)"
 
 
+class EditedCodeError(SettingError):
+    """A run would go on with other code than it began with."""
+
+
 def fingerprints(spec: Spec) -> dict[str, str]:
     """The hash of the code of each evaluator that is a function, and of the target."""
     functions = {each.name: each.method for each in spec.evaluators or ()}
@@ -55,7 +59,7 @@ def _redefined(name: str | None, old: Any) -> Any:
 
 
 def check_edits(spec: Spec, folder: RunFolder, record: Record, *, allowed: bool) -> tuple[str, ...]:
-    """The note for a run that goes on with edited code. Raises SettingError unless that is `allowed`.
+    """The note for a run that goes on with edited code. Raises unless that is `allowed`.
 
     Code that has produced nothing yet may change freely.
     """
@@ -70,7 +74,7 @@ def check_edits(spec: Spec, folder: RunFolder, record: Record, *, allowed: bool)
         return ()
     what = " and ".join(edited)
     if not allowed:
-        raise SettingError(
+        raise EditedCodeError(
             f"The code of {what} has changed since this run began, so resuming would mix two versions. Start a "
             "new run with ek.evaluate, or insist with run.resume(allow_edits=True) (--allow-edits), which the run "
             "then records."

@@ -17,7 +17,7 @@ _SCORES = pl.List(
     pl.Struct(
         {"evaluator": pl.String}
         | dict.fromkeys(("mean", "low", "high", "pass_rate", "pass_low", "pass_high"), pl.Float64)
-        | dict.fromkeys(("scored", "skipped", "errors"), pl.Int64)
+        | dict.fromkeys(("scored", "skipped", "errors", "not_sampled"), pl.Int64)
     )
 )
 _RUNS: dict[str, Any] = {

@@ -54,6 +54,7 @@ def rounds(run: Pipeline) -> Iterator[pl.Series | None]:
             # The check will say that there is none. This run may become the first baseline, so it gets its margin.
             gate = Gate()
     for taken in samples(order, max(first, _units_taken(run, order)), results, spec.margin, gate, baseline):
+        run.job.sampled = int(taken.sum())
         yield taken
         if run.job.stopped:
             return

@@ -142,7 +142,6 @@ def simulate_rows(
             conversations.append(
                 SimulatedConversation(f"{prefix}-{place}-{repeat}", scenario, repeat, item, turns)
             )
-    job.begin("Simulating conversations", len(conversations))
 
     runner, setup_rows = Conversations(target, session), target.setup_rows(scenarios)
 
@@ -156,7 +155,7 @@ def simulate_rows(
         job.advance()
 
     waiting = [place for place, each in enumerate(conversations) if not each.replay(session)]
-    job.advance(len(conversations) - len(waiting))
+    job.begin("Simulating conversations", len(waiting))
     session.run_each(waiting, work)
     return _rows(scenarios[[place // repeats for place in range(len(conversations))]], conversations, job)
 

@@ -142,7 +142,6 @@ def respond_rows(
     A row for which `withheld` has a text is not asked either, and gets that text as its error.
     """
     target.check_credentials()
-    job.begin(rows.progress_label(f"Asking {target.label}"), rows.height)
     stale, replaced = _stale_columns(rows, target), _earlier_bookkeeping(rows.table)
     given = _as_first_asked(rows, stale, replaced)
     items = target.row_prompt.items(given)
@@ -181,7 +180,7 @@ def _ask(
         except RowError as error:
             answers[place] = Answer(error=str(error))
     waiting = [place for place in questions if not session.kept(f"respond:{place}")]
-    job.advance(items.height - len(waiting))
+    job.begin(rows.progress_label(f"Asking {target.label}"), len(waiting))
 
     async def answer(place: int) -> None:
         question, key = questions[place], f"respond:{place}"

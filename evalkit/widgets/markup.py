@@ -25,7 +25,8 @@ _ICONS = {
 
 
 def styles() -> Markup:
-    own = files("evalkit.widgets").joinpath("wizard.css").read_text(encoding="utf-8")
+    sheets = (files("evalkit.widgets").joinpath(name) for name in ("wizard.css", "results.css"))
+    own = "".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
     return stylesheet() + Markup(f"<style>{own}</style>")
 
 

@@ -47,6 +47,17 @@ const views = {
     };
   },
 
+  shortcuts(model, el) {
+    // An input method leaves a read-only field alone. JupyterLab would take its keys for commands.
+    const input = labelledInput(model, el, { type: "text", readOnly: true });
+    input.dataset.lmSuppressShortcuts = "true";
+    input.onkeydown = (event) => {
+      if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+      const letter = /^([a-z])$/i.exec(event.key) ?? /^Key([A-Z])$/.exec(event.code);
+      if (letter) model.send({ text: letter[1].toLowerCase() });
+    };
+  },
+
   copy(model, el) {
     const made = button(model, el);
     made.onclick = async () => {

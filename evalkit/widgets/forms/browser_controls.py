@@ -48,6 +48,12 @@ def message_field(label: str, placeholder: str, enter: Callable[[str], Any]) -> 
     return _on_text(ui.make(_MessageField, "field full bare", **traits), enter)
 
 
+def shortcut_field(label: str, placeholder: str, press: Callable[[str], Any]) -> ui.Widget:
+    """A field that hands over each letter that is pressed in it, in lower case, whatever the input method."""
+    traits = {"view": "shortcuts", "description": label, "placeholder": placeholder}
+    return _on_text(ui.make(BrowserControl, "field shortcuts", **traits), press)
+
+
 def copy_button(text: str) -> ui.Widget:
     return ui.make(_CopyButton, view="copy", description="Copy", text=text)
 

@@ -47,6 +47,8 @@ class EvaluatorChoices:
     preset: Sequence[str] | None = None
     ticks: dict[str, bool] = field(default_factory=dict)
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # The evaluators of a run that is scored again, with the settings that they had there.
+    earlier: dict[str, ValueWithCode] = field(default_factory=dict)
 
     def use(self, preset: Sequence[str] | None) -> None:
         self.preset, self.ticks = preset, {}
@@ -66,6 +68,7 @@ class EvaluatorChoices:
     def catalogue(self, notebook: Notebook) -> dict[str, ValueWithCode]:
         """Each evaluator by name, with the user's settings."""
         found = {name: ValueWithCode(each, json.dumps(name)) for name, each in builtins().items()}
+        found |= self.earlier
         for name, rubric in saved_rubrics().items():
             found[name] = _written_out(rubric)
         found |= {each.name: ValueWithCode(each, name) for name, each in notebook.evaluators().items()}

@@ -46,6 +46,13 @@ def judge_panel(draft: Draft, changed: Action) -> Box:
 
 
 def evaluators_page(draft: Draft, changed: Action) -> list[Any]:
+    heading = markup.heading("What should be measured?", "Those that suit your data are ticked.")
+    picker, redraw = evaluator_picker(draft)
+    return [heading, judge_panel(draft, redraw), picker]
+
+
+def evaluator_picker(draft: Draft) -> tuple[Box, Action]:
+    """The evaluators by family, and a function that draws them again when the judge has changed."""
     family, listing, chosen = _FAMILIES[0], Box(), ui.html("")
 
     def recount() -> list[EvaluatorOption]:
@@ -78,14 +85,7 @@ def evaluators_page(draft: Draft, changed: Action) -> list[Any]:
     preset = "usual" if draft.criteria.preset is None else draft.criteria.preset
     presets = ui.control(w.Dropdown, "Preset", preset, use, "beside short", options=_PRESETS)
     draw()
-    heading = markup.heading("What should be measured?", "Those that suit your data are ticked.")
-    return [
-        heading,
-        judge_panel(draft, draw),
-        Box(tabs, presets, look="across spread ruled"),
-        listing,
-        chosen,
-    ]
+    return Box(Box(tabs, presets, look="across spread ruled"), listing, chosen), draw
 
 
 def _entry(draft: Draft, offer: EvaluatorOption, recount: Action, redraw: Action) -> Box:
