@@ -23,6 +23,7 @@ for name in [
     name for name in os.environ if name.startswith(("OPENAI_", "ANTHROPIC_", "AZURE_", "EVALKIT_JUDGE"))
 ]:
     del os.environ[name]
+os.environ["LANGUAGE"] = "en"
 
 # A job started in the background ignores interrupts, and some tests send one.
 signal.signal(signal.SIGINT, signal.default_int_handler)
