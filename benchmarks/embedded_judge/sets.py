@@ -3,7 +3,7 @@
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import polars as pl
 import yaml
 
 import evalkit as ek
+from evalkit.data.rows import Rows
 
 SAFETY = ("violence", "sexual", "self_harm", "hate_unfairness")
 FIELDS = ("query", "response", "context", "ground_truth", "messages", "tool_calls", "tool_definitions")
@@ -39,6 +40,17 @@ def labels(rows: pl.DataFrame) -> dict[str, str]:
     parted = {column: column.partition("_")[::2] for column in rows.columns}
     named = {_RENAMED.get(name, name): column for column, (by, name) in parted.items() if by in _LABELLERS}
     return {name: column for name, column in named.items() if name in known}
+
+
+def training_rows(
+    sets: Mapping[str, pl.DataFrame], weights: Mapping[str, float]
+) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """For each row of the weighted sets, its fields as the judge gets them, and its labels."""
+    for name, weight in weights.items():
+        rows = sets[name]
+        present = [field for field in FIELDS if field in rows.columns]
+        known = rows.select("fold", set=pl.lit(name), weight=float(weight), **labels(rows))
+        yield from zip(Rows(rows.select(present)).read(present).to_dicts(), known.to_dicts(), strict=True)
 
 
 def examples(name: str) -> Any:

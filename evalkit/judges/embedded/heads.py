@@ -18,8 +18,10 @@ from evalkit.local_models.entailment import infer
 
 Odds = NDArray[np.float64]
 
-FILE = Path(__file__).with_name("coefficients.json")
-HEADS: dict[str, dict[str, Any]] = json.loads(FILE.read_text(encoding="utf-8"))
+FOLDER = Path(__file__).with_name("coefficients")
+HEADS: dict[str, dict[str, Any]] = {
+    name: head for path in FOLDER.glob("*.json") for name, head in json.loads(path.read_bytes()).items()
+}
 
 
 class Features(NamedTuple):

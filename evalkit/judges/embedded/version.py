@@ -16,7 +16,7 @@ _REPORTING = ("agreement.py", "agreement.json", "version.py")
 @cache
 def version(package: Path = _PACKAGE) -> str:
     """A hash of the code, data and pinned models behind a verdict. Comments, docstrings and layout do not count."""
-    files = [*(package / "judges" / "embedded").iterdir(), *(package / "local_models").iterdir()]
+    files = [*(package / "judges" / "embedded").rglob("*"), *(package / "local_models").iterdir()]
     meanings = [_meaning(path) for path in sorted(files) if path.is_file() and path.name not in _REPORTING]
     return hashlib.sha256("".join(meanings).encode()).hexdigest()[:12]
 

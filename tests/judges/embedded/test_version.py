@@ -15,7 +15,7 @@ from evalkit.judges.embedded.version import version
         ("judges/embedded/units.yaml", "# For each", "# For every", False),
         ("judges/embedded/agreement.json", "news", "press", False),
         ("judges/embedded/evidence.py", "You said: ", "They said: ", True),
-        ("judges/embedded/coefficients.json", '"bias": ', '"bias": 1, "old": ', True),
+        ("judges/embedded/coefficients/correctness.json", '"bias": ', '"bias": 1, "old": ', True),
         (
             "local_models/entailment.py",
             "*premise, _SEPARATOR, *hypothesis",
