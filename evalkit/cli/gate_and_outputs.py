@@ -10,7 +10,6 @@ from typing import Any
 import evalkit as ek
 from evalkit.analysis.comparison import without_slices
 from evalkit.analysis.results import RunInfo
-from evalkit.analysis.shares import without_free_categories
 from evalkit.analysis.slices import require_values
 from evalkit.data.fields.aliases import is_text_field
 from evalkit.errors import NoTrafficError, SettingError
@@ -128,7 +127,7 @@ def show(
     verdict: GateResult | None = None,
 ) -> None:
     by = None if options.no_rows else options.by or stored_gate(run.info).by
-    print(describe(without_free_categories(run.results)) if options.no_rows else run)
+    print(describe(run.results, rows=not options.no_rows))
     if by:
         print(f"\n{printable(table(summary_rows(run.info, run.summary(by=by), by)))}")
     if baseline and {m.name for m in baseline.info.measures} & {m.name for m in run.info.measures}:

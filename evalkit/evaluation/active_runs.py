@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from evalkit.analysis.results import Results, RunInfo
+from evalkit.analysis.unmeasured import cause
 from evalkit.evaluation.lifecycle import NO_ROWS, NOTHING_APPLIES, OpenRun, execute
 from evalkit.evaluation.run_folder import RunFolder
 from evalkit.evaluation.spec import Spec
 from evalkit.jobs import Job, showing
-from evalkit.report import headline
 from evalkit.report.text import printable
 
 
@@ -64,14 +64,14 @@ def trouble(folder: RunFolder, info: RunInfo) -> str:
     """What went wrong in a run that has just ended, and what to do; nothing if all is well."""
     if info.status == "completed":
         return printable("\n".join(info.notes))
-    cause = headline.cause(Results(folder.rows(info), info))
+    why = cause(Results(folder.rows(info), info))
     outcome = "scored nothing" if info.status == "failed" else "is partial"
     advice = (
         ""
-        if cause in (NO_ROWS, NOTHING_APPLIES)
+        if why in (NO_ROWS, NOTHING_APPLIES)
         else f"\nTo finish it: run.resume(), or evalkit resume {info.id}"
     )
-    return printable(f"The run {outcome}. {cause}{advice}")
+    return printable(f"The run {outcome}. {why}{advice}")
 
 
 def live_spec(folder: RunFolder) -> Spec | None:

@@ -1,14 +1,12 @@
-"""A run in a few sentences. What was not measured comes first."""
+"""How the rows of a run fared, in a few sentences."""
 
 import polars as pl
 
 from evalkit.analysis.doubts import find_doubtful
 from evalkit.analysis.failure_causes import RETRIEVAL, failure_cause
-from evalkit.analysis.results import Results, RunInfo
+from evalkit.analysis.results import Results
 from evalkit.formatting import counted, listed, percent
 from evalkit.report.selection import OUTCOMES, row_outcome
-
-NOT_MEASURED = "Not measured:"
 
 
 def count_outcomes(results: Results, outcome: pl.Expr | None = None) -> dict[str, int]:
@@ -16,40 +14,6 @@ def count_outcomes(results: Results, outcome: pl.Expr | None = None) -> dict[str
     outcome = row_outcome(results.info.measures) if outcome is None else outcome
     found = dict(results.rows.group_by(outcome.alias("outcome")).len().collect().iter_rows())
     return {name: found.get(at, 0) for at, name in enumerate(OUTCOMES)}
-
-
-def cause(results: Results) -> str:
-    """Why a run is partial or failed. It may quote a row."""
-    info = results.info
-    if info.error or not info.measures:
-        return info.error or ""
-    reasons = pl.concat(
-        results.rows.filter(pl.col(status) == "error").select(reason=reason)
-        for _, _, reason, status in (measure.columns for measure in info.measures)
-    )
-    counts = reasons.group_by("reason").len().sort("len", "reason", descending=True).collect()
-    if counts.is_empty():
-        return ""
-    return f"Cells with an error: {counts['len'].sum():,}. The commonest: {(counts['reason'][0] or '')[:300]}"
-
-
-def not_measured(info: RunInfo, summary: pl.DataFrame) -> str:
-    """The target, the evaluators and the rows that the figures say nothing about, if there are any."""
-    by_gap: dict[str, list[str]] = {}
-    for row in summary.sort(pl.col("scored") / pl.col("rows"), maintain_order=True).iter_rows(named=True):
-        if gap := row["rows"] - row["scored"]:
-            where = f"on {gap:,} of {counted(row['rows'], 'row')}" if row["scored"] else "on any row"
-            by_gap.setdefault(where, []).append(row["evaluator"])
-    gaps = ["the target, which was not called"] * info.is_target_uncalled
-    gaps += [f"{listed(names)} {where}" for where, names in by_gap.items()]
-    if untaken := max(summary["not_sampled"], default=0):
-        gaps.append(f"{counted(untaken, 'row')} not sampled")
-    if info.left_out:
-        names = list(info.left_out)
-        gaps.append(
-            f"{listed(names) if len(names) < 4 else counted(len(names), 'evaluator')}, which did not run"
-        )
-    return f"{NOT_MEASURED} {'; '.join(gaps)}." if gaps else ""
 
 
 def outcome(results: Results, summary: pl.DataFrame, counts: dict[str, int]) -> str:

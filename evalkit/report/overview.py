@@ -10,10 +10,11 @@ from markupsafe import Markup
 from evalkit.analysis.comparison import compare, slice_columns
 from evalkit.analysis.results import Results, RunInfo
 from evalkit.analysis.summaries import summary
+from evalkit.analysis.unmeasured import cause, not_measured
 from evalkit.criteria.evaluator import Measure
 from evalkit.formatting import counted, dollars, duration, listed, moment
 from evalkit.jobs import Usage
-from evalkit.report.headline import cause, count_outcomes, not_measured, outcome
+from evalkit.report.headline import count_outcomes, outcome
 from evalkit.report.rendering import macros
 from evalkit.report.selection import outcome_of
 from evalkit.report.text import comparison_notes, least_p_value

@@ -8,20 +8,22 @@ import polars as pl
 
 from evalkit.analysis.comparison import slice_columns
 from evalkit.analysis.results import CODE, Results, RunInfo
-from evalkit.analysis.shares import describe_shares
+from evalkit.analysis.shares import describe_shares, without_free_categories
 from evalkit.analysis.summaries import summary
+from evalkit.analysis.unmeasured import cause, not_measured
 from evalkit.formatting import MISSING, counted, decimal, dollars, listed, p_value, percent, signed
-from evalkit.report.headline import count_outcomes, not_measured, outcome
+from evalkit.report.headline import count_outcomes, outcome
 
 
-def describe(results: Results) -> str:
-    """What was evaluated and what was not, and each evaluator's figures beside their intervals and counts."""
+def describe(results: Results, rows: bool = True) -> str:
+    """What was evaluated and what was not, and each evaluator's figures. Without `rows`, no cell is quoted."""
+    results = results if rows else without_free_categories(results)
     info, figures = results.info, summary(results)
     target = f", answered by {info.target}" if info.target else ""
     tags = "".join(f", {tag}={value}" for tag, value in info.tags.items())
     lines = [
         f"Run {info.id} ({info.name}{tags}): {info.status.replace('_', ' ')}",
-        *filter(None, [info.error]),
+        *filter(None, [cause(results) if rows and figures["errors"].sum() else info.error]),
         f"{counted(info.rows, info.row_name)} from {info.data_name}{target}",
         f"{not_measured(info, figures)} {outcome(results, figures, count_outcomes(results))}".strip(),
         f"\n{table(summary_rows(info, figures))}\n",

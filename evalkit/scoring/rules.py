@@ -1,5 +1,6 @@
 """The cells that need no judge: rows that an evaluator does not apply to, empty answers and failed targets."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,6 +14,9 @@ from evalkit.data.messages.schema import Scope
 # Fields that the agent produces. An empty answer is scored before these are checked, so that it is not skipped.
 _AGENT_FIELDS = {"response", "context", "tool_calls", "tool_definitions"}
 _OPEN_CALL = "The turn ends in a tool call that has no result"
+_REASONS = re.compile(
+    rf"(The row has no [\w ]+|The response( of a turn)? is empty|The assistant said nothing|{_OPEN_CALL}[\w, ]+)\."
+)
 
 
 class _Rule(NamedTuple):
@@ -38,6 +42,11 @@ def ruled_cell(evaluator: Evaluator, schema: pl.Schema, scope: Scope) -> pl.Expr
         for rule in _rules(evaluator, schema, scope)
     ]
     return pl.coalesce(cells)
+
+
+def is_ruled(reason: str) -> bool:
+    """Whether a scored or skipped cell's reason is a rule's, and not a judge's or a user's."""
+    return bool(_REASONS.fullmatch(reason))
 
 
 def has(name: str, schema: pl.Schema) -> pl.Expr:

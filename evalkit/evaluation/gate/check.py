@@ -9,12 +9,12 @@ from evalkit.analysis.flips import flip_table
 from evalkit.analysis.pairing import Pair, pair
 from evalkit.analysis.results import LAST_TURN, Results
 from evalkit.analysis.summaries import summary
+from evalkit.analysis.unmeasured import NOT_MEASURED, not_measured
 from evalkit.evaluation.gate.baseline_checks import BaselineChecks, drift_check, missing_evaluators
 from evalkit.evaluation.gate.floors import floor_checks, floor_notes, run_checks
 from evalkit.evaluation.gate.requirements import Gate
 from evalkit.evaluation.gate.result import GateResult
 from evalkit.formatting import counted
-from evalkit.report.headline import NOT_MEASURED, not_measured
 from evalkit.report.text import comparison_notes
 
 # How many broken rows a verdict keeps for each evaluator. `flipped` lists them all.

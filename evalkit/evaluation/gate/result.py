@@ -13,8 +13,8 @@ import polars as pl
 from evalkit.analysis.comparison import without_slices
 from evalkit.analysis.results import RunInfo
 from evalkit.analysis.slices import unnamed
+from evalkit.analysis.unmeasured import NOT_MEASURED
 from evalkit.formatting import counted
-from evalkit.report.headline import NOT_MEASURED
 from evalkit.report.text import comparison_rows, printable, summary_rows
 
 # The subject of a check that is about no one evaluator.

@@ -8,11 +8,11 @@ import ipywidgets as w
 import polars as pl
 from markupsafe import Markup
 
+from evalkit.analysis.unmeasured import cause
 from evalkit.errors import SettingError, WorkspaceError
 from evalkit.evaluation import history
 from evalkit.evaluation.run import Run
 from evalkit.formatting import counted, decimal, listed, moment, percent, words
-from evalkit.report.headline import cause
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.save_form import save_form
 from evalkit.widgets.results.comparison_page import comparison_page
