@@ -90,7 +90,11 @@ def _marked(line: int, function: str, arguments: list[object]) -> Iterator[_Foun
 
 
 def _in_yaml(source: str, name: str) -> Iterator[_Found]:
-    """The descriptions of the built-in rubrics."""
+    """The descriptions of the built-in rubrics, and the wizard's wordings of advice."""
+    texts = []
     if name.startswith("criteria/rubrics/"):
-        for template in sentence_templates(with_values(yaml.safe_load(source)["description"])):
-            yield _Found(1, template, LIBRARY)
+        texts = [yaml.safe_load(source)["description"]]
+    elif name == "widgets/advice.yaml":
+        texts = list(yaml.safe_load(source).values())
+    for text in texts:
+        yield from (_Found(1, template, LIBRARY) for template in sentence_templates(with_values(text)))
