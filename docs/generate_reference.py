@@ -24,7 +24,7 @@ HEAD = """# Reference
 TOPICS = {
     "Evaluating": "evaluate score estimate Spec EvalkitError",
     "Runs": "Run runs open_run save_run clear_cache",
-    "Data": "load sample sample_path map_fields split_turns inline_media File Dataset save_dataset datasets",
+    "Data": "load sample sample_path map_fields split_turns inline_media File Dataset Subset save_dataset datasets",
     "Traces": "load_traces Traces AppInsights",
     "Models and targets": "Model respond Target Agent HostedAgent FoundryAgent",
     "Generated data": "simulate Simulation synthesize Synthetic",

@@ -34,6 +34,7 @@ from .evaluation.save_run import save_run as save_run
 from .evaluation.sources import Dataset as Dataset
 from .evaluation.sources import File as File
 from .evaluation.sources import Simulation as Simulation
+from .evaluation.sources import Subset as Subset
 from .evaluation.sources import Synthetic as Synthetic
 from .evaluation.sources import Traces as Traces
 from .evaluation.sources import save_dataset as save_dataset

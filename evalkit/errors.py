@@ -16,6 +16,10 @@ class NoTrafficError(DataError):
     """A source has traces, but none in the window of time that was asked for."""
 
 
+class NoSpansError(DataError):
+    """What was read as traces holds no spans."""
+
+
 class MappingError(EvalkitError):
     """A field has no column, or more than one."""
 

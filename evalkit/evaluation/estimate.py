@@ -94,8 +94,12 @@ class Estimate:
 @options_of(evaluate)
 def estimate(**options: Any) -> Estimate:
     """The requests, tokens and price that `evaluate` would use with the same arguments, net of the cache."""
-    spec = as_spec(**options | {"wait": None, "progress": None})
-    first, tables = peek(spec)
+    return estimate_spec(as_spec(**options | {"wait": None, "progress": None}))
+
+
+def estimate_spec(spec: Spec, read: Iterable[pl.DataFrame] | None = None, every: int = 1) -> Estimate:
+    """`read` is as for `peek`. With `every`, a random one in so many rows is counted, and the usage scaled up."""
+    first, tables = peek(spec, read)
     runs, found, source, start = plan_runs(spec, first), Estimate(), rows_source(spec.data), 0
     if isinstance(source, Synthetic):
         tables = iter(
@@ -108,25 +112,41 @@ def estimate(**options: Any) -> Estimate:
                 )
             ]
         )
-    writing, identities = dict(found.usage), []
+    writing, identities, counted = dict(found.usage), [], 0
     with closing(Cache(workspace(), enabled=spec.cache)) as verdicts:
         for table in tables:
+            part = table.sample(-(-table.height // every), seed=0) if every > 1 else table
             for run in runs:
-                rows = run.rows(table, start)
+                rows = run.rows(part, start)
                 if isinstance(spec.data, Simulation):
-                    fields = _simulated(run, spec.data, table.height, found)
+                    fields = _simulated(run, spec.data, part.height, found)
                 elif run.answers == "respond":
                     fields = _answered(run, rows.read(rows.fields.available, unanswered=True), found)
                 else:
                     fields = fields_to_score(rows, run.scoring)
                 _judge(run, fields, verdicts, found)
             if spec.margin:
-                identities.append(run.identify(rows))
+                identities.append(run.identify(rows if part is table else run.rows(table, start)))
             found.rows, start = found.rows + fields.height, start + table.height
+            counted += part.height
     found.too_long = sorted(set(found.too_long))
+    if counted < start:
+        _scale(found, start / counted, writing)
+        found.rows, found.cached_cells = (
+            round(n * start / counted) for n in (found.rows, found.cached_cells)
+        )
+        found.assumptions.insert(0, f"Scaled up from a random {counted:,} rows.")
     if spec.margin and identities:
         _sample(found, spec, units([pl.concat(identities).lazy()])[0]["unit"].n_unique(), writing)
     return found
+
+
+def _scale(found: Estimate, times: float, fixed: Collection[Role]) -> None:
+    for role, used in found.usage.items():
+        if role not in fixed:
+            counts = (used.requests, used.input_tokens, used.output_tokens)
+            requests, read, written = (round(count * times) for count in counts)
+            found.usage[role] = Usage(requests, read, written, cost=used.cost and used.cost * times)
 
 
 def _sample(found: Estimate, spec: Spec, total: int, fixed: Collection[Role]) -> None:
@@ -136,11 +156,7 @@ def _sample(found: Estimate, spec: Spec, total: int, fixed: Collection[Role]) ->
     if share == 1:
         found.assume(f"The data is so small that margin={spec.margin:g} may need every row.")
         return
-    for role, used in found.usage.items():
-        if role not in fixed:
-            counts = (used.requests, used.input_tokens, used.output_tokens)
-            requests, read, written = (round(count * share) for count in counts)
-            found.usage[role] = Usage(requests, read, written, cost=used.cost and used.cost * share)
+    _scale(found, share, fixed)
     price = "" if whole.cost is None else f" and about {dollars(whole.cost)}"
     found.assumptions.insert(
         0,

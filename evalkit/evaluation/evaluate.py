@@ -52,9 +52,9 @@ def evaluate(
     and `run.resume()` finishes it. Options that are not listed below are those of `score`.
 
     Args:
-        data: A file, a frame, `Dataset`, `Traces`, `Synthetic` or `Simulation`. A `Spec` or its file, whose
-            settings the other arguments override. Or a `Run`, whose answers are scored again with no call to
-            its target.
+        data: A file, a frame, `Dataset`, `Subset`, `Traces`, `Synthetic` or `Simulation`. A `Spec` or its file,
+            whose settings the other arguments override. Or a `Run`, whose answers are scored again with no call
+            to its target.
         target: A model, agent or function that answers the rows first, or a list of them.
         prompt: What a target is sent for each row, as in `Target`.
         instructions: A system prompt that replaces a target's own.

@@ -18,6 +18,7 @@ import polars as pl
 from evalkit.data.column_origins import NOT_SAMPLED_REASON, TargetRecord
 from evalkit.data.frames import displaced, original_name
 from evalkit.data.identity import IDENTITY, INPUTS, identify
+from evalkit.data.messages.schema import Scope
 from evalkit.data.rows import Rows
 from evalkit.data.split_turns import split_turns
 from evalkit.errors import StopError
@@ -68,14 +69,8 @@ class Pipeline:
         if plan.answers == "simulate":
             return
         rows, unanswered = plan.rows(table, start), plan.answers == "respond"
-        fields = rows.read([*SHOWN, *INPUTS, *plan.scoring.read], scope, unanswered=unanswered)
-        identity = plan.identify(rows)
-        if unanswered:
-            fields = fields.drop("response", "messages", "tool_calls", strict=False)
-        elif scope == "conversation":
-            # The last turn's query and response would only confuse.
-            fields = fields.drop(set(fields.columns) - {"messages", *rows.fields.sources})
-        self._store(number, _showing(rows, fields), identity)
+        rows.read([*SHOWN, *INPUTS, *plan.scoring.read], scope, unanswered=unanswered)
+        self._store(number, as_stored(rows, scope, unanswered=unanswered), plan.identify(rows))
         self._loaded = self._loaded | {number: rows} if number < _BATCHES_KEPT else {}
 
     def withdraw(self, version: str, cache: Cache) -> None:
@@ -264,6 +259,17 @@ def _clear_of_scores(rows: Rows, scoring: Plan) -> Rows:
     table, clashing = rows.table, [name for name in rows.added if name in scores]
     kept = pl.DataFrame(table[name].alias(original_name(name, table.columns)) for name in clashing)
     return rows.with_columns(kept, without=clashing)
+
+
+def as_stored(rows: Rows, scope: Scope, *, unanswered: bool) -> Rows:
+    """The rows as a run has them before any call."""
+    fields = rows.read(SHOWN, scope, unanswered=unanswered)
+    if unanswered:
+        fields = fields.drop("response", "messages", "tool_calls", strict=False)
+    elif scope == "conversation":
+        # The last turn's query and response would only confuse.
+        fields = fields.drop(set(fields.columns) - {"messages", *rows.fields.sources})
+    return _showing(rows, fields)
 
 
 def _showing(rows: Rows, fields: pl.DataFrame) -> Rows:

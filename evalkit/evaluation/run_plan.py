@@ -1,19 +1,19 @@
 """From a spec to a plan for each run. Whatever can be checked before a call is checked here."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 
 from evalkit.criteria.evaluator import Evaluator
 from evalkit.data.identity import IDENTITY, INPUTS, identify
 from evalkit.data.join_turns import join_turns, may_need_joining
-from evalkit.data.messages.schema import MESSAGES, TOOL_DEFINITIONS
+from evalkit.data.messages.schema import MESSAGES, TOOL_DEFINITIONS, Scope
 from evalkit.data.rows import Rows
 from evalkit.errors import SettingError
-from evalkit.evaluation.sources import Simulation, Synthetic, Traces, batches, rows_source
+from evalkit.evaluation.sources import Simulation, Subset, Synthetic, Traces, batches, rows_source
 from evalkit.evaluation.spec import Spec
 from evalkit.judges.choice import make_judge, named_judge
 from evalkit.scoring.plan import Plan, custom_fields, make_plan
@@ -63,23 +63,51 @@ class RunPlan:
         return identify(rows.table, fields, scope, self.spec.key, inputs)
 
 
-def peek(spec: Spec) -> tuple[pl.DataFrame, Iterator[pl.DataFrame]]:
-    """The first batch of rows, and all batches. Rows that are still to be written are an empty frame."""
+def peek(
+    spec: Spec, read: Iterable[pl.DataFrame] | None = None
+) -> tuple[pl.DataFrame, Iterator[pl.DataFrame]]:
+    """The first batch of rows, and all batches. Rows that are still to be written are an empty frame.
+
+    `read` are the batches of the source, or of a subset's whole table, if the caller has them already.
+    """
     source = rows_source(spec.data)
     if isinstance(source, Synthetic):
-        texts = ["scenario"] if isinstance(spec.data, Simulation) else ["query"]
-        texts += ["context", "ground_truth"] if source.files else []
-        return pl.DataFrame(schema=dict.fromkeys(texts, pl.String)), iter(())
-    rest = batches(source, spec.scope)
-    first = next(rest)
+        return unwritten_rows(isinstance(spec.data, Simulation), bool(source.files)), iter(())
+    whole = source.data if isinstance(source, Subset) else source
+    rest = batches(whole, spec.scope) if read is None else iter(read)
     extra = [*custom_fields(spec.evaluators or ()), *(name for each in spec.target for name in each.inputs)]
-    if source is spec.data and may_need_joining(Rows(first, spec.mapping, extra), spec.scope):
-        # The turns of one conversation may lie anywhere in the data.
-        later = list(rest)
-        joined = join_turns(Rows(pl.concat([first, *later], how="diagonal_relaxed"), spec.mapping, extra))
-        rest = chain([first], later) if joined is None else batches(joined)
-        first = next(rest)
+    if source is spec.data:
+        rest = with_turns_joined(rest, spec.mapping, extra, spec.scope)
+    if isinstance(source, Subset):
+        rest = source.taken_from(rest)
+    first = next(rest)
     return first, chain([first], rest)
+
+
+def with_turns_joined(
+    tables: Iterator[pl.DataFrame], mapping: Mapping[str, Any], extra: Collection[str], scope: Scope | None
+) -> Iterator[pl.DataFrame]:
+    """The batches, with one row a conversation if their rows are parts of conversations."""
+    first = next(tables)
+    if not may_need_joining(Rows(first, mapping, extra), scope):
+        return chain([first], tables)
+    # The turns of one conversation may lie anywhere in the data.
+    every = [first, *tables]
+    joined = join_turns(Rows(pl.concat(every, how="diagonal_relaxed"), mapping, extra))
+    return iter(every) if joined is None else batches(joined)
+
+
+def unwritten_rows(are_scenarios: bool, from_files: bool) -> pl.DataFrame:
+    """An empty frame with the columns that a model will write."""
+    texts = ["scenario" if are_scenarios else "query", *(["context", "ground_truth"] if from_files else [])]
+    return pl.DataFrame(schema=dict.fromkeys(texts, pl.String))
+
+
+def unsimulated_rows(scenarios: pl.DataFrame) -> pl.DataFrame:
+    """An empty frame with the columns that evaluators will see: those of conversations, not only scenarios."""
+    return scenarios.clear().with_columns(
+        messages=pl.lit([], MESSAGES), tool_definitions=pl.lit([], TOOL_DEFINITIONS)
+    )
 
 
 def plan_runs(spec: Spec, first_batch: pl.DataFrame, *, recorded: bool = False) -> list[RunPlan]:
@@ -110,10 +138,7 @@ def _plan_run(spec: Spec, first_table: pl.DataFrame, recorded: bool) -> RunPlan:
     if isinstance(spec.data, Simulation):
         answers = "simulate"
         check_simulation(table, spec.target[0], repeats=spec.data.repeats, max_turns=spec.data.max_turns)
-        # The evaluators will see conversations, not scenarios.
-        table = table.clear().with_columns(
-            messages=pl.lit([], MESSAGES), tool_definitions=pl.lit([], TOOL_DEFINITIONS)
-        )
+        table = unsimulated_rows(table)
         scope = scope or "conversation"
     rows = Rows(table, spec.mapping, [*custom_fields(evaluators), *inputs])
     # Only a script of the user's turns lets a target take part in a whole conversation.

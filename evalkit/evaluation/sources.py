@@ -1,7 +1,7 @@
 """Where an evaluation's rows come from: a file, a frame, a dataset, traces, or a model that writes them."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -14,10 +14,12 @@ from evalkit.data.frames import to_polars
 from evalkit.data.identity import IDENTITY
 from evalkit.data.messages.schema import Scope
 from evalkit.data.readers.load import load, read_batches
+from evalkit.data.subsets import chosen_positions
 from evalkit.data.traces import load_traces, resolve_range
 from evalkit.errors import SettingError
 from evalkit.models.model import Model, as_model
 from evalkit.scoring.dask import is_dask
+from evalkit.settings import validated
 from evalkit.store import datasets
 from evalkit.store.workspace import workspace
 
@@ -85,6 +87,41 @@ class Traces:
 
 
 @dataclass(frozen=True)
+class Subset:
+    """The rows of a table that meet every condition. Turns that are joined into conversations are joined first.
+
+    Args:
+        data: A file, a frame or a `Dataset`.
+        agent: A value of the column `agent`.
+        since: The earliest value of the column `time`, written as for `load_traces`. `until` is the latest.
+        rows: Positions in the table, counted from 0.
+        sample: How many of the remaining rows to keep. The same table always gives the same sample.
+    """
+
+    data: Any
+    _: KW_ONLY
+    agent: str | None = None
+    since: str | datetime | None = None
+    until: str | datetime | None = None
+    rows: Sequence[int] | None = None
+    sample: int | None = None
+
+    def __post_init__(self) -> None:
+        vars(self).update(data=as_source(self.data), rows=validated(self.rows, list[int] | None, "rows"))
+        if isinstance(self.data, Subset | Traces | Synthetic | Simulation):
+            raise SettingError("A subset is taken of a file, a frame or a Dataset.")
+        if validated(self.sample, int | None, "sample", strict=True) is not None and (self.sample or 0) < 1:
+            raise SettingError(f"sample is a number of rows, 1 or more, not {self.sample!r}.")
+
+    def positions(self, table: pl.DataFrame) -> list[int]:
+        return chosen_positions(table, **{k: v for k, v in vars(self).items() if k != "data"})
+
+    def taken_from(self, tables: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        table = pl.concat(tables, how="diagonal_relaxed")
+        return batches(table[self.positions(table)])
+
+
+@dataclass(frozen=True)
 class Synthetic:
     """Rows that a model writes. The arguments are those of `synthesize`. In a `Simulation` they are scenarios."""
 
@@ -130,14 +167,14 @@ class DaskFrame:
 
 
 InMemory = pl.DataFrame | pl.LazyFrame | DaskFrame
-Existing = Path | File | Dataset | Traces | InMemory
+Existing = Path | File | Dataset | Traces | Subset | InMemory
 Source = Existing | Synthetic | Simulation
 
 
 def as_source(data: Any) -> Source:
     if isinstance(data, str | os.PathLike):
         return Path(data).expanduser().absolute()
-    if isinstance(data, File | Dataset | Traces | Synthetic | Simulation | pl.LazyFrame | DaskFrame):
+    if isinstance(data, File | Dataset | Traces | Subset | Synthetic | Simulation | pl.LazyFrame | DaskFrame):
         return data
     if is_dask(data):
         return DaskFrame(data)
@@ -161,7 +198,10 @@ def name_of(source: Source) -> str:
         case Dataset(name):
             return name
         case Traces(origin):
-            return Path(origin).name if isinstance(origin, str | Path) else "traces"
+            return name_of(as_source(origin)) if isinstance(origin, str | Path | File) else "traces"
+        case Subset(whole):
+            # Under the same name, it would become the newest version of the whole.
+            return f"{Path(name_of(whole)).stem} (subset)"
         case Synthetic():
             return "synthetic"
     return "frame"
@@ -176,7 +216,10 @@ def batches(source: Existing, scope: Scope | None = None) -> Iterator[pl.DataFra
     elif isinstance(source, Dataset):
         yield from map(read_part, source.parts())
     elif isinstance(source, Traces):
-        yield from batches(load_traces(**vars(source), scope=scope or "turn"))
+        spans = load(**vars(source.source)) if isinstance(source.source, File) else source.source
+        yield from batches(load_traces(**vars(source) | {"source": spans}, scope=scope or "turn"))
+    elif isinstance(source, Subset):
+        yield from source.taken_from(batches(source.data))
     elif isinstance(source, DaskFrame):
         # Persisting computes all partitions side by side, and once. Here they are held one at a time.
         for partition in source.frame.persist().partitions:
@@ -202,7 +245,7 @@ def pinned(source: Source, version: datasets.Version) -> Source:
     """The source as a run stores it: a frame or a dataset's name becomes the version that was frozen."""
     if isinstance(source, Simulation):
         return replace(source, scenarios=pinned(source.scenarios, version))
-    unnamed = isinstance(source, InMemory | Dataset)
+    unnamed = isinstance(source.data if isinstance(source, Subset) else source, InMemory | Dataset)
     return Dataset(version.name, version.version) if unnamed else source
 
 

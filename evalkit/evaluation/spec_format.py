@@ -17,7 +17,16 @@ from evalkit.criteria.function_names import find_function, find_object
 from evalkit.criteria.serialization import read_model as read_model
 from evalkit.data.traces import AppInsights
 from evalkit.errors import SettingError
-from evalkit.evaluation.sources import Dataset, File, InMemory, Simulation, Synthetic, Traces, save_dataset
+from evalkit.evaluation.sources import (
+    Dataset,
+    File,
+    InMemory,
+    Simulation,
+    Subset,
+    Synthetic,
+    Traces,
+    save_dataset,
+)
 from evalkit.models.cache_identity import stored_identity
 from evalkit.settings import as_list, from_settings
 from evalkit.targets.agent import Agent
@@ -29,6 +38,7 @@ _SOURCES: dict[str, Any] = {
     "file": File,
     "dataset": Dataset,
     "traces": Traces,
+    "subset": Subset,
     "synthetic": Synthetic,
     "simulation": Simulation,
 }
@@ -115,6 +125,7 @@ def read_source(written: Any, folder: Path) -> Any:
         user=partial(read_model, folder=folder),
         path=partial(read_path, folder=folder),
         scenarios=partial(read_source, folder=folder),
+        data=partial(read_source, folder=folder),
         files=lambda files: [read_path(file, folder) for file in as_list(files)],
         source=partial(_read_trace_source, folder=folder),
     )
@@ -143,11 +154,13 @@ def _deciding(written: Any) -> Any:
 def _named_trace_source(source: Any) -> Any:
     """Paths and workspaces. Spans in memory hold users' text, which a spec must not."""
     entries = source if isinstance(source, list | tuple) else [source]
-    is_named = all(isinstance(entry, str | Path | AppInsights) for entry in entries)
+    is_named = all(isinstance(entry, str | Path | File | AppInsights) for entry in entries)
     return _read_trace_source(source, Path.cwd()) if is_named else "<spans in memory>"
 
 
 def _read_trace_source(source: Any, folder: Path) -> Any:
+    if isinstance(source, Mapping) and "file" in source:
+        return read_source(source, folder)
     if isinstance(source, Mapping):
         if "credential" in source:
             raise SettingError(

@@ -40,15 +40,24 @@ class FieldMap:
     # The first rows, for the hints of errors.
     sample: pl.DataFrame = field(default_factory=pl.DataFrame, compare=False, repr=False)
 
+    def has(self, need: str) -> bool:
+        """Whether the field, or one of alternatives such as "context|tool_calls", is there beyond doubt."""
+        found = self._first(need)
+        return found is not None and found not in self.ambiguous
+
+    def _first(self, need: str) -> str | None:
+        known = {*self.available, *self.ambiguous}
+        known |= {"messages"} if {"query", "response"} <= self.available else set()
+        return next((name for name in need.split("|") if name in known), None)
+
     def require(self, need: str, by: str) -> None:
-        """Raises MappingError unless the field, or one of alternatives such as "context|tool_calls", is there."""
+        """Raises MappingError unless it `has` the field."""
+        if self.has(need):
+            return
+        if name := self._first(need):
+            question = choice_question(name, self.ambiguous[name])
+            raise MappingError(f"{by} needs the field {name!r}, and {question}")
         options = need.split("|")
-        for name in options:
-            if name in self.ambiguous:
-                question = choice_question(name, self.ambiguous[name])
-                raise MappingError(f"{by} needs the field {name!r}, and {question}")
-            if name in self.available or (name == "messages" and {"query", "response"} <= self.available):
-                return
         wanted = " or ".join(map(repr, options))
         raise MappingError(
             f"{by} needs the field {wanted}. The data has: {listing(self.columns) or 'no columns'}.\n"

@@ -21,7 +21,7 @@ from evalkit.data.traces.times import When, resolve_range, shown, to_datetime
 from evalkit.data.traces.turns.assembly import TraceExport, assemble
 from evalkit.data.traces.turns.conversation_rows import conversation_frame, group_turns, turn_frame
 from evalkit.data.traces.turns.traced_turn import TracedTurn
-from evalkit.errors import DataError, NoTrafficError, SettingError, did_you_mean
+from evalkit.errors import DataError, NoSpansError, NoTrafficError, SettingError, did_you_mean
 
 _SWITCH_ON = """To record message content, set this where the agent runs, then run it again:
   OpenTelemetry: OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY
@@ -119,7 +119,7 @@ def _rows(source: Any, scope: Scope, wanted: TurnFilter, sample: int | None, see
 
 def _turns(export: TraceExport, agent: str | None, name: str) -> list[TracedTurn]:
     if not export.spans:
-        raise DataError(
+        raise NoSpansError(
             f"{name} holds no spans. Traces are read from OTLP JSON, lists of spans, Langfuse, LangSmith, "
             "MLflow, and exports of "
             "Application Insights that keep operation_Id, id, operation_ParentId, timestamp, duration and "
