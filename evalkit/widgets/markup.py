@@ -9,6 +9,7 @@ from markupsafe import Markup
 from evalkit.analysis.results import RunInfo
 from evalkit.errors import EvalkitError
 from evalkit.report.rendering import macros, stylesheet
+from evalkit.translation import translated
 from evalkit.widgets.advice import for_forms
 
 _ICONS = {
@@ -28,6 +29,11 @@ def styles() -> Markup:
     sheets = (files("evalkit.widgets").joinpath(name) for name in ("wizard.css", "results.css"))
     own = "".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
     return stylesheet() + Markup(f"<style>{own}</style>")
+
+
+def advice(text: str) -> str:
+    """Text that the library wrote, in the wizard's terms and language."""
+    return translated(for_forms(text))
 
 
 def icon(key: Any) -> str:
@@ -56,7 +62,7 @@ def blank(text: str) -> Markup:
 
 
 def notice(text: str) -> Markup:
-    return Markup('<p class="ek-notice">{}</p>').format(for_forms(text))
+    return Markup('<p class="ek-notice">{}</p>').format(advice(text))
 
 
 def success(text: str) -> Markup:
@@ -69,7 +75,7 @@ def busy(text: str) -> Markup:
 
 def error(cause: BaseException | str) -> Markup:
     said = str(cause) if isinstance(cause, EvalkitError | str) else f"{type(cause).__name__}: {cause}"
-    return Markup('<p class="ek-problem" role="alert">{}</p>').format(for_forms(said))
+    return Markup('<p class="ek-problem" role="alert">{}</p>').format(advice(said))
 
 
 def code(text: str) -> Markup:

@@ -1,19 +1,25 @@
-"""The controls that pages are built from. They show errors in place and run slow work on a thread."""
+"""The controls that pages are built from. They show errors in place and run slow work on a thread.
+
+A widget's callbacks and threads speak the language in which it was made.
+"""
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, MutableMapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
 from functools import partial
 from typing import Any, TypeVar
 
 import ipywidgets as w
 from markupsafe import Markup
 
+from evalkit.translation import current_language, speaking, tr
 from evalkit.widgets import markup
 
 T = TypeVar("T")
 Widget = Any
 Action = Callable[[], Any]
+# Where a control keeps its state, so that it has it again when its page is drawn in another language.
+Kept = tuple[dict[str, Any], str]
 
 # Callbacks and worker threads both change the page.
 _DRAWING = threading.RLock()
@@ -34,7 +40,9 @@ def _plain(kind: Any, look: str) -> dict[str, Any]:
 
 
 def make(kind: Any, look: str = "", **traits: Any) -> Widget:
-    return kind(**_plain(kind, look), **traits)
+    made = kind(**_plain(kind, look), **traits)
+    made.language = current_language()
+    return made
 
 
 def html(content: str, look: str = "") -> Widget:
@@ -44,7 +52,7 @@ def html(content: str, look: str = "") -> Widget:
 
 def guarded(widget: Widget, action: Action) -> None:
     """Run a widget's callback. An exception is shown in the nearest enclosing box that has an alert."""
-    with _DRAWING:
+    with _DRAWING, speaking(widget.language):
         box, alerts = widget, list[Widget]()
         while box is not None:
             alerts += filter(None, [getattr(box, "alert", None)])
@@ -65,7 +73,7 @@ class Box(w.Box):  # type: ignore[misc]
 
     def __init__(self, *children: Any, look: str = "column", alert: Widget = None) -> None:
         # The version rises whenever the content is replaced, so that a late worker draws nothing.
-        self.alert, self._version = alert, 0
+        self.alert, self._version, self.language = alert, 0, current_language()
         super().__init__(self._adopted(children), **_plain(w.Box, look))
 
     def _adopted(self, children: Iterable[Any]) -> list[Widget]:
@@ -112,7 +120,10 @@ class Box(w.Box):  # type: ignore[misc]
                 if after:
                     guarded(self, after)
 
-        threading.Thread(target=run, name="evalkit-wizard", daemon=True).start()
+        self._start(run)
+
+    def _start(self, run: Action) -> None:
+        threading.Thread(target=speaking(self.language)(run), name="evalkit-wizard", daemon=True).start()
 
     def _finish(self, version: int, draw: Action) -> None:
         with _DRAWING:
@@ -136,7 +147,18 @@ class Box(w.Box):  # type: ignore[misc]
             except Exception as error:
                 self._finish(version, partial(markup.error, error))
 
-        threading.Thread(target=run, name="evalkit-wizard", daemon=True).start()
+        self._start(run)
+
+
+def inside(widget: Widget) -> Iterator[Widget]:
+    yield widget
+    for child in getattr(widget, "children", ()):
+        yield from inside(child)
+
+
+def is_working(box: Box) -> bool:
+    """Whether a `task` in the box has been started and is not done."""
+    return any(getattr(each, "is_started", False) for each in inside(box))
 
 
 def row(*children: Any) -> Box:
@@ -167,16 +189,29 @@ def button(label: str, action: Action, look: str = "", **traits: Any) -> Widget:
 
 
 def task(
-    label: str, box: Box, work: Callable[[], T], draw: Callable[[T], Any], busy: str, look: str = ""
+    label: str,
+    box: Box,
+    work: Callable[[], T],
+    draw: Callable[[T], Any],
+    busy: str,
+    look: str = "",
+    kept: Kept | None = None,
 ) -> Widget:
     """A button for slow work, which may cost money: a second click does nothing until it is done."""
+    view, key = kept or ({}, "")
 
     def start() -> None:
         if not made.disabled:
-            made.disabled = True
-            box.load(work, draw, busy, after=lambda: setattr(made, "disabled", False))
+            view.pop(key, None)
+            mark(True)
+            box.load(lambda: view.setdefault(key, work()), draw, busy, after=lambda: mark(False))
+
+    def mark(is_started: bool) -> None:
+        made.disabled = made.is_started = is_started
 
     made = button(label, start, look)
+    if key in view:
+        box.load(lambda: view[key], draw)
     return made
 
 
@@ -198,12 +233,15 @@ def switch(options: Mapping[T, str], value: Any, pick: Callable[[T], Any], look:
     return Box(*buttons.values(), look=look)
 
 
-def fold(label: str, draw: Callable[[], list[Any]], is_open: bool = False) -> Box:
+def fold(label: str, draw: Callable[[], list[Any]], is_open: bool = False, kept: Kept | None = None) -> Box:
     """A collapsible section. Its content is built when it is opened."""
+    view, key = kept or ({}, "")
+    is_open = view.get(key, is_open)
     body = Box(*draw() if is_open else ())
 
     def toggle() -> None:
         body.show(*() if body.children else draw())
+        view[key] = bool(body.children)
         handle.icon = "caret-down" if body.children else "caret-right"
 
     handle = button(label, toggle, "quiet", icon="caret-down" if is_open else "caret-right")
@@ -249,12 +287,14 @@ def paged(
         nonlocal start
         start = min(max(start + step, 0), max(total - 1, 0) // size * size)
         shown = range(start, min(start + size, total))
-        place.value = f"{shown.start + 1:,}–{shown.stop:,} of {total:,}"
+        place.value = tr(
+            "{first:,}–{last:,} of {total:,}", first=shown.start + 1, last=shown.stop, total=total
+        )
         earlier.disabled, later.disabled = not start, shown.stop == total
         body.load(lambda: page(shown), draw)
 
-    earlier = button("Earlier rows", lambda: turn(-size), "symbol", icon="chevron-left")
-    later = button("Later rows", lambda: turn(size), "symbol", icon="chevron-right")
+    earlier = button(tr("Earlier rows"), lambda: turn(-size), "symbol", icon="chevron-left")
+    later = button(tr("Later rows"), lambda: turn(size), "symbol", icon="chevron-right")
     turn(0)
     return Box(
         body, Box(place, earlier, later, look="across end" + " gone" * (total <= size)), look="column tight"

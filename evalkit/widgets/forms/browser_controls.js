@@ -58,14 +58,28 @@ const views = {
     };
   },
 
+  language(model, el) {
+    // A view is made before it is put in the page.
+    let wizard;
+    const shown = new ResizeObserver(() => {
+      wizard = el.closest(".ek-wizard") ?? wizard;
+      if (el.isConnected) wizard?.setAttribute("lang", model.get("texts").code);
+    });
+    shown.observe(el);
+    return () => {
+      shown.disconnect();
+      wizard?.removeAttribute("lang");
+    };
+  },
+
   copy(model, el) {
     const made = button(model, el);
     made.onclick = async () => {
       try {
         await navigator.clipboard.writeText(model.get("text"));
-        made.textContent = "Copied";
+        made.textContent = model.get("texts").done;
       } catch {
-        made.textContent = "The browser refused: select the text and copy it";
+        made.textContent = model.get("texts").refused;
       }
       setTimeout(() => (made.textContent = model.get("description")), 3000);
     };
@@ -84,7 +98,7 @@ const views = {
       try {
         for (const file of input.files) {
           for (let start = 0; start === 0 || start < file.size; start += PIECE_BYTES) {
-            made.textContent = `Uploading ${Math.floor((100 * start) / (file.size || 1))}%`;
+            made.textContent = `${model.get("texts").busy} ${Math.floor((100 * start) / (file.size || 1))}%`;
             const piece = await file.slice(start, start + PIECE_BYTES).arrayBuffer();
             await new Promise((resolve) => {
               received = resolve;
@@ -93,7 +107,7 @@ const views = {
           }
         }
       } catch {
-        label = "The file could not be read. Choose again…";
+        label = model.get("texts").failed;
       }
       Object.assign(made, { disabled: false, textContent: label });
       input.value = "";

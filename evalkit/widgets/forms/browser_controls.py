@@ -5,8 +5,9 @@ from importlib.resources import files
 from typing import Any
 
 from anywidget import AnyWidget
-from traitlets import Bool, Unicode
+from traitlets import Bool, Dict, Unicode
 
+from evalkit.translation import current_language, tr
 from evalkit.widgets import ui
 
 
@@ -17,6 +18,8 @@ class BrowserControl(AnyWidget):
     view = Unicode().tag(sync=True)
     description = Unicode().tag(sync=True)
     placeholder = Unicode().tag(sync=True)
+    # Further texts that its view shows.
+    texts = Dict().tag(sync=True)
 
 
 class _MessageField(BrowserControl):
@@ -55,7 +58,13 @@ def shortcut_field(label: str, placeholder: str, press: Callable[[str], Any]) ->
 
 
 def copy_button(text: str) -> ui.Widget:
-    return ui.make(_CopyButton, view="copy", description="Copy", text=text)
+    texts = {"done": tr("Copied"), "refused": tr("The browser refused: select the text and copy it")}
+    return ui.make(_CopyButton, view="copy", description=tr("Copy"), text=text, texts=texts)
+
+
+def language_mark() -> ui.Widget:
+    """Sets the wizard's `lang` attribute, by which browsers pick glyphs and screen readers a voice."""
+    return ui.make(BrowserControl, "unseen", view="language", texts={"code": current_language()})
 
 
 def upload_button(endings: Sequence[str], take: Callable[[str, bytes], Any], several: bool) -> ui.Widget:
@@ -71,7 +80,8 @@ def upload_button(endings: Sequence[str], take: Callable[[str, bytes], Any], sev
             ui.guarded(made, lambda: take(piece["name"], whole))
 
     traits: dict[str, Any] = {
-        "description": "Choose a file…",
+        "description": tr("Choose a file…"),
+        "texts": {"busy": tr("Uploading"), "failed": tr("The file could not be read. Choose again…")},
         "accept": ",".join(endings),
         "multiple": several,
     }

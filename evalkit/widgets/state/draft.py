@@ -84,6 +84,8 @@ class Draft:
     named_data: str = ""
     # Further arguments of `Spec`.
     options: dict[str, Any] = field(default_factory=dict)
+    # What the open step shows besides the answers, such as its tab or a trial's results.
+    view: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if (named := os.environ.get("EVALKIT_JUDGE", "").strip()) not in ("", EMBEDDED):
