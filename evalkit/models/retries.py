@@ -225,10 +225,12 @@ class RetriedRequest:
         server.limited_until = now + (wait or 0)
         if server.limited_until - server.limited_since > _RATE_LIMIT_SECONDS:
             server.limited_since = None
-            when = f"in {wait / 60:.0f} minutes" if wait and wait > 120 else "later"
+            if wait and wait > 120:
+                advice = f"Resume the run in {wait / 60:.0f} minutes, or raise the quota."
+            else:
+                advice = "Resume the run later, or raise the quota."
             raise StopError(
-                f"The rate limit of {self.model.name!r} lets nothing through ({refusal}). "
-                f"Resume the run {when}, or raise the quota."
+                f"The rate limit of {self.model.name!r} lets nothing through ({refusal}). {advice}"
             )
         server.pacer.rate_limited(ticket, wait)
         self._refusals += 1

@@ -89,7 +89,9 @@ def _split(path: Path) -> list[str]:
 
     suffix = path.suffix.lower()
     if suffix not in _READERS:
-        raise DataError(f"{path} is not a kind of document that can be read. Use {', '.join(_READERS)}.")
+        raise DataError(
+            f"{path} is not a kind of document that can be read. Use one of these: {', '.join(_READERS)}."
+        )
     if path.stat().st_size > _MAX_MEGABYTES * 2**20:
         raise DataError(f"{path} is over {_MAX_MEGABYTES} MB. Give the part of it to write rows about.")
     try:

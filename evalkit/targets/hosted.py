@@ -85,14 +85,17 @@ class HostedAgent(HttpAgent):
                 raise RowError(f"Its reply is not JSON: {self._secrets.scrub(reply.text)[:200]!r}") from None
             value = reply.text
         found = {name: _follow(value, path) for name, path in self._paths.items() if path}
-        has = f"has: {', '.join(value)}" if isinstance(value, dict) else f"is a {type(value).__name__}"
+        if isinstance(value, dict):
+            shape = f"The reply has: {', '.join(value)}."
+        else:
+            shape = f"The reply is a {type(value).__name__}."
         if found.get("response") is _ABSENT:
-            raise RowError(f"Nothing is at {self._paths['response']!r}. The reply {has}. Correct answer=.")
+            raise RowError(f"Nothing is at {self._paths['response']!r}. {shape} Correct answer=.")
         found = {name: None if part is _ABSENT else part for name, part in found.items()}
         try:
             answer = read_answer(found if "response" in found else (value | found) if found else value)
         except (RowError, TypeError):
-            raise RowError(f"The reply {has}. Give the path to its answer, as answer=.") from None
+            raise RowError(f"{shape} Give the path to its answer, as answer=.") from None
         # Any other part of the reply may be an echo of what was sent, credentials included.
         answer.columns = {name: part for name, part in answer.columns.items() if name == "context"}
         return answer

@@ -29,7 +29,8 @@ _ATTEMPTS = 4
 _MAX_BYTES = 32 * 2**20
 # This many unreadable replies, before any good one, stop the run.
 _MAX_UNUSABLE = 10
-_ADVICE = {401: "its key or headers", 403: "its key or headers", 404: "its address", 405: "its address"}
+_CHECK_KEY, _CHECK_ADDRESS = "Check its key or headers.", "Check its address."
+_ADVICE = {401: _CHECK_KEY, 403: _CHECK_KEY, 404: _CHECK_ADDRESS, 405: _CHECK_ADDRESS}
 
 
 class HttpReply(NamedTuple):
@@ -196,5 +197,5 @@ def _refusal(status: int, problem: str, session: Session) -> Exception:
     if status < 400:
         return StopError(f"{problem} A redirect could carry credentials elsewhere: give the final address.")
     if status == 401 or (status in _ADVICE and not session.replies["usable"]):
-        return StopError(f"{problem} Check {_ADVICE[status]}.")
+        return StopError(f"{problem} {_ADVICE[status]}")
     return RowError(problem)

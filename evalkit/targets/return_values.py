@@ -21,7 +21,7 @@ from evalkit.targets.frameworks.registry import framework_of, read_native
 from evalkit.targets.responder import Answer
 from evalkit.targets.templates import as_text
 
-_SHAPES = 'text, messages, or a dict with "response" and, if you like, "context" and further columns'
+_ADVICE = 'Return text, messages, or a dict with "response" and, if you like, "context" and further columns.'
 _KNOWN = {"response", "messages", "context", "tool_calls", "tool_definitions", "retrieved_documents"}
 # Where LangChain's older agents list their calls, as (action, result) pairs.
 _STEPS = "intermediate_steps"
@@ -46,9 +46,10 @@ def read_answer(returned: Any) -> Answer:
         elif not isinstance(value, dict | list) or not value or is_messages(listed(value)):
             return Answer(_new_messages(value))
     except (AttributeError, DataError, TypeError, ValueError, RecursionError) as error:
-        raise RowError(f"What it returned cannot be read: {error}. Return {_SHAPES}.") from None
-    keys = f" of {', '.join(value)}" if isinstance(value, dict) else ""
-    raise RowError(f"It returned a {type(returned).__name__}{keys}. Return {_SHAPES}.")
+        raise RowError(f"What it returned cannot be read: {error}. {_ADVICE}") from None
+    if isinstance(value, dict):
+        raise RowError(f"It returned a {type(returned).__name__} of {', '.join(value)}. {_ADVICE}")
+    raise RowError(f"It returned a {type(returned).__name__}. {_ADVICE}")
 
 
 def json_copy(value: Any) -> Any:

@@ -57,7 +57,7 @@ def resumable(
         raise SettingError(
             f"No stopped ek.{name} with these arguments is kept in {home.path}. "
             "Pass the arguments that it had, with a target that has not been edited, or "
-            " leave out resume=True to start again."
+            "leave out resume=True to start again."
         )
     journal = _HeldJournal(path() if resume else None)
     with showing(Job(), progress) as job:

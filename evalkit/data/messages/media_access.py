@@ -36,7 +36,7 @@ def content_part(media: Media) -> dict[str, Any]:
     kind, url = media["kind"], media["url"]
     if not _is_inline(url):
         if not _is_web(url):
-            raise RowError(f"The {kind} {url[:100]!r} is not a data URI or a public URL. {_HOW_TO_ALLOW}")
+            raise RowError(f"{_named(kind, url)} is not a data URI or a public URL. {_HOW_TO_ALLOW}")
         if kind == "audio":
             url = _download(url, kind, private=False)
         else:
@@ -67,8 +67,12 @@ def inline(media: Media, folder: Path) -> Media:
         with path.open("rb") as file:
             content = file.read(MAX_CELL_BYTES + 1)
     except (OSError, ValueError) as error:
-        raise RowError(f"The {kind} {url[:100]!r} cannot be read: {error}") from None
+        raise RowError(f"{_named(kind, url)} cannot be read: {error}") from None
     return {"kind": kind, "url": _checked(content, kind, url)}
+
+
+def _named(kind: str, url: str) -> str:
+    return f"The image {url[:100]!r}" if kind == "image" else f"The audio {url[:100]!r}"
 
 
 def _is_inline(url: str) -> bool:
@@ -81,11 +85,11 @@ def _is_web(url: str) -> bool:
 
 def _checked(content: bytes, kind: str, url: str) -> str:
     if len(content) > MAX_CELL_BYTES:
-        raise RowError(f"The {kind} {url[:100]!r} is over the limit of {MAX_CELL_BYTES // MB} MB.")
+        raise RowError(f"{_named(kind, url)} is over the limit of {MAX_CELL_BYTES // MB} MB.")
     mime = media_type(content)
     if mime is None or not mime.startswith(kind):
         formats = "PNG, JPEG, GIF or WebP" if kind == "image" else "WAV, MP3, Ogg or FLAC"
-        raise RowError(f"The {kind} {url[:100]!r} is not a {formats} file. Convert it to one of these.")
+        raise RowError(f"{_named(kind, url)} is not a {formats} file. Convert it to one of these.")
     return data_uri(content, mime)
 
 
@@ -121,7 +125,7 @@ def _download(url: str, kind: str, *, private: bool) -> str:
         for _ in range(_REDIRECTS + 1):
             addresses = _addresses(location, private=private)
             if not addresses:
-                raise RowError(f"The {kind} {url[:100]!r} cannot be downloaded: its host was not found.")
+                raise RowError(f"{_named(kind, url)} cannot be downloaded: its host was not found.")
             # Connecting to the address that was checked, as a second look-up could give another.
             target = httpx2.URL(location)
             with (
@@ -137,19 +141,15 @@ def _download(url: str, kind: str, *, private: bool) -> str:
                     location = urljoin(location, reply.headers["location"])
                     continue
                 if not reply.is_success:
-                    raise RowError(
-                        f"The {kind} {url[:100]!r} cannot be downloaded: HTTP {reply.status_code}."
-                    )
+                    raise RowError(f"{_named(kind, url)} cannot be downloaded: HTTP {reply.status_code}.")
                 content = bytearray()
                 for piece in reply.iter_raw():
                     content += piece
                     if len(content) > MAX_CELL_BYTES:
                         break
                     if time.monotonic() > deadline:
-                        raise RowError(
-                            f"The {kind} {url[:100]!r} took over {_DOWNLOAD_SECONDS} s to download."
-                        )
+                        raise RowError(f"{_named(kind, url)} took over {_DOWNLOAD_SECONDS} s to download.")
                 return _checked(bytes(content), kind, url)
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise RowError(f"The {kind} {url[:100]!r} cannot be downloaded: {error}") from None
-    raise RowError(f"The {kind} {url[:100]!r} redirects more than {_REDIRECTS} times.")
+        raise RowError(f"{_named(kind, url)} cannot be downloaded: {error}") from None
+    raise RowError(f"{_named(kind, url)} redirects more than {_REDIRECTS} times.")

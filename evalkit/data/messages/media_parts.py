@@ -41,7 +41,8 @@ def _media(kind: MediaKind, source: Any, mime: str | None = None) -> Media:
     if isinstance(source, bytes):
         return {"kind": kind, "url": data_uri(source, media_type(source) or "application/octet-stream")}
     if not isinstance(source, str):
-        raise DataError(f"an {kind} should be a URL or a data URI, not {to_text(source)[:80]}")
+        what = "an image" if kind == "image" else "an audio"
+        raise DataError(f"{what} should be a URL or a data URI, not {to_text(source)[:80]}")
     url = source.strip()
     # Raw base64, which a path cannot be taken for: a path has an ending, and no known first bytes.
     if "." not in url[-6:] and ":" not in url[:12]:

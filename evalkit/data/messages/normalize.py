@@ -137,8 +137,11 @@ class _Reader:
         elif result := tool_result_in(item):
             self._add_result(result)
         elif not is_messages(item) and not self._is_responses_output:
-            found = f"the role {item['role']!r}" if item.get("role") else f"no role: {to_text(item)[:80]}"
-            raise DataError(f"a message has {found}. The roles are system, user, assistant and tool")
+            if role := item.get("role"):
+                problem = f"a message has the role {role!r}."
+            else:
+                problem = f"a message has no role: {to_text(item)[:80]}."
+            raise DataError(f"{problem} The roles are system, user, assistant and tool")
         # A type that evalkit does not know is read by its name. One that is no call or result says nothing.
         elif kind.endswith("_output") and "call_id" in item:
             self._add_result(item)

@@ -84,8 +84,8 @@ def _find_layout(path: Path, raw: list[bytes], separator: str | None, header_row
     separators = separator or ("\t,;|" if ".tsv" in path.name.lower() else ",;\t|，")
     layout = max((_fit_layout(each, lines, header_row) for each in separators), key=lambda tried: tried[0])[1]
     if not filled(layout.header):
-        where = f"nothing in row {header_row}" if header_row else "no header row"
-        raise DataError(f"{path} has {where}. The file should start with the names of its columns.")
+        problem = f"{path} has nothing in row {header_row}." if header_row else f"{path} has no header row."
+        raise DataError(f"{problem} The file should start with the names of its columns.")
     if len(layout.header) > 1 and all(name.startswith(" ") for name in layout.header[1:]):
         layout = _fit_layout(layout.separator, lines, header_row, spaced=True)[1]
     if layout.separator == "\t":

@@ -104,7 +104,7 @@ def _rows(source: Any, scope: Scope, wanted: TurnFilter, sample: int | None, see
     if isinstance(source, AppInsights) and wanted.since:
         export = assemble(read_source(source.rows(wanted.since, wanted.until)))
         if not export.turns and (extent := source.extent()):
-            raise NoTrafficError(f"No traces match {wanted}. {name} {_contents(*extent)}")
+            raise NoTrafficError(f"No traces match {wanted}. {_contents(name, *extent)}")
     else:
         export = assemble(read_source(source))
     turns = _turns(export, wanted.agent, name)
@@ -144,7 +144,7 @@ def _chosen(turns: list[TracedTurn], wanted: TurnFilter, export: TraceExport, na
         hint += wanted.found_instead(turns)
         is_quiet = wanted.ids is None and (wanted.agent is None or wanted.agent in agents)
         error = NoTrafficError if is_quiet else DataError
-        raise error(f"No traces match {wanted}. {name} {_contents(first, last, agents)}{hint}")
+        raise error(f"No traces match {wanted}. {_contents(name, first, last, agents)}{hint}")
     chosen = [turn for turn in matching if turn.is_recorded]
     is_short = len(chosen) < len(matching)
     elsewhere = f" {_ELSEWHERE}" if is_short and export.lacks_content() else ""
@@ -168,9 +168,9 @@ def _chosen(turns: list[TracedTurn], wanted: TurnFilter, export: TraceExport, na
     return chosen
 
 
-def _contents(first: datetime, last: datetime, agents: Iterable[str]) -> str:
+def _contents(source: str, first: datetime, last: datetime, agents: Iterable[str]) -> str:
     names = listing(sorted(set(filter(None, agents))), 30)
-    return f"has traces from {shown(first)} to {shown(last)}, " + (
+    return f"{source} has traces from {shown(first)} to {shown(last)}, " + (
         f"of the agents: {names}." if names else "which name no agent."
     )
 

@@ -151,8 +151,10 @@ class Pacer:
         )
         if limited > now:
             self._limited_at = now
-            pause = f" for {limited - now:.0f} s" if limited - now > 1 else ""
-            job.note = f"held back{pause} by the rate limit of {model.name}"
+            if limited - now > 1:
+                job.note = f"held back for {limited - now:.0f} s by the rate limit of {model.name}"
+            else:
+                job.note = f"held back by the rate limit of {model.name}"
         elif capped > now:
             job.note = f"held back by the cap set on {model.name}"
         elif self.window.size < 8:
