@@ -6,6 +6,7 @@ from evalkit.data.messages.normalize import message
 from evalkit.errors import SettingError
 from evalkit.evaluation.spec import Spec
 from evalkit.report.rows import chat_html
+from evalkit.translation import tr
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.browser_controls import message_field
 from evalkit.widgets.row_previews import trial
@@ -21,7 +22,7 @@ def chat_page(chat: Chat, draft: Draft, evaluate: Action, restart: Action) -> Bo
 
     def draw(*pending: Any) -> None:
         said = [*chat.messages, *pending]
-        log.value = chat_html(said) if said else markup.blank("Ask what your users would ask.")
+        log.value = chat_html(said) if said else markup.blank(tr("Ask what your users would ask."))
 
     def send(text: str) -> None:
         field.value = ""
@@ -46,7 +47,7 @@ def chat_page(chat: Chat, draft: Draft, evaluate: Action, restart: Action) -> Bo
 
         sender.disabled = True
         draw(*[] if outcome.done() else [message("user", text)])
-        return status.load(outcome.exception, answered, "Waiting for the answer")
+        return status.load(outcome.exception, answered, tr("Waiting for the answer"))
 
     def score() -> Any:
         if not chat.messages:
@@ -55,18 +56,18 @@ def chat_page(chat: Chat, draft: Draft, evaluate: Action, restart: Action) -> Bo
         spec = Spec(turns, judge=getattr(judge, "value", judge), scope="turn", name="playground")
         return run_trial(spec, turns.height)
 
-    field = message_field("Message", "Type a message", send)
-    sender = ui.button("Send", lambda: send(field.value.strip()), "primary")
+    field = message_field(tr("Message"), tr("Type a message"), send)
+    sender = ui.button(tr("Send"), lambda: send(field.value.strip()), "primary")
     follow()
-    heading = ui.html(markup.heading(f"Chat with {chat.target.label}"), "grow")
+    heading = ui.html(markup.heading(tr("Chat with {target}", target=chat.target.label)), "grow")
     top = Box(
         heading,
-        ui.button("New chat", restart),
-        ui.button("Full evaluation", evaluate),
+        ui.button(tr("New chat"), restart),
+        ui.button(tr("Full evaluation"), evaluate),
         look="across middle",
     )
-    scorer = ui.task("Score the replies", scores, score, trial, "Judging")
-    hint = markup.small("With the recommended evaluators that can run.")
+    scorer = ui.task(tr("Score the replies"), scores, score, trial, tr("Judging"))
+    hint = markup.small(tr("With the recommended evaluators that can run."))
     return Box(
         top,
         ui.panel(log, status, Box(field, sender, look="across unbroken")),

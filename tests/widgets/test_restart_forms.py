@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import evalkit as ek
@@ -122,3 +123,54 @@ def test_a_simulations_writer_and_user_each_get_their_key(cells, endpoint):
     driver.set("Key of the judge and simulated user (actor)", "right")
     driver.click("Resume")
     assert run.status == "completed"
+
+
+EDITED = """
+def shop(query):
+    if "{broken}" in query:
+        raise ValueError("The shop is down")
+    return "{answer}"
+"""
+
+
+@pytest.mark.parametrize("is_restarted", [False, True])
+def test_resume_refuses_edited_code_until_the_user_insists(cells, is_restarted):
+    exec(EDITED.format(broken="return", answer="Old."), cells)
+    run = ek.evaluate("support.csv", ["f1"], target=cells["shop"])
+    if is_restarted:
+        restart()
+    driver = opened("support")
+    exec(EDITED.format(broken="nothing at all", answer="New."), cells)
+    driver.click("Resume")
+    assert "would mix two versions" in driver.text and "allow_edits" not in driver.text
+    assert run.status == "partial"
+    driver.click("Resume with the edited code")
+    assert run.status == "completed" and set(run.to_polars()["response"]) == {"Old.", "New."}
+    assert "This run mixes two versions of the target" in driver.text
+
+
+def test_a_repeat_calls_the_function_as_the_notebook_defines_it_now(cells):
+    exec(EDITED.format(broken="return", answer="Old."), cells)
+    ek.evaluate("support.csv", ["f1"], target=cells["shop"])
+    exec(EDITED.format(broken="nothing at all", answer="New."), cells)
+    assert set(opened("support", "Run again", "Start").wizard.run.to_polars()["response"]) == {"New."}
+
+
+def test_a_sample_says_what_it_left_out_and_can_be_enlarged(cells):
+    rows = pl.select(
+        query=pl.format("q{}", pl.int_range(300)), response=pl.lit("Yes"), ground_truth=pl.lit("Yes")
+    )
+    run = ek.evaluate(rows, ["f1"], margin=0.1, name="sample")
+    taken = run.summary()["scored"].item()
+    driver = WidgetDriver(ek.wizard())
+    driver.click("Evaluations")
+    assert f"{taken} of 300 turns sampled" in driver.text
+    driver.click("sample", "Failures")
+    assert f"{300 - taken} other rows were not measured" in driver.text and "No row failed" not in driver.text
+    driver.click("Rows")
+    driver.set("Outcome", "not_sampled")
+    assert f">{300 - taken} rows<" in driver.text
+    driver.click("Score more of the rows")
+    driver.set("Margin in points (0: all rows)", 0)
+    driver.click("Resume")
+    assert run.summary()["scored"].item() == 300

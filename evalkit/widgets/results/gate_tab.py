@@ -1,7 +1,5 @@
 """Whether a run is good enough to ship: the verdict of its own gate, and a form to try others."""
 
-from typing import Any
-
 import ipywidgets as w
 from markupsafe import Markup
 
@@ -10,8 +8,9 @@ from evalkit.evaluation.gate.check import check
 from evalkit.evaluation.gate.requirements import Gate
 from evalkit.evaluation.gate.result import RUN, GateResult
 from evalkit.evaluation.run import Run
+from evalkit.translation import tr, translated
 from evalkit.widgets import markup, ui
-from evalkit.widgets.results.menus import baseline_menu, slice_menu
+from evalkit.widgets.results.menus import View, baseline_menu, slice_menu
 from evalkit.widgets.ui import Box
 
 
@@ -19,13 +18,13 @@ def own_verdict(run: Run) -> Box:
     """The verdict of the gate in the run's spec, if it has one."""
     box = Box()
     if "gate" in run.info.spec:
-        box.load(run.check, _verdict, "Checking the gate")
+        box.load(run.check, _verdict, tr("Checking the gate"))
     return box
 
 
-def gate_tab(run: Run, body: Box) -> None:
+def gate_tab(run: Run, body: Box, view: View) -> None:
     found, results = Box(), run.results
-    form: dict[str, Any] = {"min_pass_rate": "", "min_all_passed": "", "baseline": "", "by": ""}
+    form = view.setdefault("gate", {"min_pass_rate": "", "min_all_passed": "", "baseline": "", "by": ""})
 
     def verdict() -> GateResult:
         gate = Gate().overridden(**{name: value for name, value in form.items() if value})
@@ -34,17 +33,30 @@ def gate_tab(run: Run, body: Box) -> None:
     has_attempts = not {"attempt", "repeat"}.isdisjoint(results.rows.collect_schema())
     inputs = ui.row(
         ui.bound(
-            w.Text, "Least pass rate", form, "min_pass_rate", found.show, "narrow", placeholder="Such as 90%"
+            w.Text,
+            tr("Least pass rate"),
+            form,
+            "min_pass_rate",
+            found.show,
+            "narrow",
+            placeholder=tr("Such as 90%"),
         ),
-        has_attempts and ui.bound(w.Text, "Least pass^k", form, "min_all_passed", found.show, "narrow"),
-        baseline_menu("No worse than", run, form, found.show),
-        slice_menu("In each slice of", run, form, found.show),
+        has_attempts and ui.bound(w.Text, tr("Least pass^k"), form, "min_all_passed", found.show, "narrow"),
+        baseline_menu(tr("No worse than"), run, form, found.show),
+        slice_menu(tr("In each slice of"), run, form, found.show),
         ui.task(
-            "Check", found, verdict, lambda made: [*_verdict(made), _checks(made)], "Checking", "primary"
+            tr("Check"),
+            found,
+            verdict,
+            lambda made: [*_verdict(made), _checks(made)],
+            tr("Checking"),
+            "primary",
         ),
     )
-    hint = "The same checks as in a build. This verdict is not stored, so it does not affect which run is a baseline."
-    body.show(markup.label("Is it good enough to ship?", hint), inputs, found)
+    hint = tr(
+        "The same checks as in a build. This verdict is not stored, so it does not affect which run is a baseline."
+    )
+    body.show(markup.label(tr("Is it good enough to ship?"), hint), inputs, found)
 
 
 def _verdict(result: GateResult) -> list[Markup]:
@@ -53,15 +65,15 @@ def _verdict(result: GateResult) -> list[Markup]:
         *notes, passed = repr(result).splitlines()
         return [markup.success(passed), *map(markup.small, notes)]
     return [
-        *(markup.error(f"Gate failed: {reason}") for reason in result.reasons),
-        *map(markup.small, result.notes),
+        *(markup.error(tr("Gate failed: {reason}", reason=translated(reason))) for reason in result.reasons),
+        *(markup.small(translated(note)) for note in result.notes),
     ]
 
 
 def _checks(result: GateResult) -> Markup:
     return markup.line(
         markup.tag(
-            each.requirement if each.subject == RUN else f"{each.subject}: {each.requirement}",
+            translated(each.requirement if each.subject == RUN else f"{each.subject}: {each.requirement}"),
             "failed" if each.failure else "passed",
         )
         for each in result.checks

@@ -1,24 +1,26 @@
-"""The progress of running evaluations, and the form that resumes a stopped one."""
+"""The progress of running evaluations."""
 
 from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from evalkit.analysis.results import RunInfo
 from evalkit.evaluation.run import Run
-from evalkit.formatting import counted, decimal, dollars, duration, percent
-from evalkit.jobs import Usage
+from evalkit.formatting import decimal, percent
+from evalkit.jobs import Job, Usage
+from evalkit.translation import counted, dollars, duration, tr, translated, trn
 from evalkit.widgets import markup, ui
 from evalkit.widgets.ui import Action, Box
 
 
 def live(runs: Sequence[Run], finished: Action) -> Box:
     """Progress, the scores so far and Cancel, until every run has ended."""
-    shown = ui.html(markup.busy("Starting"))
+    shown = ui.html(markup.busy(tr("Starting")))
 
     def cancel() -> None:
         for run in runs:
             run.cancel()
-        stop.disabled, stop.description = True, "Cancelling…"
+        stop.disabled, stop.description = True, tr("Cancelling…")
 
     def look() -> list[Markup]:
         going = [run.job is not None or run.status == "in_progress" for run in runs]
@@ -31,11 +33,9 @@ def live(runs: Sequence[Run], finished: Action) -> Box:
             finished()
         return bool(parts)
 
-    stop = ui.button("Cancel", cancel)
-    hint = markup.small(
-        "You can run other cells meanwhile. A cancelled run keeps its work, and can be resumed."
-    )
-    box = Box(shown, stop, hint, look="column live")
+    stop = ui.button(tr("Cancel"), cancel)
+    hint = tr("You can run other cells meanwhile. A cancelled run keeps its work, and can be resumed.")
+    box = Box(shown, stop, markup.small(hint), look="column live")
     box.poll(look, update, 0.3)
     return box
 
@@ -44,32 +44,50 @@ def _progress(run: Run) -> Markup:
     info, job = run.info, run.job
     title = markup.title(info)
     if job is None:
-        return title + markup.small("Another process is running it." * (info.status == "in_progress"))
+        return title + markup.small(tr("Another process is running it.") * (info.status == "in_progress"))
+    errors = [
+        trn(
+            "{name}: {n} error so far. The latest: {reason}",
+            "{name}: {n} errors so far. The latest: {reason}",
+            count,
+            name=translated(name),
+            reason=translated(reason[:300]),
+        )
+        for name, (count, reason) in list(job.errors.items())
+    ]
+    sample = job.sampled and tr(
+        "This round brings the random sample to {sampled} rows. More rounds follow if the result is not yet "
+        "precise enough.",
+        sampled=counted(job.sampled),
+    )
+    parts = [
+        title,
+        Markup("<div>{}{}</div>").format(markup.progress(job.done, job.total), markup.small(_facts(job))),
+        sample and markup.small(sample),
+        job.note and markup.notice(job.note),
+        errors and markup.notice("\n".join(errors)),
+        _scores(info, job),
+    ]
+    return Markup().join(part for part in parts if isinstance(part, str))
+
+
+def _facts(job: Job) -> str:
     used, left = sum(list(job.usage.values()), Usage()), job.seconds_left
+    steps = {"stage": translated(job.stage), "done": counted(job.done), "total": counted(job.total)}
     facts = [
-        f"{job.stage}: {job.done:,} of {job.total:,}" if job.stage else "Waiting to start",
-        left and f"about {duration(max(round(left), 1))} left".replace(".0 s", " s"),
+        tr("{stage}: {done} of {total}", **steps) if job.stage else tr("Waiting to start"),
+        left and tr("about {time} left", time=duration(max(round(left), 1)).replace(".0 ", " ")),
         used.requests and counted(used.requests, "request"),
         used.cost and dollars(used.cost),
     ]
+    return " · ".join(fact for fact in facts if isinstance(fact, str))
+
+
+def _scores(info: RunInfo, job: Job) -> str:
     marked = {measure.name for measure in info.measures if measure.threshold is not None}
-    scores = [
+    lines = [
         [name, f"{scored:,}", decimal(total / scored), percent(passed / scored if name in marked else None)]
         for name, (scored, total, passed) in list(job.tally.items())
         if scored
     ]
-    errors = [
-        f"{name}: {counted(count, 'error')} so far. The latest: {reason[:300]}"
-        for name, (count, reason) in list(job.errors.items())
-    ]
-    parts = [
-        title,
-        Markup("<div>{}{}</div>").format(
-            markup.progress(job.done, job.total),
-            markup.small(" · ".join(f for f in facts if isinstance(f, str))),
-        ),
-        job.note and markup.notice(job.note),
-        errors and markup.notice("\n".join(errors)),
-        scores and markup.table(["So far", "Scored", "Mean", "Passed"], scores),
-    ]
-    return Markup().join(part for part in parts if isinstance(part, str))
+    return markup.table([tr("So far"), tr("Scored"), tr("Mean"), tr("Pass rate")], lines) if lines else ""

@@ -1,13 +1,15 @@
-"""The forms that resume a stopped run and repeat a finished one."""
+"""The forms that resume a stopped run, enlarge a sample, and repeat a finished run."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import ipywidgets as w
 
 from evalkit.errors import EvalkitError
+from evalkit.evaluation.edits import EditedCodeError
 from evalkit.evaluation.run import Run
-from evalkit.formatting import counted
+from evalkit.translation import tr, trn
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.browser_controls import key_field
 from evalkit.widgets.state.notebook import Notebook
@@ -16,68 +18,93 @@ from evalkit.widgets.state.start_runs import fresh_rows, resume, run_again, unkn
 from evalkit.widgets.ui import Action, Box
 
 
-def _key_fields(keys: RunKeys) -> Any:
+def key_fields(keys: RunKeys) -> list[ui.Widget]:
     def field(need: KeyNeed) -> ui.Widget:
         def keep(key: str) -> None:
             need.keep(key)
-            made.placeholder = "✓ Kept in this kernel"
+            made.placeholder = kept
 
-        made = key_field(need.label, keep, "wide")
-        made.placeholder = need.origin or "Paste the key: it is never stored"
+        made, kept = key_field(need.label, keep, "wide"), tr("✓ Kept in this kernel")
+        made.placeholder = kept if need.typed else need.origin or tr("Paste the key: it is never stored")
         return made
 
-    needs = keys.needs()
-    return needs and ui.row(*map(field, needs))
+    return list(map(field, keys.needs))
 
 
 def resume_form(run: Run, notebook: Notebook, resumed: Action) -> Box:
+    """Finishes a stopped run. For a completed sample, it takes more rows."""
     info, status, keys = run.info, Box(), RunKeys(run, notebook)
-    form = {"budget": info.spec.get("budget") or 0.0, "repeat_calls": False}
+    try:
+        keys.unchecked_spec()
+    except EvalkitError as error:
+        return ui.panel(markup.label(tr("This run cannot be resumed here yet")), markup.error(error))
+    is_completed = info.status == "completed"
+    margin = round(50 * info.spec.get("margin", 0), 6)
+    form = {"budget": info.spec.get("budget") or 0.0, "repeat_calls": False, "margin": margin}
 
-    def go_on() -> None:
-        resume(run, keys.spec(), budget=form["budget"] or None, repeat_calls=form["repeat_calls"])
+    def go_on(allow_edits: bool = False) -> EditedCodeError | None:
+        options = {"budget": form["budget"] or None, "repeat_calls": form["repeat_calls"]}
+        options |= {"margin": form["margin"] / 100} if is_completed else {}
+        try:
+            resume(run, keys.spec(), allow_edits=allow_edits, **options)
+        except EditedCodeError as error:
+            return error
+        return None
 
-    repeat = "Repeat calls whose outcome is unknown"
+    def ended(refusal: EditedCodeError | None) -> Any:
+        if not refusal:
+            return resumed()
+        insist = ui.task(
+            tr("Resume with the edited code"), status, partial(go_on, True), ended, tr("Resuming")
+        )
+        hint = tr(
+            "If the edit does not change the results, go on. The run then says that it mixes two versions."
+        )
+        return [markup.error(refusal), Box(insist, ui.html(markup.small(hint), "grow"), look="across middle")]
+
+    repeat, number = tr("Repeat calls whose outcome is unknown"), partial(ui.bound, w.BoundedFloatText)
     inputs = Box(
-        ui.task("Resume", status, go_on, lambda _: resumed(), "Resuming", "primary"),
-        ui.html(markup.small("Only what is missing, or was an error, is asked for."), "grow"),
-        "budget" in info.spec
-        and ui.bound(w.BoundedFloatText, "Budget in $", form, "budget", look="beside mark", max=1e9),
-        info.target and ui.bound(w.Checkbox, repeat, form, "repeat_calls"),
+        ui.task(tr("Resume"), status, go_on, ended, tr("Resuming"), "primary"),
+        ui.html(markup.small(tr("Only what is missing, or was an error, is asked for.")), "grow"),
+        is_completed
+        and number(tr("Margin in points (0: all rows)"), form, "margin", look="beside mark", max=2 * margin),
+        "budget" in info.spec and number(tr("Budget in $"), form, "budget", look="beside mark", max=1e9),
+        info.target and not is_completed and ui.bound(w.Checkbox, repeat, form, "repeat_calls"),
         look="across middle",
     )
-    unknown = (count := unknown_outcomes(run)) and markup.notice(
-        f"In {counted(count, 'row')}, a call to the target was sent and no answer came. It may have taken effect, "
-        f"so Resume leaves such rows as they are. If a repeat does no harm, tick “{repeat}”."
+    unknown = (count := unknown_outcomes(run)) and trn(
+        "In {n} row, a call to the target was sent and no answer came. It may have taken effect, so Resume "
+        "leaves such rows as they are. If a repeat does no harm, tick “Repeat calls whose outcome is unknown”.",
+        "In {n} rows, a call to the target was sent and no answer came. It may have taken effect, so Resume "
+        "leaves such rows as they are. If a repeat does no harm, tick “Repeat calls whose outcome is unknown”.",
+        count,
     )
-    try:
-        return ui.panel(_key_fields(keys), unknown, inputs, status)
-    except EvalkitError as error:
-        return ui.panel(markup.label("This run cannot be resumed here yet"), markup.error(error))
+    return ui.panel(ui.row(*key_fields(keys)), unknown and markup.notice(unknown), inputs, status)
 
 
 def repeat_form(
     run: Run, notebook: Notebook, started: Callable[[Sequence[Run]], Any], close: ui.Widget
 ) -> Box:
     info, status, keys = run.info, Box(), RunKeys(run, notebook)
-    fields, form = _key_fields(keys), {"stored": bool(info.data_version)}
+    form = {"stored": bool(info.data_version)}
     sources = {
-        True: info.data_version and f"The same {counted(info.rows, 'row')} as before",
+        True: info.data_version
+        and trn("The same {n} row as before", "The same {n} rows as before", info.rows),
         False: fresh_rows(keys.unchecked_spec()),
     }
     offered = {stored: words for stored, words in sources.items() if words}
     start = ui.task(
-        "Start",
+        tr("Start"),
         status,
         lambda: run_again(run, keys.spec(), stored_rows=form["stored"]),
         started,
-        "Starting",
+        tr("Starting"),
         "primary",
     )
     return ui.panel(
-        markup.label("Run again", "A new run with the same settings. Cached verdicts are free."),
+        markup.label(tr("Run again"), tr("A new run with the same settings. Cached verdicts are free.")),
         ui.row(ui.switch(offered, form["stored"], lambda stored: form.update(stored=stored))),
-        fields,
+        ui.row(*key_fields(keys)),
         Box(start, close, look="across middle"),
         status,
     )

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from evalkit.analysis.results import Results
+from evalkit.translation import tr
 from evalkit.widgets import markup, ui
 from evalkit.widgets.row_previews import listed_rows
 
@@ -14,7 +15,7 @@ PAGE = 10
 
 def paged_rows(results: Results, positions: Sequence[int] | pl.Series) -> Any:
     if not len(positions):
-        return markup.blank("No row matches.")
+        return markup.blank(tr("No row matches."))
     return ui.paged(
         len(positions), PAGE, lambda at: listed_rows(results, list(positions[at.start : at.stop]))
     )

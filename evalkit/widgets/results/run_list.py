@@ -12,20 +12,21 @@ from evalkit.analysis.unmeasured import cause
 from evalkit.errors import SettingError, WorkspaceError
 from evalkit.evaluation import history
 from evalkit.evaluation.run import Run
-from evalkit.formatting import counted, decimal, listed, moment, percent, words
+from evalkit.report.headline import count_outcomes
+from evalkit.translation import listed, moment, tr
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.save_form import save_form
 from evalkit.widgets.results.comparison_page import comparison_page
-from evalkit.widgets.results.menus import baseline_menu, slice_menu
+from evalkit.widgets.results.menus import View, baseline_menu, slice_menu
 from evalkit.widgets.results.progress import live
+from evalkit.widgets.results.rescore_form import rescore_form
 from evalkit.widgets.results.restart_forms import repeat_form, resume_form
+from evalkit.widgets.results.run_entry import run_facts
 from evalkit.widgets.results.run_tabs import explorer
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.ui import Action, Box
 
 _PAGE = 10
-_SCORES = 3
-_HEAD = Markup('<div class="ek-run"><p>Status</p><p>Target and data</p><p>Pass rates, lowest first</p></div>')
 
 
 class Host(Protocol):
@@ -38,21 +39,21 @@ class Host(Protocol):
     def open_steps(self) -> None: ...
 
 
-def list_page(host: Host) -> Box:
-    ticked: dict[str, None] = {}
+def list_page(host: Host, view: View | None = None) -> Box:
+    ticked: dict[str, None] = ({} if view is None else view).setdefault("ticked", {})
     body, extra, tools = Box(), Box(), Box(look="across middle")
     cells: dict[str, ui.Widget] = {}
 
     def draw_tools() -> None:
-        runs = [history.open_run(run) for run in sorted(ticked, key=order.index, reverse=True)]
+        runs = [history.open_run(run) for run in reversed(order) if run in ticked]
         extra.show()
         if len(runs) == 1:
             return tools.show(*_actions(host, runs[0], extra))
         if runs:
             return tools.show(
-                ui.button("Compare", lambda: host.open_runs(runs)), _delete_button(host, runs, extra)
+                ui.button(tr("Compare"), lambda: host.open_runs(runs)), _delete_button(host, runs, extra)
             )
-        return tools.show(markup.small("Tick runs to compare, repeat, export or delete them."))
+        return tools.show(markup.small(tr("Tick runs to compare, repeat, export or delete them.")))
 
     def entry(record: dict[str, Any]) -> Box:
         run = record["id"]
@@ -62,13 +63,13 @@ def list_page(host: Host) -> Box:
             ticked.update({run: None} if on else {})
             draw_tools()
 
-        cells[run] = ui.html(_facts(record), "grow")
+        cells[run] = ui.html(run_facts(record), "grow")
         name = ui.button(record["name"], lambda: host.open_runs([history.open_run(run)]), "link")
         when = Box(
             name, markup.small(f"{moment(record['created'])} · {run.rpartition('-')[2]}"), look="column name"
         )
         return Box(
-            ui.control(w.Checkbox, f"Select {run}", run in ticked, tick, "bare"),
+            ui.control(w.Checkbox, tr("Select {run}", run=run), run in ticked, tick, "bare"),
             when,
             cells[run],
             look="entry",
@@ -76,69 +77,56 @@ def list_page(host: Host) -> Box:
 
     def update(table: pl.DataFrame) -> bool:
         for record in table.filter(pl.col("id").is_in(list(cells))).iter_rows(named=True):
-            cells[record["id"]].value = _facts(record)
+            cells[record["id"]].value = run_facts(record)
         return "in_progress" in table["status"]
 
     def draw(table: pl.DataFrame) -> Any:
         if table.is_empty():
             return markup.blank(
-                "No evaluation yet. Those that you run here, in code or in a terminal are all listed."
+                tr("No evaluation yet. Those that you run here, in code or in a terminal are all listed.")
             )
         order[:] = table["id"]
+        titles = tr("Status"), tr("Target and data"), tr("Pass rates, lowest first")
+        head = Markup('<div class="ek-run"><p>{}</p><p>{}</p><p>{}</p></div>').format(*titles)
         draw_tools()
         pages = ui.paged(
             table.height,
             _PAGE,
             lambda at: history.runs().filter(pl.col("id").is_in(order[at.start : at.stop])).to_dicts(),
             lambda records: Box(
-                Box("Name", ui.html(_HEAD, "grow"), look="entry head"), *map(entry, records), look="entries"
+                Box(tr("Name"), ui.html(head, "grow"), look="entry head"),
+                *map(entry, records),
+                look="entries",
             ),
         )
         pages.poll(history.runs, update, 1)
         return pages
 
     order: list[str] = []
-    body.load(history.runs, draw, "Reading the workspace")
-    create = ui.button("Create", host.open_steps, "primary", icon="plus")
-    top = Box(ui.html(markup.heading("Evaluations"), "grow"), tools, create, look="across middle")
+    body.load(history.runs, draw, tr("Reading the workspace"))
+    create = ui.button(tr("Create"), host.open_steps, "primary", icon="plus")
+    top = Box(ui.html(markup.heading(tr("Evaluations")), "grow"), tools, create, look="across middle")
     return Box(top, extra, body)
-
-
-def _facts(record: dict[str, Any]) -> Markup:
-    scores = [score for score in record["scores"] or () if score["scored"]]
-    # The weakest first, since there is room for only a few.
-    scores.sort(key=lambda score: 2 if score["pass_rate"] is None else score["pass_rate"])
-    marks = [_score(score) for score in scores[:_SCORES]]
-    marks += [markup.small(f"+{len(scores) - _SCORES}")] * (len(scores) > _SCORES)
-    return Markup('<div class="ek-run"><div>{}</div><div><p>{}</p>{}</div>{}</div>').format(
-        markup.tag(words(record["status"]), record["status"]),
-        record["target"] or "Recorded outputs",
-        markup.small(f"{record['data']} · {counted(record['rows'], record['scope'])}"),
-        markup.line(marks),
-    )
-
-
-def _score(score: dict[str, Any]) -> Markup:
-    rated = score["pass_rate"] is not None
-    write, keys = (
-        (percent, ("pass_rate", "pass_low", "pass_high")) if rated else (decimal, ("mean", "low", "high"))
-    )
-    value, low, high = (write(score[key]) for key in keys)
-    detail = f"95% interval {low} to {high}; {score['scored']:,} scored, {score['errors']:,} errors"
-    scored_only = f" of {score['scored']:,} scored" if score["skipped"] or score["errors"] else ""
-    return markup.tag(f"{score['evaluator']} {'' if rated else 'mean '}{value}{scored_only}", detail=detail)
 
 
 def _actions(host: Host, run: Run, extra: Box) -> list[Any]:
     def repeat() -> None:
         extra.show(repeat_form(run, host.notebook, host.open_runs, _dismiss(extra)))
 
-    export = ui.button("Export", lambda: extra.show(_export_form(run, extra)))
-    return [ui.button("Run again", repeat), export, _delete_button(host, [run], extra)]
+    def rescore() -> None:
+        top = Box(markup.label(tr("Score again")), _dismiss(extra), look="across spread")
+        extra.show(ui.panel(top, *rescore_form(run, host.notebook, host.open_runs)))
+
+    return [
+        ui.button(tr("Run again"), repeat),
+        ui.button(tr("Score again"), rescore),
+        ui.button(tr("Export"), lambda: extra.show(_export_form(run, extra))),
+        _delete_button(host, [run], extra),
+    ]
 
 
-def _dismiss(extra: Box, label: str = "Close") -> ui.Widget:
-    return ui.button(label, extra.show, "quiet")
+def _dismiss(extra: Box, label: str = "") -> ui.Widget:
+    return ui.button(label or tr("Close"), extra.show, "quiet")
 
 
 def _export_form(run: Run, extra: Box) -> Box:
@@ -159,21 +147,23 @@ def _export_form(run: Run, extra: Box) -> Box:
             )
         return run.export(path)
 
-    rows = ui.bound(w.Checkbox, "Include rows", form, "rows")
-    columns = ui.bound(w.Checkbox, "Unused columns in the report", form, "columns")
+    rows = ui.bound(w.Checkbox, tr("Include rows"), form, "rows")
+    columns = ui.bound(w.Checkbox, tr("Unused columns in the report"), form, "columns")
     hint = markup.label(
-        "Export",
-        "End the name in .html for the report, or in .csv, .jsonl, .parquet or .xlsx for every row and column.",
+        tr("Export"),
+        tr(
+            "End the name in .html for the report, or in .csv, .jsonl, .parquet or .xlsx for every row and column."
+        ),
     )
     return ui.panel(
         Box(hint, _dismiss(extra), look="across spread"),
         ui.row(
-            baseline_menu("Baseline", run, form),
-            slice_menu("Break the report down by", run, form),
+            baseline_menu(tr("Baseline"), run, form),
+            slice_menu(tr("Break the report down by"), run, form),
             rows,
             columns,
         ),
-        save_form(run.name, ".html", "Save", write),
+        save_form(run.name, ".html", tr("Save"), write),
     )
 
 
@@ -200,26 +190,32 @@ def _delete_button(host: Host, runs: Sequence[Run], extra: Box) -> ui.Widget:
         extra.show()
         _require_finished(runs)
         what = listed([_named(run) for run in runs])
-        confirm = ui.task("Delete for good", status, delete, lambda _: host.open_list(), "Deleting", "danger")
-        cached = ui.bound(w.Checkbox, "Delete the cached verdicts too", form, "cached")
+        confirm = ui.task(
+            tr("Delete for good"), status, delete, lambda _: host.open_list(), tr("Deleting"), "danger"
+        )
+        cached = ui.bound(w.Checkbox, tr("Delete the cached verdicts too"), form, "cached")
         question = markup.label(
-            f"Delete {what}?", "Scores are removed, and labels are kept. This cannot be undone."
+            tr("Delete {runs}?", runs=what),
+            tr("Scores are removed, and labels are kept. This cannot be undone."),
         )
         extra.show(
-            ui.panel(question, Box(confirm, _dismiss(extra, "Keep"), cached, look="across middle"), status)
+            ui.panel(
+                question, Box(confirm, _dismiss(extra, tr("Keep")), cached, look="across middle"), status
+            )
         )
 
-    return ui.button("Delete", ask)
+    return ui.button(tr("Delete"), ask)
 
 
-def runs_page(host: Host, runs: Sequence[Run]) -> Box:
+def runs_page(host: Host, runs: Sequence[Run], view: View | None = None) -> Box:
     """Progress while any of the runs works. Then one run's results, or a comparison."""
+    kept = {} if view is None else view
 
     def draw(redraw: Action) -> list[Any]:
         if any(run.job or run.status == "in_progress" for run in runs):
             return [live(runs, redraw)]
         if len(runs) > 1:
-            return comparison_page(runs, host.notebook, lambda run: host.open_runs([run]))
+            return comparison_page(runs, host.notebook, kept, lambda run: host.open_runs([run]))
         (run,), extra = runs, Box()
         info = run.info
         top = Box(ui.html(markup.title(info), "grow"), *_actions(host, run, extra), look="across middle")
@@ -229,7 +225,11 @@ def runs_page(host: Host, runs: Sequence[Run]) -> Box:
             extra,
             *notices,
             info.status != "completed" and resume_form(run, host.notebook, redraw),
-            explorer(run, host.notebook),
+            info.status == "completed"
+            and info.spec.get("margin")
+            and count_outcomes(run.results)["not_sampled"]
+            and ui.fold(tr("Score more of the rows"), lambda: [resume_form(run, host.notebook, redraw)]),
+            explorer(run, host.notebook, kept, host.open_runs),
         ]
 
     return ui.redrawn(draw)

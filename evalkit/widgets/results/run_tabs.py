@@ -1,74 +1,75 @@
 """A finished run's results: the verdict, charts, rows, clusters of failures, and a check of the judge."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import ipywidgets as w
 import polars as pl
 
+from evalkit.analysis.doubts import find_doubtful
 from evalkit.analysis.failure_clusters import clusters
-from evalkit.errors import SettingError
-from evalkit.evaluation.history import datasets, trends
+from evalkit.analysis.results import Results
+from evalkit.evaluation.history import trends
 from evalkit.evaluation.run import Run
-from evalkit.evaluation.sources import save_dataset
-from evalkit.formatting import counted, percent
+from evalkit.formatting import percent
 from evalkit.report import figures, sections
+from evalkit.report.headline import count_outcomes
 from evalkit.report.overview import overview
 from evalkit.report.rendering import macros
 from evalkit.report.selection import find_rows
+from evalkit.translation import sentences, tr, translated, trn
 from evalkit.widgets import markup, ui
 from evalkit.widgets.results.gate_tab import gate_tab, own_verdict
 from evalkit.widgets.results.labels_tab import labels_tab
-from evalkit.widgets.results.menus import slice_menu
+from evalkit.widgets.results.menus import View, slice_menu
 from evalkit.widgets.results.row_pages import paged_rows
+from evalkit.widgets.results.rows_tab import DOUBTFUL, NO_FILTER, rows_tab
 from evalkit.widgets.state.notebook import Notebook
-from evalkit.widgets.ui import Box
-
-_OUTCOMES = [
-    ("All rows", ""),
-    ("Failed", "failed"),
-    ("Errors", "error"),
-    ("Passed", "passed"),
-    ("Skipped", "skipped"),
-]
-_SORTS = [
-    ("Failures first", "failures"),
-    ("As in the data", "order"),
-    ("Lowest score", "lowest"),
-    ("Highest score", "highest"),
-]
-
+from evalkit.widgets.ui import Action, Box
 
 _Plot = tuple[str, dict[str, Any]]
 
 
-def explorer(run: Run, notebook: Notebook) -> Box:
-    body = Box()
-    pages: dict[str, Callable[[Run, Box], None]] = {
-        "Overview": _overview,
-        "Charts": _charts,
-        "Rows": _rows,
-        "Failures": _failures,
-        "Check the judge": partial(labels_tab, notebook=notebook),
-        "Gate": gate_tab,
-    }
-    _overview(run, body)
-    tabs = ui.switch({name: name for name in pages}, "Overview", lambda name: pages[name](run, body), "tabs")
-    return Box(Box(tabs, look="across ruled"), body)
+def explorer(run: Run, notebook: Notebook, view: View, started: Callable[[Sequence[Run]], Any]) -> Box:
+    def draw(redraw: Action) -> list[Any]:
+        def show_doubtful() -> None:
+            view.update(tab="rows", rows=NO_FILTER | {"outcome": DOUBTFUL})
+            redraw()
+
+        def pick(tab: str) -> None:
+            view["tab"] = tab
+            pages[tab][1]()
+
+        body = Box()
+        pages: dict[str, tuple[str, Action]] = {
+            "overview": (tr("Overview"), lambda: _overview(run, body, view, show_doubtful)),
+            "charts": (tr("Charts"), lambda: _charts(run, body)),
+            "rows": (tr("Rows"), lambda: rows_tab(run, body, view, notebook, started)),
+            "failures": (tr("Failures"), lambda: _failures(run, body)),
+            "labels": (tr("Check the judge"), lambda: labels_tab(run, body, view, notebook)),
+            "gate": (tr("Gate"), lambda: gate_tab(run, body, view)),
+        }
+        pick(view.get("tab", "overview"))
+        tabs = ui.switch({tab: label for tab, (label, _) in pages.items()}, view["tab"], pick, "tabs")
+        return [Box(tabs, look="across ruled"), body]
+
+    return ui.redrawn(draw)
 
 
-def _overview(run: Run, body: Box) -> None:
-    def parts() -> list[str]:
-        view, show = overview(run.results), macros("overview")
-        figures = [show.cards(view.cards), show.legend(view.cards), show.facts(view.facts)]
-        shown = [
-            f"{view.not_measured} {view.outcome}",
-            *figures,
-            show.left_out(view.info),
-            show.judge_notes(view.info),
+def _overview(run: Run, body: Box, view: View, show_doubtful: Action) -> None:
+    def read() -> tuple[list[str], int]:
+        results = run.results
+        found, show = overview(results), macros("overview")
+        parts = [
+            sentences([found.not_measured, found.outcome]),
+            show.cards(found.cards),
+            show.legend(found.cards),
+            show.facts(found.facts),
+            show.left_out(found.info),
+            show.judge_notes(found.info),
         ]
-        return [part for part in shown if part.strip()]
+        doubts = find_doubtful(results, found.info.measures).height if found.info.judge_notes else 0
+        return [part for part in parts if part.strip()], doubts
 
     def breakdown() -> str:
         section = sections.breakdown(run.results, form["by"] or None, None)
@@ -77,12 +78,21 @@ def _overview(run: Run, body: Box) -> None:
     def slice_again() -> None:
         sliced.load(breakdown, lambda made: ui.html(made, "section"))
 
-    def draw(shown: list[str]) -> list[Any]:
+    def draw(made: tuple[list[str], int]) -> list[Any]:
+        (headline, *rest), doubts = made
+        label = trn("Show the {n} doubtful row", "Show the {n} doubtful rows", doubts)
         slice_again()
-        return [own_verdict(run), *shown, ui.row(slice_menu("Break down by", run, form, slice_again)), sliced]
+        return [
+            own_verdict(run),
+            headline,
+            doubts and ui.button(label, show_doubtful, "link"),
+            *rest,
+            ui.row(slice_menu(tr("Break down by"), run, form, slice_again)),
+            sliced,
+        ]
 
-    form, sliced = {"by": ""}, Box()
-    body.load(parts, draw, "Reading the results")
+    form, sliced = view.setdefault("overview", {"by": ""}), Box()
+    body.load(read, draw, tr("Reading the results"))
 
 
 def _plot(title: str, figure: dict[str, Any]) -> Box:
@@ -103,95 +113,55 @@ def _charts(run: Run, body: Box) -> None:
         ]
         repeated = [m.name for m in scored if history.filter(evaluator=m.name)["mean"].count() > 1]
         spreads = [(measure.name, figures.distribution(results, measure)) for measure in scored]
-        lines = [(f"{name}, run by run", figures.trend(history, name)) for name in repeated]
+        lines = [(tr("{name}, run by run", name=name), figures.trend(history, name)) for name in repeated]
         return spreads + lines, figures.trend_key(history) if lines else ""
 
     def draw(made: tuple[list[_Plot], str]) -> Any:
         plots, key = made
         if not plots:
-            return markup.blank("Nothing was scored.")
+            return markup.blank(tr("Nothing was scored."))
         return [Box(*(_plot(*plot) for plot in plots), look="plots"), key and markup.small(key)]
 
-    body.load(drawn, draw, "Drawing")
-
-
-def _rows(run: Run, body: Box) -> None:
-    results, shown = run.results, Box(look="column tight")
-    names = [measure.name for measure in results.info.measures]
-    form: dict[str, Any] = {"search": "", "evaluator": "", "outcome": "", "sort": "failures"}
-
-    def find() -> None:
-        if form["sort"] in ("lowest", "highest") and not form["evaluator"]:
-            evaluator.value = names[0]
-            return
-        asked = {name: value for name, value in form.items() if value}
-        shown.load(
-            lambda: find_rows(results, **asked),
-            lambda found: [
-                markup.small(counted(len(found), "row")),
-                paged_rows(results, found),
-                len(found) and ui.fold("Add these rows to a dataset", lambda: _dataset_form(run, found)),
-            ],
-        )
-
-    evaluator = ui.bound(
-        w.Dropdown,
-        "Evaluator",
-        form,
-        "evaluator",
-        find,
-        options=[("Any", ""), *zip(names, names, strict=True)],
-    )
-    filters = ui.row(
-        ui.bound(w.Text, "Search", form, "search", find, "wide", placeholder="Words in a row or a reason"),
-        evaluator,
-        ui.bound(w.Dropdown, "Outcome", form, "outcome", find, "narrow", options=_OUTCOMES),
-        ui.bound(w.Dropdown, "Order", form, "sort", find, "narrow", options=_SORTS),
-    )
-    body.show(filters, shown)
-    find()
-
-
-def _dataset_form(run: Run, positions: pl.Series) -> list[Any]:
-    form, status = {"name": "regressions"}, Box()
-
-    def add() -> str:
-        if not (name := form["name"]):
-            raise SettingError("Give the dataset a name.")
-        before = datasets().filter(name=name)["rows"].head(1).sum()
-        rows = run.scan().filter(pl.int_range(pl.len()).is_in(positions.implode())).collect()
-        total = save_dataset(rows, name, append=True).to_polars().height
-        return f"Added {counted(total - int(before), 'new row')} to {name}, which now has {total:,}."
-
-    button = ui.task(
-        f"Add {counted(len(positions), 'row')}", status, add, markup.success, "Adding", "primary"
-    )
-    hint = markup.small("Every column is kept. Rows that the dataset has already are left out.")
-    return [ui.row(ui.bound(w.Text, "Dataset", form, "name"), button, hint), status]
+    body.load(drawn, draw, tr("Drawing"))
 
 
 def _failures(run: Run, body: Box) -> None:
-    results = run.results
-
     def draw(table: pl.DataFrame) -> Any:
         if table.is_empty():
-            errors = find_rows(results, outcome="error")
-            if errors.is_empty():
-                return markup.blank("No row failed.")
-            said = f"{counted(len(errors), 'row')} could not be fully scored. Of the scores that exist, none failed."
-            return [markup.notice(said), paged_rows(results, errors)]
-        found, shown = table.to_dicts(), Box(paged_rows(results, table["rows"][0]))
+            return _no_failures(results)
+        found, shown = table.drop("x", "y"), Box(paged_rows(results, table["rows"][0]))
         names = {
-            at: f"{c['cluster']}. {c['name']}\n{counted(c['size'], 'row')}, {percent(c['share'])}"
-            for at, c in enumerate(found)
+            at: f"{c['cluster']}. {c['name']}\n"
+            + trn("{n} row, {share}", "{n} rows, {share}", c["size"], share=percent(c["share"]))
+            for at, c in enumerate(found.drop("rows").to_dicts())
         }
-        menu = ui.switch(names, 0, lambda at: shown.show(paged_rows(results, found[at]["rows"])), "menu")
-        notes = map(markup.small, table["note"].drop_nulls().unique(maintain_order=True))
-        return [
-            Box(_plot("Failing rows, by their words", figures.cluster_map(table)), menu, look="halves"),
-            *notes,
-            shown,
-        ]
+        menu = ui.switch(names, 0, lambda at: shown.show(paged_rows(results, found["rows"][at])), "menu")
+        notes = map(translated, table["note"].drop_nulls().unique(maintain_order=True))
+        plot = _plot(tr("Failing rows, by their words"), figures.cluster_map(table))
+        return [Box(plot, menu, look="halves"), *map(markup.small, notes), shown]
 
+    results = run.results
     # By words, as in the report: embeddings may need a download.
-    body.load(lambda: clusters(results, method="words"), draw, "Grouping the failures")
+    body.load(lambda: clusters(results, method="words"), draw, tr("Grouping the failures"))
+
+
+def _no_failures(results: Results) -> list[Any]:
+    """Says that no row failed only of those rows that could have."""
+    counts = count_outcomes(results)
+    passed, others = counts["passed"], sum(counts.values()) - counts["passed"]
+    if errors := counts["error"]:
+        said = trn(
+            "{n} row could not be fully scored. Of the scores that exist, none failed.",
+            "{n} rows could not be fully scored. Of the scores that exist, none failed.",
+            errors,
+        )
+        return [markup.notice(said), paged_rows(results, find_rows(results, outcome="error"))]
+    if not passed:
+        return [markup.blank(tr("No row has a score with a pass mark, so none could fail."))]
+    if not others:
+        return [markup.blank(tr("No row failed."))]
+    found = trn(
+        "The {n} row that was scored passed.", "None of the {n} rows that were scored failed.", passed
+    )
+    gap = trn("{n} other row was not measured.", "{n} other rows were not measured.", others)
+    return [markup.blank(sentences([found, gap]))]

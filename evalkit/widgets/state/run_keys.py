@@ -8,6 +8,7 @@ from typing import Any
 from evalkit.criteria.function_names import find_function
 from evalkit.errors import SettingError
 from evalkit.evaluation.active_runs import live_spec
+from evalkit.evaluation.edits import as_defined_now
 from evalkit.evaluation.resume import stored_spec
 from evalkit.evaluation.run import Run
 from evalkit.evaluation.run_folder import RunFolder
@@ -20,6 +21,7 @@ from evalkit.store.workspace import workspace
 from evalkit.targets.agent import Agent
 from evalkit.targets.http_agent import HttpAgent
 from evalkit.targets.target import Target, as_target
+from evalkit.translation import listed, tr
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.state.target_choices import keep_key
 
@@ -40,7 +42,7 @@ class KeyNeed:
 
     @property
     def label(self) -> str:
-        return f"Key of the {' and '.join(self.roles)} ({self.name})"
+        return tr("Key of the {roles} ({name})", roles=listed(self.roles), name=self.name)
 
     def keep(self, key: str) -> None:
         self.typed = keep_key(self.url, key)
@@ -51,27 +53,34 @@ class RunKeys:
         self._run, self._notebook = run, notebook
         self._needs: dict[str, KeyNeed] = {}
 
+    @property
     def needs(self) -> list[KeyNeed]:
-        self.unchecked_spec()
+        """Those of the spec or the models that have been asked for."""
         return list(self._needs.values())
 
     def spec(self) -> Spec:
         """The run's spec with its keys. This raises if one is known to be missing."""
         spec = self.unchecked_spec()
-        for need in self._needs.values():
-            if need.origin is None and not need.typed:
-                raise SettingError(f"Keys are never stored. Fill in the field “{need.label}”.")
+        self.require()
         return spec
 
+    def require(self) -> None:
+        for need in self.needs:
+            if need.origin is None and not need.typed:
+                raise SettingError(f"Keys are never stored. Fill in the field “{need.label}”.")
+
     def unchecked_spec(self) -> Spec:
-        folder = RunFolder(workspace(), self._run.id)
-        spec = live_spec(folder) or stored_spec(folder, self._run.info, **self._unnamed())
+        folder, info = RunFolder(workspace(), self._run.id), self._run.info
+        live = live_spec(folder)
+        spec = as_defined_now(live, info.spec) if live else stored_spec(folder, info, **self._unnamed())
         return replace(
             spec,
-            judge=self._model(spec.judge, "judge"),
+            judge=self.with_key(spec.judge, tr("judge")),
             target=tuple(map(self._target, spec.target)),
             evaluators=tuple(
-                replace(each, judge=self._model(each.judge, f"judge of {each.name}"))
+                replace(
+                    each, judge=self.with_key(each.judge, tr("judge of {evaluator}", evaluator=each.name))
+                )
                 for each in spec.evaluators or ()
             ),
             data=self._source(spec.data),
@@ -102,7 +111,7 @@ class RunKeys:
         need.roles, need.origin = list(dict.fromkeys([*need.roles, role])), origin
         return need.typed
 
-    def _model(self, model: Any, role: str) -> Any:
+    def with_key(self, model: Any, role: str) -> Any:
         if not isinstance(model, Model):
             return model
         written = model.to_spec()
@@ -112,12 +121,12 @@ class RunKeys:
             if each.to_spec() == written and (_own_key(each) or each.function or model.missing_secrets)
         }
         keys = {_own_key(each) for each in same.values()}
-        origin: str | None = "Paste one, if it needs one"
+        origin: str | None = tr("Paste one, if it needs one")
         if len(keys) == 1:
             name, model = next(iter(same.items()))
-            origin = f"Uses that of the notebook's {name}"
+            origin = tr("Uses that of the notebook's {name}", name=name)
         elif _own_key(model):
-            origin = "Uses the same as before"
+            origin = tr("Uses the same as before")
         elif keys:
             # The notebook has this model with several keys, and a guess could bill the wrong account.
             origin = None
@@ -132,9 +141,11 @@ class RunKeys:
     def _target(self, target: Target) -> Target:
         agent = target.target
         if isinstance(agent, Model | str):
-            return replace(target, target=self._model(as_model(agent), "target"))
+            return replace(target, target=self.with_key(as_model(agent), tr("target")))
         if isinstance(agent, Agent):
-            return replace(target, target=replace(agent, model=self._model(agent.model, "agent's model")))
+            return replace(
+                target, target=replace(agent, model=self.with_key(agent.model, tr("agent's model")))
+            )
         return replace(target, target=self._http_agent(agent)) if isinstance(agent, HttpAgent) else target
 
     def _http_agent(self, agent: Any) -> Any:
@@ -145,11 +156,13 @@ class RunKeys:
         typed = {}
         for place, text in secret.items():
             variable = (found := _SECRET.search(text)) and found[1]
-            origin = "Uses the same as before" if text else "Paste one, if it needs one"
+            origin = tr("Uses the same as before") if text else tr("Paste one, if it needs one")
             if variable or (text and not _has_credentials(agent)):
                 origin = _from_variable(variable)  # type: ignore[assignment]
             name = agent.label if place == "api_key" else f"{agent.label}, {place}"
-            if kept := self._typed(place, "agent", name, written.get("url") or written["endpoint"], origin):
+            if kept := self._typed(
+                place, tr("agent"), name, written.get("url") or written["endpoint"], origin
+            ):
                 # A hidden header has lost its scheme too. Any other than Bearer is typed with the key.
                 is_bare = (place.lower(), text) == ("authorization", HIDDEN) and " " not in os.environ[kept]
                 typed[place] = "Bearer " * is_bare + _SECRET.sub(f"${{{kept}}}", text or HIDDEN)
@@ -160,10 +173,10 @@ class RunKeys:
 
     def _source(self, source: Source) -> Source:
         if isinstance(source, Simulation):
-            user = self._model(source.user, "simulated user")
+            user = self.with_key(source.user, tr("simulated user"))
             return replace(source, user=user, scenarios=self._source(source.scenarios))
         if isinstance(source, Synthetic):
-            return replace(source, model=self._model(source.model, "writer of the rows"))
+            return replace(source, model=self.with_key(source.model, tr("writer of the rows")))
         return source
 
 
@@ -172,7 +185,7 @@ def _own_key(model: Model) -> Any:
 
 
 def _from_variable(name: str | None) -> str | None:
-    return "Uses the same variable as before" if name and name in os.environ else None
+    return tr("Uses the same variable as before") if name and name in os.environ else None
 
 
 def _has_credentials(agent: HttpAgent) -> bool:

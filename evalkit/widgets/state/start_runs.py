@@ -13,6 +13,7 @@ from evalkit.evaluation.sources import File, Simulation, Source, Synthetic, Trac
 from evalkit.evaluation.spec import Spec
 from evalkit.models.model import Model
 from evalkit.targets.session import NOT_REPEATED
+from evalkit.translation import tr
 
 
 def start(spec: Spec) -> list[Run]:
@@ -50,11 +51,11 @@ def fresh_rows(spec: Spec) -> str | None:
     """In words, how a repeat could get other rows than the stored ones. None if it cannot."""
     source = rows_source(spec.data)
     if isinstance(source, Synthetic):
-        return "Newly written rows"
+        return tr("Newly written rows")
     place = source.path if isinstance(source, File) else getattr(source, "source", source)
     is_gone = isinstance(place, Path) and not place.exists()
     return (
-        f"{name_of(source)} as it is now"
+        tr("{source} as it is now", source=name_of(source))
         if isinstance(source, Path | File | Traces) and not is_gone
         else None
     )

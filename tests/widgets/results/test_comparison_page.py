@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import polars as pl
 
 import evalkit as ek
@@ -40,3 +42,14 @@ def test_a_judge_is_asked_which_answers_are_better(cells, endpoint):
     driver.click("Ask the judge")
     assert len(endpoint.headers) > sent
     assert repr(ek.prefer(*runs, judge=cells["model"], question="Which is more polite?")) in driver.text
+
+
+def test_a_preference_stops_at_its_budget(cells, endpoint):
+    cells["model"] = replace(cells["model"], price=(1000, 1000))
+    driver = WidgetDriver(ek.wizard())
+    driver.wizard.open_runs([ek.evaluate(name, ["f1"]) for name in ("support.csv", "support_v2.csv")])
+    driver.settle()
+    driver.click("Ask a judge which answers are better")
+    driver.set("Budget in $ (0: none)", 0.01)
+    driver.click("Ask the judge")
+    assert "The budget of $0.01 is reached" in driver.text and not endpoint.headers

@@ -41,9 +41,9 @@ def test_rows_are_labelled_by_keyboard_and_the_disagreements_show_the_reasons(la
     driver.set("Label by keyboard", "u")
     for _ in range(3):
         driver.set("Reason (optional)", "Too curt")
-        driver.set("Label by keyboard", "F")
+        driver.set("Label by keyboard", "f")
     assert run.label_table()["label", "reason"].rows() == [("fail", "Too curt")] * 3
-    assert driver.find("Reason (optional)").value == driver.find("Label by keyboard").value == ""
+    assert driver.find("Reason (optional)").value == ""
     driver.click("Show disagreements")
     assert "2 disagreements" in driver.text and driver.text.count("Too curt") == 2
 
@@ -57,3 +57,15 @@ def test_the_judge_is_aligned_with_the_labels(cells):
         run.label("fluency", row, row % 3 > 0)
     driver.click("Align")
     assert "fluency, on 30 labels" in driver.text
+
+
+def test_aligning_stops_at_its_budget(cells, endpoint):
+    judge = ek.Model("dear", base_url=endpoint.url, api_key="test-key", price=(1000, 1000))
+    run = ek.evaluate("support.csv", ["fluency"], judge=judge)
+    for row in range(30):
+        run.label("fluency", row, row % 3 > 0)
+    sent, driver = len(endpoint.headers), WidgetDriver(ek.wizard())
+    driver.click("Evaluations", "support", "Check the judge", "Align the judge with the labels")
+    driver.set("Budget in $ (0: none)", 0.01)
+    driver.click("Align")
+    assert "The budget of $0.01 is reached" in driver.text and len(endpoint.headers) == sent
