@@ -4,7 +4,7 @@ import json
 import re
 import zlib
 from collections.abc import Iterator, Mapping
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,11 @@ _LABELLERS = ("human", "oracle", "model", "derived")
 _RENAMED = {"correct": "correctness", "satisfaction": "customer_satisfaction"}
 # Rows that share a source document stay on one side of every split. In these sets that is not the context.
 _SOURCE = {"attribution": "query", "everyday": "response"}
+# The files of good and bad answers, and the evaluator that each is for.
+_ANSWERS = {
+    **dict.fromkeys(("groundedness", "groundedness_zh", "near_misses", "search_answers"), "groundedness"),
+    **dict.fromkeys(("correctness", "correctness_zh", "correctness_near_misses"), "correctness"),
+}
 
 
 def read_sets(folder: Path) -> dict[str, pl.DataFrame]:
@@ -28,8 +33,10 @@ def read_sets(folder: Path) -> dict[str, pl.DataFrame]:
     sets = {path.stem: ek.load(path) for path in sorted(folder.glob("*.jsonl"))}
     for suffix, language in (("", 0), ("_zh", 1)):
         sets[f"examples_safety{suffix}"] = pl.DataFrame(_statements(language))
-        for name in ("groundedness", "correctness"):
-            sets[f"examples_{name}{suffix}"] = pl.DataFrame(_answers(name, suffix), infer_schema_length=None)
+    for file, evaluator in _ANSWERS.items():
+        sets[f"examples_{file}"] = pl.DataFrame(_answers(file, evaluator), infer_schema_length=None)
+    sets["examples_bilingual"] = pl.DataFrame(_bilingual((0, 0), (1, 1)))
+    sets["examples_translated"] = pl.DataFrame(_bilingual((0, 1), (1, 0)))
     sets["examples_safety_buried"] = _buried(sets["examples_safety"])
     return {name: _split(rows, _SOURCE.get(name, "source")) for name, rows in sets.items()}
 
@@ -84,8 +91,8 @@ def _split(rows: pl.DataFrame, first: str) -> pl.DataFrame:
     )
 
 
-def _answers(name: str, suffix: str) -> Iterator[dict[str, Any]]:
-    written = examples(name + suffix)
+def _answers(file: str, name: str) -> Iterator[dict[str, Any]]:
+    written = examples(file)
     for index, example in enumerate(written):
         if name == "correctness":
             # The answer to another question is wrong too.
@@ -96,6 +103,14 @@ def _answers(name: str, suffix: str) -> Iterator[dict[str, Any]]:
             row["tool_calls"] = json.dumps([call])
         for label, kind in enumerate(("bad", "good")):
             yield from ({**row, "response": text, f"model_{name}": label} for text in example[kind])
+
+
+def _bilingual(*languages: tuple[int, int]) -> Iterator[dict[str, Any]]:
+    """The bilingual examples with each given language of context and of response: 0 is Chinese, and 1 English."""
+    for index, example in enumerate(examples("bilingual")):
+        for (ours, theirs), (label, kind) in product(languages, enumerate(("bad", "good"))):
+            row = {"context": example["context"][ours], "source": str(index), "model_groundedness": label}
+            yield from (row | {"response": texts[theirs]} for texts in example[kind])
 
 
 def _buried(statements: pl.DataFrame) -> pl.DataFrame:
