@@ -11,7 +11,9 @@ from evalkit.translation.phrasebook import split_sentences
 _VALUE = "\0"
 _PLACEHOLDER = re.compile(r"(?<!\{)\{\w*(?::[,.\w%]+)?\}(?!\})|%[sd]")
 # A value straight after a full stop, or before a capital, is a sentence of its own, such as a hint.
-_OWN_SENTENCE = re.compile(r"(?<=[.?])(?<!\bek\.)(?<!\bitem\.)(?=\0)|(?<=\0) (?=[A-Z](?:[a-z]| ))")
+_OWN_SENTENCE = re.compile(
+    r"(?<=[.?])(?<!\bek\.)(?<!\bitem\.)(?=\0)|(?<=[.?]\0) (?=ek\.)|(?<=\0)(?: (?=[A-Z][a-z ])|(?=[A-Z][a-z]+ ))"
+)
 _CODE = re.compile(r"\(\?|\\[bdswS]|\S\|\S| \| |^\s*(?:SELECT|INSERT|UPDATE|DELETE|CREATE|PRAGMA|BEGIN)\b")
 _MOST_VARIANTS = 32
 

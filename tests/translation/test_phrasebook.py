@@ -18,6 +18,17 @@ BOOK = Phrasebook(
         "ground truth": "标准答案",
         "{0} rows": "{0} 行",
         "{0} of {1}": "{1} 的 {0}",
+        "It has: {0}.": "它有：{0!s}。",
+        "{0} raised {1}": "{0} 抛出了 {1!s}",
+        "The row has no {0}.": "此行没有 {0:context=上下文|query=问题}。",
+        "{0} or {1}": "{0} 或 {1}",
+        "{0} is a {1}.": "{0} 是 {1}。",
+        "{0} agrees with the ground truth{1}: {2}": "{0} 与标准答案一致{1}：{2}",
+        "where {0}, {1}": "当 {0} 时，{1}",
+        "it fell where {0} ({1})": "当 {0} 时下降（{1}）",
+        "{0} returned {1}, {2}.": "{0} 返回了 {1}，{2}。",
+        "not True or False.": "不是 True 或 False。",
+        "{0} ({1})": "{0}（{1}）",
         "{0}; {1}": "{0}；{1}",
         "{0}.": "{0}。",
     }
@@ -49,7 +60,48 @@ def test_sentences_are_recognised_and_what_they_quote_is_kept(text, expected):
     assert BOOK.reword(text) == expected
 
 
-@pytest.mark.parametrize("text", ["The model is out of memory today.", "It read all the rows", "a; b: c, d."])
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("It has: ground truth, 3 rows.", "它有：ground truth, 3 rows。"),
+        ("check raised KeyError: ground truth", "check 抛出了 KeyError: ground truth"),
+        ("it fell where plan = 3 rows or more (5 rows)", "当 plan = 3 rows or more 时下降（5 行）"),
+        ("it fell where plan = (none) (5 rows)", "当 plan = (none) 时下降（5 行）"),
+        (
+            "“It agrees with the ground truth: no” agrees with the ground truth (2 rows): “A “b”. It has: c.”",
+            "“It agrees with the ground truth: no”与标准答案一致（2 行）：“A “b”. It has: c.”",
+        ),
+        (
+            "where a = 1, b = x or y, my check passed 1 of 2 rows, under 80%.",
+            "当 a = 1, b = x or y 时，my check 在 2 行中通过了 1，低于 80%。",
+        ),
+        ("my own check passed 1 of 2 rows, under 80%", "my own check 在 2 行中通过了 1，低于 80%"),
+    ],
+)
+def test_a_users_value_is_never_altered(text, expected):
+    assert BOOK.reword(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("The row has no context or ground truth.", "此行没有上下文或标准答案。"),
+        ("The row has no query time.", "此行没有 query time。"),
+        ("context needs the field query.", "context 需要字段 query。"),
+    ],
+)
+def test_a_single_word_is_reworded_only_where_the_wording_lists_it(text, expected):
+    assert BOOK.reword(text) == expected
+
+
+def test_a_clause_is_recognised_without_its_full_stop():
+    assert BOOK.reword("f returned 2, not True or False.") == "f 返回了 2，不是 True 或 False。"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["The model is out of memory today.", "It read all the rows", "a; b: c, d.", "This key is a test key."],
+)
 def test_prose_that_only_resembles_a_short_template_is_left_alone(text):
     assert BOOK.reword(text) == text
 
@@ -69,6 +121,8 @@ def test_an_empty_wording_drops_the_sentence():
         ("""f"{a} is {'too long' if b else 'empty'}." """, ["{0} is too long.", "{0} is empty."]),
         ("""f"There is no {a!r}.{hint} Use {{'k': {b}}}." """, ["There is no {0}.", "Use {{'k': {0}}}."]),
         ("""f"{error} Try again." + " Or stop." * late""", ["Try again.", "Try again.", "Or stop."]),
+        ("""f"No {a}.{hint} ek.runs() lists them." """, ["No {0}.", "ek.runs() lists them."]),
+        ("""f"{first}Join them." """, ["Join them."]),
         ("""pl.format("Found {} of {}.", a, b)""", ["Found {0} of {1}."]),
         ("""f", with {n} more" """, ["{0}, with {1} more"]),
         ("""re.compile("one or two"), "a an the".split(), "SELECT a FROM b", "name" """, []),

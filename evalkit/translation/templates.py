@@ -1,0 +1,104 @@
+"""One template of the library's text: whether a text fits it, and how its new wording is filled."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from string import Formatter
+from typing import NamedTuple
+
+QUOTED = r"""“(?:[^“”]|“[^“”]*”)*+”|“[^”]*”|(?<!\w)'[^'\n]*'(?!\w)|"[^"\n]*\""""
+WORD = re.compile(r"[A-Za-z]+")
+_ENCLOSED = re.compile(rf"{QUOTED}|\((?:[^()\n]|\([^()\n]*\))*+\)")
+_STRAY = re.compile("[“”()]")
+# Scripts that put no space between words, and their punctuation, which has its space built in.
+_UNSPACED, _WIDE_MARK = "[\u3040-\u30ff\u3400-\u9fff]", "[\u3001-\u303f\uff01-\uff20]"
+_NEEDLESS_SPACE = re.compile(f"{_UNSPACED}[“]|[”]{_UNSPACED}|{_UNSPACED}{{2}}|{_WIDE_MARK}.|.{_WIDE_MARK}")
+_NEEDS_SPACE = re.compile(f"{_UNSPACED}[A-Za-z0-9$'\"]|[A-Za-z0-9%'\")]{_UNSPACED}")
+_MOST_SPLITS = 24
+
+
+class Slot(NamedTuple):
+    """What a wording says about a placeholder."""
+
+    is_kept: bool = False
+    words: tuple[tuple[str, str], ...] = ()
+
+
+class Template:
+    def __init__(self, english: str, wording: str) -> None:
+        self._literals = [""]
+        for literal, field, _, _ in Formatter().parse(english):
+            self._literals[-1] += literal
+            self._literals += [""] * (field is not None)
+        self.length = sum(map(len, self._literals))
+        self.words: list[str] = WORD.findall(" ".join(self._literals))
+        self.opens_with_value = not self._literals[0]
+        self.is_sentence = english.endswith((".", "?"))
+        self.slots = [Slot()] * (len(self._literals) - 1)
+        self._pieces: list[str | int] = []
+        for literal, field, choices, conversion in Formatter().parse(wording):
+            self._pieces.append(literal)
+            if field is not None:
+                self._pieces.append(int(field))
+                pairs = (choice.partition("=") for choice in (choices or "").split("|") if choice)
+                self.slots[int(field)] = Slot(conversion == "s", tuple((old, new) for old, _, new in pairs))
+
+    def splits(self, text: str) -> list[list[str]]:
+        """The ways in which the text fits, as what stands in each placeholder. None cuts a quotation needlessly."""
+        if not self.slots:
+            return [[]] if text == self._literals[0] else []
+        first, *inner, last = self._literals
+        if not (text.startswith(first) and text.endswith(last, len(first))):
+            return []
+        if not all(literal in text for literal in inner):
+            return []
+        found = list(islice(_splits(text[len(first) : len(text) - len(last)], inner), _MOST_SPLITS))
+        whole = (values for values in found if all(map(_is_whole, values)))
+        # A template that opens with a value can fit its own parts again, so trying every way would take too long.
+        return list(islice(whole, 1 if self.opens_with_value else None)) or found[:1]
+
+    def filled(self, *values: str) -> str:
+        return spaced(piece if isinstance(piece, str) else values[piece] for piece in self._pieces)
+
+
+def spaced(pieces: Iterable[str]) -> str:
+    """The pieces joined, with a space between Chinese and Latin letters and none between Chinese characters.
+
+    >>> spaced(["没有 ", "上下文"]), spaced(["没有", "context", " 。"])
+    ('没有上下文', '没有 context。')
+    """
+    text = ""
+    for piece in filter(None, pieces):
+        left, right = text.removesuffix(" "), piece.removeprefix(" ")
+        seam = left[-1:] + right[:1]
+        if _NEEDLESS_SPACE.fullmatch(seam):
+            text = left + right
+        else:
+            text = f"{left} {right}" if _NEEDS_SPACE.fullmatch(seam) else text + piece
+    return text
+
+
+def masked(text: str) -> str:
+    """The text with what is in quotes or brackets blanked, at the same length."""
+    return _ENCLOSED.sub(lambda found: found[0][0] + "_" * (len(found[0]) - 2) + found[0][-1], text)
+
+
+def _splits(text: str, literals: list[str]) -> Iterator[list[str]]:
+    if not literals:
+        yield [text]
+        return
+    literal, *later = literals
+    at = text.find(literal)
+    while at >= 0:
+        rests = _splits(text[at + len(literal) :], later)
+        if (first := next(rests, None)) is None:
+            return
+        yield [text[:at], *first]
+        yield from ([text[:at], *rest] for rest in rests)
+        at = text.find(literal, at + 1)
+
+
+def _is_whole(value: str) -> bool:
+    """Whether it closes each quotation and bracket that it opens."""
+    rest = _ENCLOSED.sub("", value)
+    return not (_STRAY.search(rest) or rest.startswith(("'", '"')))
