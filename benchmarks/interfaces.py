@@ -12,6 +12,7 @@ import random
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -141,23 +142,29 @@ def serve(pipe):
         pipe.poll(None)
 
 
-def main():
-    chosen = sys.argv[1:] or [*INPUTS, "runs"]
+@contextmanager
+def instant_endpoint():
+    """The URL of the scripted endpoint, in a process of its own."""
     ours, theirs = multiprocessing.Pipe()
     multiprocessing.get_context("spawn").Process(target=serve, args=(theirs,), daemon=True).start()
-    url = ours.recv()
+    with ours:
+        yield ours.recv()
+
+
+def main():
     print(
         "| Seconds | load | score, polars | score, pandas | evaluate | again | command, again | report | wizard |"
     )
     print("|---" * 9 + "|")
-    for name in chosen:
-        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            os.environ["EVALKIT_HOME"] = str(Path(folder, "workspace"))
-            if name == "runs":
-                many_runs(Path(folder))
-            else:
-                label, rows = INPUTS[name]
-                one_input(label, list(rows()), Path(folder), url)
+    with instant_endpoint() as url:
+        for name in sys.argv[1:] or [*INPUTS, "runs"]:
+            with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+                os.environ["EVALKIT_HOME"] = str(Path(folder, "workspace"))
+                if name == "runs":
+                    many_runs(Path(folder))
+                else:
+                    label, rows = INPUTS[name]
+                    one_input(label, list(rows()), Path(folder), url)
 
 
 if __name__ == "__main__":
