@@ -153,7 +153,7 @@ TOTAL_OR_STRUCTURAL = {
         measures=(replace(MEASURES[0], scale=Scale("ordinal", 1, 10)), *MEASURES[1:])
     ),
     "The judge changed": changing(info={"judges": {measure.name: "lenient" for measure in MEASURES}}),
-    "The target was not called": changing(info={"target": "agent (recorded)"}),
+    "The target was not called": changing(info={"target": "agent", "is_target_uncalled": True}),
     "The run stopped early": changing(info={"status": "partial", "error": "The budget is reached."}),
 }
 PARTIAL = {

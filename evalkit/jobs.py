@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from numbers import Real
 from signal import SIGTERM
-from typing import Literal
+from typing import Any, Literal
 
 from evalkit.errors import SettingError, StopError
 
@@ -65,6 +65,9 @@ class Job:
     tally: dict[str, tuple[int, float, int]] = field(default_factory=dict)
     # For the target and each evaluator: how many rows have ended in an error so far, and the latest reason.
     errors: dict[str, tuple[int, str]] = field(default_factory=dict)
+    # What a target's failed rows and conversations came to, by their keys in its journal. Only a resume tries them
+    # again: further tries in one job would flatter an unreliable target.
+    failures: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_budget(self.budget)

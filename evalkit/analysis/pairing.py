@@ -112,6 +112,8 @@ class Pair:
         old, new = _definition(before, name), _definition(after, name)
         if old and new and (changed := [key for key in old | new if old.get(key) != new.get(key)]):
             return f"The evaluator's definition differs in: {', '.join(changed)}."
+        if before.python_version == after.python_version and self._has_other_fingerprint(name):
+            return "The evaluator's function was edited, or code or a constant that it uses."
         if before.judges.get(name, CODE) != CODE and self._has_moved_judge and self._has_same_answers:
             return "The judge differs: the answers are the same, and were sent to another endpoint."
         return ""
@@ -135,6 +137,8 @@ class Pair:
             notes.append("The data version differs.")
         if self._has_moved_judge and before.judges.get(name, CODE) != CODE and not self.obstacle(name):
             notes.append("The judge's endpoint differs.")
+        if self._has_other_fingerprint(name) and not self.obstacle(name):
+            notes.append("The runs used two versions of Python, so an edit of this function would not show.")
         if self.changed_truths:
             notes.append(f"The ground truth differs on {counted(self.changed_truths, 'row')}.")
         if len(set(self.attempts)) > 1:
@@ -169,6 +173,11 @@ class Pair:
         cases = case_outcomes(table.hstack(attempts)).drop_nulls(["all_passed", "any_passed"])
         found = attempts.join(cases, on="case", how="left", nulls_equal=True, maintain_order="left")
         return table.with_columns(found["all_passed"])
+
+    def _has_other_fingerprint(self, name: str) -> bool:
+        """Runs of earlier versions, and frames, have none."""
+        old, new = (run.info.fingerprints.get(name) if run.info.python_version else None for run in self.runs)
+        return bool(old and new and old != new)
 
     def _has_one_threshold(self, name: str) -> bool:
         return self.has_one_scale(name) and not any(run.is_frame for run in self.runs)

@@ -36,11 +36,14 @@ class RunInfo:
     judges: dict[str, str] = field(default_factory=dict)
     # By evaluator, for the embedded judge: how well it agrees with people, in a sentence.
     judge_notes: dict[str, str] = field(default_factory=dict)
-    # Evaluators of the preset that did not run, each with the reason.
+    # Whether the evaluators are the preset's, and those of it that did not run, each with the reason.
+    is_preset: bool = False
     left_out: dict[str, str] = field(default_factory=dict)
     # What else a reader has to know, such as a shortfall of synthetic rows.
     notes: tuple[str, ...] = ()
     target: str | None = None
+    # Whether the target was given with a recording, so that the scores say nothing about it.
+    is_target_uncalled: bool = False
     data_name: str = ""
     data_version: str = ""
     mapping: dict[str, str] = field(default_factory=dict)
@@ -52,8 +55,10 @@ class RunInfo:
     # By evaluator: the fields that it reads, which decide whether a label holds for a row.
     reads: dict[str, tuple[str, ...]] = field(default_factory=dict)
     evalkit_version: str = ""
-    # Hashes of the user's code, of each evaluator and of the target, which show a resume what was edited.
+    # Hashes of the user's code, of each evaluator and of the target, which show what was edited.
     fingerprints: dict[str, str] = field(default_factory=dict)
+    # The same code has another hash in another version of Python.
+    python_version: str = ""
 
     @property
     def tags(self) -> dict[str, str]:
@@ -65,9 +70,9 @@ class RunInfo:
         return "last turn" if LAST_TURN in self.notes else self.scope
 
     @property
-    def is_target_uncalled(self) -> bool:
-        """Whether a target was given with a recording, so that the scores say nothing about it."""
-        return (self.target or "").endswith(" (recorded)")
+    def shown_target(self) -> str | None:
+        """The target's name for a reader, who must not take a recording's scores for the target's."""
+        return f"{self.target} (recorded)" if self.is_target_uncalled else self.target
 
 
 class StoredLabels(NamedTuple):

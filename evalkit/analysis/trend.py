@@ -27,7 +27,7 @@ def trend_table(runs: Iterable[tuple[RunInfo, list[dict[str, Any]]]]) -> pl.Data
     for info, summary in runs:
         measures = {measure.name: measure for measure in info.measures}
         facts = {"name": info.name, "run": info.id, "created": info.created, "status": info.status}
-        facts |= {"target": info.target, "data_version": info.data_version}
+        facts |= {"target": info.shown_target, "data_version": info.data_version}
         for figures in summary:
             measure = measures[figures["evaluator"]]
             scoring = {"version": measure.version, "threshold": measure.threshold}

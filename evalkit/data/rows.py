@@ -94,27 +94,41 @@ class Rows:
         return {name: path for name, path in self.first.sources.items() if name not in derived}
 
     def _match_answered(self) -> FieldMap:
-        """The target's columns outrank the dataset's, and the mapping that `respond` was given still holds."""
-        record, table = TargetRecord.of(self.table), Table(self.table)
-        earlier: dict[str, str | None] = {
-            name: path
-            for name, path in self._first_choices().items()
-            if name not in self.added and not column_in(path, self.added)
-        }
-        earlier |= record.sources
-        mapping: dict[str, Any] = {
-            name: path and table.find(path)
-            for name, path in earlier.items()
-            if (name in FIELDS or name in self.extra) and (not path or column_in(path, self.table.columns))
-        }
-        if record.returned:
-            mapping |= match_fields(self.table.select(list(record.returned)), None, self.extra).sources
-        if not is_simulation(self.table.columns):
-            # Even if they are empty, as when every call failed.
-            mapping |= {name: name for name in ("response", "messages") if name in self.table.columns}
-        mapping |= {
-            name: to for name, to in (self.mapping or {}).items() if (name, to) not in record.mapping.items()
+        """The fields of rows that a target has answered. Each source of a mapping outranks those before it."""
+        record = TargetRecord.of(self.table)
+        mapping = {
+            **self._chosen_before_answering(record),
+            **self._from_target(record),
+            # What `respond` was given names columns as they were before it. The record has them as they are now.
+            **{
+                name: to
+                for name, to in (self.mapping or {}).items()
+                if (name, to) not in record.mapping.items()
+            },
         }
         fields = match_fields(self.table, mapping, self.extra)
         # A target that has returned will never finish a call that it left open, so that excuses nothing.
         return fields if record.offer_tools else replace(fields, available=fields.available - {"pending"})
+
+    def _chosen_before_answering(self, record: TargetRecord) -> dict[str, Any]:
+        """The dataset's columns that were matched or mapped then, as far as they are still there and wanted."""
+        matched = {
+            name: path
+            for name, path in self._first_choices().items()
+            if name not in self.added and not column_in(path, self.added)
+        }
+        table, wanted = Table(self.table), {*FIELDS, *self.extra}
+        return {
+            name: path and table.find(path)
+            for name, path in {**matched, **record.sources}.items()
+            if name in wanted and (not path or column_in(path, self.table.columns))
+        }
+
+    def _from_target(self, record: TargetRecord) -> dict[str, str]:
+        """The fields among the columns that the target returned, and its answer, even if every call failed."""
+        found: dict[str, str] = {}
+        if record.returned:
+            found |= match_fields(self.table.select(list(record.returned)), None, self.extra).sources
+        if not is_simulation(self.table.columns):
+            found |= {name: name for name in ("response", "messages") if name in self.table.columns}
+        return found

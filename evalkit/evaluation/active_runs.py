@@ -14,7 +14,7 @@ from evalkit.jobs import Job, showing
 from evalkit.report.text import printable
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Started:
     # It has the keys and unnamed functions that a stored spec lacks, so resuming here needs no arguments.
     spec: Spec
@@ -43,6 +43,8 @@ def _execute_all(runs: Sequence[OpenRun], progress: bool, speak: bool) -> None:
     try:
         with showing(run.job, progress):
             execute(run, rest)
+        # The answers may have narrowed the preset.
+        started.spec = run.plan.spec
         info = run.folder.read().info
         if speak and (words := trouble(run.folder, info)):
             print(words, file=sys.stderr)

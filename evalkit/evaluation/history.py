@@ -51,7 +51,11 @@ def runs() -> pl.DataFrame:
             f"{role}_tokens": used.input_tokens + used.output_tokens for role, used in info.usage.items()
         }
         rows.append({**vars(info), **tokens, "data": info.data_name, "judge": judge, "scores": summary})
-        rows[-1] |= {"gate": gate_status(RunFolder(home, info.id)), "tags": info.tags}
+        rows[-1] |= {
+            "gate": gate_status(RunFolder(home, info.id)),
+            "tags": info.tags,
+            "target": info.shown_target,
+        }
     tags = {name: pl.String for row in rows for name in row["tags"]}
     schema = _RUNS | {"tags": pl.Struct(tags)}
     return pl.DataFrame({column: [row.get(column) for row in rows] for column in schema}, schema)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from sysconfig import get_python_version
 
 import polars as pl
 from filelock import BaseFileLock, Timeout
@@ -93,8 +94,7 @@ def _enter(run: OpenRun, name: str, data: datasets.Version | None) -> None:
     """Enter a new run in the workspace's index."""
     if data:
         run.plan = replace(run.plan, spec=replace(run.plan.spec, data=pinned(run.plan.spec.data, data)))
-    is_uncalled = run.plan.spec.target and run.plan.answers == "recorded"
-    notes = ["The target was not called: these rows are a recording."] if is_uncalled else []
+    notes = ["The target was not called: these rows are a recording."] if run.plan.is_target_uncalled else []
     if (
         run.plan.scoring.scope == "turn"
         and run.plan.answers == "recorded"
@@ -107,7 +107,7 @@ def _enter(run: OpenRun, name: str, data: datasets.Version | None) -> None:
         status="in_progress",
         created=datetime.now(UTC),
         rows=data.rows if data else 0,
-        left_out=dict(run.plan.scoring.left_out),
+        is_preset=run.plan.is_preset,
         notes=tuple(notes),
         data_name=name_of(run.plan.spec.data),
         data_version=data.version if data else "",
@@ -158,19 +158,21 @@ def _with_plan(info: RunInfo, run: OpenRun) -> RunInfo:
     mapping = {} if plan.answers == "simulate" else dict(plan.first_batch.fields.sources)
     if plan.answers == "respond":
         mapping.pop("response", None)
-    label = plan.target.label if plan.spec.target else None
     return replace(
         info,
         scope=plan.scoring.scope,
         measures=tuple(map(measure_of, evaluators)),
+        left_out=info.left_out | dict(plan.scoring.left_out),
         reads={e.name: e.fields for e in evaluators},
         judges={e.name: judges[e.name].name if e.name in judges else CODE for e in evaluators},
         judge_notes={
             e.name: note for e in evaluators if e.name in judges and (note := judges[e.name].note(e))
         },
-        target=f"{label} (recorded)" if label and plan.answers == "recorded" else label,
+        target=plan.target.label if plan.spec.target else None,
+        is_target_uncalled=plan.is_target_uncalled,
         mapping=mapping,
         fingerprints=fingerprints(plan.spec),
+        python_version=get_python_version(),
         notes=(*info.notes, *(note for note in plan.notes if note not in info.notes)),
         spec=replace(plan.spec, name=info.name).to_dict(run.folder.home.path.parent),
     )
@@ -196,6 +198,9 @@ def execute(run: OpenRun, siblings: Sequence[OpenRun] = ()) -> None:
                         folder.save(_with_plan(info, run), [])
                 for taken in rounds(run):
                     run.run(data_version, cache, taken)
+            if info.is_preset and run.plan.answers == "respond" and not job.stopped:
+                run.narrow_preset(data_version)
+                folder.save(_with_plan(folder.read().info, run), [])
     except EvalkitError as error:
         job.stop(StopError(str(error)))
     except KeyboardInterrupt:

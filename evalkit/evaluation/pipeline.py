@@ -22,6 +22,7 @@ from evalkit.data.messages.schema import Scope
 from evalkit.data.rows import Rows
 from evalkit.data.split_turns import split_turns
 from evalkit.errors import StopError
+from evalkit.evaluation.portions import portions
 from evalkit.evaluation.run_folder import RunFolder
 from evalkit.evaluation.run_plan import RunPlan
 from evalkit.evaluation.sources import Simulation, read_part
@@ -59,8 +60,6 @@ class Pipeline:
     plan: RunPlan
     job: Job
     _loaded: dict[int, Rows] = field(default_factory=dict, init=False)
-    # What failed in an earlier round stays failed. Further tries would flatter an unreliable target.
-    _target_errors: dict[int, pl.Series] = field(default_factory=dict, init=False)
     _tried: set[int] = field(default_factory=set, init=False)
 
     def load(self, number: int, table: pl.DataFrame, start: int) -> None:
@@ -96,6 +95,7 @@ class Pipeline:
         for batch in self._unfinished(version, taken):
             rows = self._given(batch)
             try:
+                self._work_ahead(batch, rows, cache)
                 answered = self._answer(batch, rows)
             except KeyboardInterrupt:
                 # A stopped job calls nothing, so this only stores the answers that there are.
@@ -111,6 +111,22 @@ class Pipeline:
         for batch in submitted:
             if not self.job.stopped and (stored := self._stored_answers(batch)):
                 self._score(batch, stored, cache)
+
+    def narrow_preset(self, version: str) -> None:
+        """Leave out the evaluators that were chosen for what the target might return, if no answer has it."""
+        scoring, unmet = self.plan.scoring, None
+        for number, path in enumerate(datasets.parts(self.folder.home, version)):
+            rows = self._stored_answers(_Batch(number, path, 0, None))
+            # A row that failed may yet return it.
+            if rows is None or rows.table["target_error"].replace(NOT_SAMPLED_REASON, None).count():
+                return
+            found = scoring.obstacles(rows.fields)
+            unmet = {name: why for name, why in found.items() if unmet is None or name in unmet}
+            if not unmet:
+                return
+        if unmet and (kept := tuple(each for each in scoring.evaluators if each.name not in unmet)):
+            scoring = replace(scoring.only(kept, scoring.scope), left_out={**scoring.left_out, **unmet})
+            self.plan = replace(self.plan, scoring=scoring, spec=replace(self.plan.spec, evaluators=kept))
 
     def _unfinished(self, version: str, taken: pl.Series | None) -> Iterator[_Batch]:
         start, attempts = 0, self.plan.spec.attempts
@@ -149,23 +165,41 @@ class Pipeline:
         mapping = {name: column for name, column in self.plan.spec.mapping.items() if name not in SHOWN}
         return Rows(table.collect(), mapping, self.plan.first_batch.extra, batch.start)
 
+    def _work_ahead(self, batch: _Batch, rows: Rows, cache: Cache) -> None:
+        """Under a budget, answer and judge a portion of the rows at a time, so that answers cannot use it all up.
+
+        It stores nothing: the pass over the whole batch then finds the answers journalled and the verdicts cached.
+        """
+        job, scoring = self.job, self.plan.scoring
+        paid = [
+            e for e in scoring.evaluators if e.name in scoring.judges and scoring.judges[e.name].cost(1, 1)
+        ]
+        if job.budget is None or self.plan.answers == "recorded" or scoring.is_deferred or not paid:
+            return
+        waiting = pl.repeat(True, rows.height, eager=True)
+        if self.plan.answers == "respond" and (cells := self._open_cells(batch)) is not None:
+            waiting = cells.select(pl.any_horizontal(pl.all().is_null())).to_series()
+        journal, counts = self.folder.journal("target", batch.number), (dict(job.tally), dict(job.errors))
+        for first, height in portions(waiting, job):
+            part = rows.next_batch(rows.table.slice(first, height), rows.start + first)
+            if self.plan.answers == "simulate":
+                answered = self._conversations(part, journal, first)
+            else:
+                withheld = _withheld(waiting.slice(first, height))
+                answered = respond_rows(part, self.plan.target, job, journal, withheld)
+            Scorer(scoring.only(paid, scoring.scope), answered, cache).finish(job, Journal())
+        job.tally, job.errors = counts
+
     def _answer(self, batch: _Batch, rows: Rows) -> Rows:
         if self.plan.answers == "respond":
             return self._respond(batch, rows)
         return self._simulate(batch.number, rows) if self.plan.answers == "simulate" else rows
 
     def _respond(self, batch: _Batch, rows: Rows) -> Rows:
-        number, withheld = batch.number, None
-        if batch.taken is not None:
-            failed = self._target_errors.get(number)
-            withheld = pl.select(
-                pl.when(~batch.taken).then(pl.lit(NOT_SAMPLED_REASON)).otherwise(failed)
-            ).to_series()
+        number, withheld = batch.number, None if batch.taken is None else _withheld(batch.taken)
         answered = respond_rows(
             rows, self.plan.target, self.job, self.folder.journal("target", number), withheld
         )
-        if batch.taken is not None:
-            self._target_errors[number] = answered.table["target_error"].replace(NOT_SAMPLED_REASON, None)
         fields = answered.read([*SHOWN, *self.plan.scoring.read])
         shown = _showing(answered, fields.drop(answered.added, strict=False))
         self._store(
@@ -174,6 +208,15 @@ class Pipeline:
         return answered
 
     def _simulate(self, number: int, scenarios: Rows) -> Rows:
+        rows = self._conversations(scenarios, self.folder.journal("target", number))
+        scope = self.plan.scoring.scope
+        fields = rows.read([*INPUTS, *self.plan.scoring.read], scope)
+        # Another attempt can give other rows, which earlier cells would not line up with.
+        self.folder.discard_cells(number)
+        self._store(number, rows, identify(rows.table, fields, scope, self.plan.spec.key))
+        return rows
+
+    def _conversations(self, scenarios: Rows, journal: Journal, start: int = 0) -> Rows:
         spec, scope = self.plan.spec, self.plan.scoring.scope
         assert isinstance(spec.data, Simulation)
         table = simulate_rows(
@@ -183,18 +226,14 @@ class Pipeline:
             repeats=spec.data.repeats,
             max_turns=spec.data.max_turns,
             job=self.job,
-            journal=self.folder.journal("target", number),
+            journal=journal,
+            start=start,
         )
         if scope == "turn":
             # Tokens are counted by conversation, so only its first turn keeps them, and sums stay right.
             once = pl.when(pl.col("turn") <= 1).then(pl.col("input_tokens", "output_tokens")).name.keep()
             table = split_turns(table).with_columns(once)
-        rows = Rows(table, spec.mapping, scenarios.extra)
-        identity = identify(table, rows.read([*INPUTS, *self.plan.scoring.read], scope), scope, spec.key)
-        # Another attempt can give other rows, which earlier cells would not line up with.
-        self.folder.discard_cells(number)
-        self._store(number, rows, identity)
-        return rows
+        return Rows(table, spec.mapping, scenarios.extra)
 
     def _store(self, number: int, rows: Rows, identity: pl.DataFrame) -> None:
         if self.plan.answers == "simulate" or self.plan.spec.attempts > 1:
@@ -251,6 +290,11 @@ def _loading(
             yield table
             for each in loads:
                 each.result()
+
+
+def _withheld(taken: pl.Series) -> pl.Series:
+    """The `target_error` of each row that is not to be asked."""
+    return pl.select(pl.when(~taken).then(pl.lit(NOT_SAMPLED_REASON))).to_series()
 
 
 def _clear_of_scores(rows: Rows, scoring: Plan) -> Rows:

@@ -13,7 +13,7 @@ from evalkit.evaluation.active_runs import live_spec
 from evalkit.evaluation.pipeline import SHOWN
 from evalkit.evaluation.run import Run
 from evalkit.evaluation.run_folder import RunFolder, is_recording, is_simulation
-from evalkit.evaluation.sources import Simulation
+from evalkit.evaluation.sources import NamedFrame, Simulation
 from evalkit.evaluation.spec import Spec
 from evalkit.evaluation.spec_format import read_source
 from evalkit.judges.embedded.judge import EMBEDDED
@@ -60,4 +60,5 @@ def spec_to_rescore(run: Run, given: Mapping[str, Any]) -> Spec:
     rows = pl.concat(answered, how="diagonal_relaxed")
     if "key" in given or given.get("scope", info.scope) != info.scope:
         rows = rows.drop(IDENTITY)
-    return replace(spec, data=rows, mapping={k: v for k, v in spec.mapping.items() if k not in SHOWN})
+    data = NamedFrame(rows, f"{info.data_name} answered by {info.target}")
+    return replace(spec, data=data, mapping={k: v for k, v in spec.mapping.items() if k not in SHOWN})

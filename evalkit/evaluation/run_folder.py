@@ -8,7 +8,7 @@ hold what has arrived since.
 import re
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from io import BytesIO
 from itertools import takewhile
@@ -35,6 +35,7 @@ from evalkit.store.workspace import Workspace, remove_file
 
 # The key, in an added file's metadata, of the dataset's columns that the run does not have.
 _DROPPED = "evalkit.dropped"
+_RECORDED = " (recorded)"
 
 
 class Record(NamedTuple):
@@ -57,7 +58,15 @@ def records(home: Workspace, run_id: str | None = None) -> list[Record]:
             found = index.execute("SELECT info, summary FROM runs ORDER BY created DESC").fetchall()
         else:
             found = index.execute("SELECT info, summary FROM runs WHERE id = ?", (run_id,)).fetchall()
-    return [Record(_adapter().validate_json(info), msgspec.json.decode(summary)) for info, summary in found]
+    return [Record(_read_info(info), msgspec.json.decode(summary)) for info, summary in found]
+
+
+def _read_info(stored: str) -> RunInfo:
+    info = _adapter().validate_json(stored)
+    # Earlier versions marked a target that was not called by an ending of its name.
+    if info.target and info.target.endswith(_RECORDED) and "is_target_uncalled" not in from_json(stored):
+        return replace(info, target=info.target.removesuffix(_RECORDED), is_target_uncalled=True)
+    return info
 
 
 def find_folder(home: Workspace, run: str) -> "RunFolder":
@@ -224,7 +233,8 @@ class RunFolder:
             columns |= score_columns(
                 measure, given, repeated=repeated, located=located, unfinished=unfinished
             )
-        kept = [name for name in given if name not in columns]
+        # An evaluator that the preset left out in the end still has its cells.
+        kept = [name for name in given if name not in columns and schema[name] != CELL]
         return rows.select(pl.selectors.by_name(kept), **columns)
 
     def _parts(self, info: RunInfo) -> Iterator[pl.LazyFrame]:

@@ -33,6 +33,8 @@ class RunPlan:
     first_batch: Rows
     # The first batch as the dataset has it, before it was repeated for several attempts.
     first_table: pl.DataFrame
+    # Whether the user named no evaluators.
+    is_preset: bool = False
     # When a run of provider batches is finished live: the scoring that may still have batches running.
     withdrawn: Plan | None = None
     # Whether the user has resumed a sample with a margin. It then goes on even if its gate is settled.
@@ -43,6 +45,10 @@ class RunPlan:
     @property
     def target(self) -> Target:
         return self.spec.target[0]
+
+    @property
+    def is_target_uncalled(self) -> bool:
+        return bool(self.spec.target) and self.answers == "recorded"
 
     def rows(self, table: pl.DataFrame, start: int) -> Rows:
         """A batch of the dataset, whose first row is at position `start`."""
@@ -160,7 +166,7 @@ def _plan_run(spec: Spec, first_table: pl.DataFrame, recorded: bool) -> RunPlan:
     explicit = replace(
         spec, evaluators=scoring.evaluators, scope=scoring.scope, judge=named_judge(spec.judge)
     )
-    return RunPlan(explicit, answers, scoring, rows, first_table)
+    return RunPlan(explicit, answers, scoring, rows, first_table, is_preset=spec.evaluators is None)
 
 
 def coming_from(target: Target, evaluators: Iterable[Evaluator]) -> frozenset[str]:

@@ -166,7 +166,15 @@ class DaskFrame:
     frame: Any
 
 
-InMemory = pl.DataFrame | pl.LazyFrame | DaskFrame
+@dataclass(frozen=True, eq=False)
+class NamedFrame:
+    """A frame whose origin is known."""
+
+    frame: pl.LazyFrame
+    name: str
+
+
+InMemory = pl.DataFrame | pl.LazyFrame | DaskFrame | NamedFrame
 Existing = Path | File | Dataset | Traces | Subset | InMemory
 Source = Existing | Synthetic | Simulation
 
@@ -174,7 +182,7 @@ Source = Existing | Synthetic | Simulation
 def as_source(data: Any) -> Source:
     if isinstance(data, str | os.PathLike):
         return Path(data).expanduser().absolute()
-    if isinstance(data, File | Dataset | Traces | Subset | Synthetic | Simulation | pl.LazyFrame | DaskFrame):
+    if isinstance(data, Source) and not isinstance(data, pl.DataFrame):
         return data
     if is_dask(data):
         return DaskFrame(data)
@@ -195,7 +203,7 @@ def name_of(source: Source) -> str:
             return path.name
         case File(file):
             return Path(file).name
-        case Dataset(name):
+        case Dataset(name) | NamedFrame(name=name):
             return name
         case Traces(origin):
             return name_of(as_source(origin)) if isinstance(origin, str | Path | File) else "traces"
@@ -220,6 +228,8 @@ def batches(source: Existing, scope: Scope | None = None) -> Iterator[pl.DataFra
         yield from batches(load_traces(**vars(source) | {"source": spans}, scope=scope or "turn"))
     elif isinstance(source, Subset):
         yield from source.taken_from(batches(source.data))
+    elif isinstance(source, NamedFrame):
+        yield from batches(source.frame)
     elif isinstance(source, DaskFrame):
         # Persisting computes all partitions side by side, and once. Here they are held one at a time.
         for partition in source.frame.persist().partitions:

@@ -209,7 +209,7 @@ class ModelSettings:
     @cached_property
     def variant(self) -> str:
         """The settings that can change which features the model takes."""
-        return f"{self.api} {self.reasoning_effort} {self.extra_body}"
+        return f"{self.api} {self.temperature} {self.reasoning_effort} {self.extra_body}"
 
     def _routing(self) -> dict[str, str]:
         return routing([*self.address.query, *self._client_parameters(), *self.extra_headers().items()])

@@ -62,7 +62,7 @@ class Overview:
         facts = {
             "Data": info.data_name,
             "Rows": counted(self.rows, self.scope),
-            "Target": info.target or "Recorded outputs",
+            "Target": info.shown_target or "Recorded outputs",
             "Scored by": ", ".join(judges),
             "Baseline": self.baseline and _baseline_label(self.baseline, info),
             **{f"Tag {tag}": value for tag, value in info.tags.items()},

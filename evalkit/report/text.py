@@ -19,7 +19,7 @@ def describe(results: Results, rows: bool = True) -> str:
     """What was evaluated and what was not, and each evaluator's figures. Without `rows`, no cell is quoted."""
     results = results if rows else without_free_categories(results)
     info, figures = results.info, summary(results)
-    target = f", answered by {info.target}" if info.target else ""
+    target = f", answered by {info.shown_target}" if info.target else ""
     tags = "".join(f", {tag}={value}" for tag, value in info.tags.items())
     lines = [
         f"Run {info.id} ({info.name}{tags}): {info.status.replace('_', ' ')}",

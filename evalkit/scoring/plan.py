@@ -76,11 +76,20 @@ class Plan:
             return "conversation" not in evaluator.scopes
 
         by_turn = [e for e in self.evaluators if self.scope == "conversation" and is_by_turn(e)]
-        return self._only([e for e in self.evaluators if e not in by_turn], self.scope), self._only(
-            by_turn, "turn"
-        )
+        whole = [e for e in self.evaluators if e not in by_turn]
+        return self.only(whole, self.scope), self.only(by_turn, "turn")
 
-    def _only(self, evaluators: Sequence[Evaluator], scope: Scope) -> "Plan":
+    def obstacles(self, fields: FieldMap) -> dict[str, str]:
+        """The judged evaluators that cannot run on rows with these fields, each with the reason."""
+        found = {}
+        for evaluator in (each for each in self.evaluators if each.name in self.judges):
+            try:
+                check_runs(evaluator, fields, self.scope, self.judges[evaluator.name])
+            except MappingError as error:
+                found[evaluator.name] = _briefly(error)
+        return found
+
+    def only(self, evaluators: Sequence[Evaluator], scope: Scope) -> "Plan":
         judges = {e.name: self.judges[e.name] for e in evaluators if e.name in self.judges}
         return Plan(evaluators=tuple(evaluators), scope=scope, judges=judges)
 
@@ -160,17 +169,18 @@ def make_plan(
     for name in expected.ambiguous:
         if reader := next((e for e in chosen if name in fields_read(e, scope)), None):
             expected.require(name, reader.name)
-    reasons = {
-        name: str(error).partition(". ")[0].partition("; ")[0] + "." for name, error in left_out.items()
-    }
     plan = Plan(
         evaluators=tuple(chosen),
         scope=scope,
         judges={e.name: judge_of(e, judge) for e in chosen if isinstance(e.method, Prompted)},
-        left_out=reasons,
+        left_out={name: _briefly(error) for name, error in left_out.items()},
     )
     _check_columns(plan, {*fields.columns, *coming})
     return plan
+
+
+def _briefly(error: Exception) -> str:
+    return str(error).partition(". ")[0].partition("; ")[0] + "."
 
 
 def _named_apart(evaluator: Evaluator, fields: FieldMap) -> Evaluator:

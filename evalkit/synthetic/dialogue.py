@@ -26,8 +26,8 @@ class SimulatedConversation(Transcript):
     stop_reason: str = "stopped"
 
     def replay(self, session: Session) -> bool:
-        """Load the conversation from the journal, if it was finished, and say whether it was."""
-        if kept := session.kept(f"simulate:{self.id}"):
+        """Load the conversation if it has ended before, and say whether it has."""
+        if kept := session.outcome(f"simulate:{self.id}"):
             self.total = Answer(**kept["total"])
             self.turns, self.stop_reason = kept["turns"], kept["stop_reason"]
         return bool(kept)
@@ -46,8 +46,10 @@ class SimulatedConversation(Transcript):
         self.stop_reason = (
             "target_error" if self.total.error and stop_reason != "simulator_error" else stop_reason
         )
-        if not self.total.error:
-            kept = {"total": vars(self.total), "turns": self.turns, "stop_reason": self.stop_reason}
+        kept = {"total": vars(self.total), "turns": self.turns, "stop_reason": self.stop_reason}
+        if self.total.error:
+            session.job.failures[f"simulate:{self.id}"] = kept
+        else:
             session.keep(f"simulate:{self.id}", kept)
 
     async def _turns(self, conversation: Conversation, user: SimulatedUser, session: Session) -> str:

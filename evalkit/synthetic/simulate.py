@@ -127,8 +127,12 @@ def simulate_rows(
     max_turns: int,
     job: Job,
     journal: Journal,
+    start: int = 0,
 ) -> pl.DataFrame:
-    """The conversations. Each step is journalled, so after a stop the same call goes on from there."""
+    """The conversations. Each step is journalled, so after a stop the same call goes on from there.
+
+    `start` is the position of the first of these scenarios among all that share the journal.
+    """
     read = check_simulation(scenarios, target, repeats=repeats, max_turns=max_turns)
     session = target.session(job, journal)
     prefix = session.run_id()
@@ -136,7 +140,7 @@ def simulate_rows(
         {name: row[name] for name in target.row_prompt.columns} for row in scenarios.iter_rows(named=True)
     ]
     conversations = []
-    for place, (scenario, item) in enumerate(zip(read, items, strict=True), 1):
+    for place, (scenario, item) in enumerate(zip(read, items, strict=True), start + 1):
         turns = min(scenario.max_turns or max_turns, max_turns)
         for repeat in range(1, repeats + 1):
             conversations.append(

@@ -174,13 +174,16 @@ def _ask(
     errors = [None] * items.height if withheld is None else withheld.to_list()
     for place, (item, withholding) in enumerate(zip(items.iter_rows(named=True), errors, strict=True), start):
         try:
-            if withholding and not session.kept(f"respond:{place}"):
+            if withholding and not session.outcome(f"respond:{place}"):
                 raise RowError(withholding)
             questions[place] = target.row_prompt.question(item, f"{prefix}-{place}")
         except RowError as error:
             answers[place] = Answer(error=str(error))
-    waiting = [place for place in questions if not session.kept(f"respond:{place}")]
+    waiting = [place for place in questions if not session.outcome(f"respond:{place}")]
     job.begin(rows.progress_label(f"Asking {target.label}"), len(waiting))
+    for place in questions:
+        if failed := job.failures.get(f"respond:{place}"):
+            job.count_errors("The target", 1, failed["error"])
 
     async def answer(place: int) -> None:
         question, key = questions[place], f"respond:{place}"
@@ -194,13 +197,14 @@ def _ask(
         if (target.is_stateful or is_scripted) and not answers[place].error:
             session.keep(key, vars(answers[place]))
         if failure := answers[place].error:
+            job.failures[key] = vars(answers[place])
             job.count_errors("The target", 1, failure)
         job.advance()
 
     session.run_each(waiting, answer)
     places = range(start, start + items.height)
     # The journal also has the answers that arrived after the job stopped.
-    answers |= {place: Answer(**kept) for place in places if (kept := session.kept(f"respond:{place}"))}
+    answers |= {place: Answer(**kept) for place in places if (kept := session.outcome(f"respond:{place}"))}
     unfinished = Answer(error=not_finished(job))
     return [questions.get(place) for place in places], [answers.get(place, unfinished) for place in places]
 

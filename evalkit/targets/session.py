@@ -81,6 +81,10 @@ class Session:
     def keep(self, key: str, value: Any) -> None:
         self.journal.put(key, {"value": without_keys(value)})
 
+    def outcome(self, key: str) -> Any:
+        """What a row or conversation came to, if it has finished or has failed in this job. Otherwise None."""
+        return self.kept(key) or self.job.failures.get(key)
+
     async def once(self, key: str, work: Callable[[], Awaitable[T]]) -> T:
         """The step's value, from the journal if it has finished before."""
         value: T | None = self.kept(key)

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from types import ModuleType
 
 import polars as pl
@@ -127,3 +128,26 @@ def test_an_agents_fingerprint_covers_its_tools_and_prompt_and_not_its_use(endpo
     ek.respond(ROWS, used)
     assert fingerprint(used) == fingerprint(agent())
     assert len({fingerprint(each) for each in (used, agent(result="4"), agent(prompt="Sell."))}) == 3
+
+
+def scored_by(source):
+    rows = pl.DataFrame({"query": [f"q{n}" for n in range(12)], "response": "An answer."})
+    return ek.evaluate(rows, [cell(source)["short"]])
+
+
+def test_a_gate_does_not_compare_the_scores_of_an_edited_evaluator():
+    before, laxer = scored_by(CELL), scored_by(CELL.replace("< 5", "< 50"))
+    assert scored_by("# A comment.\n" + CELL).check(baseline=before)
+    assert "function was edited" in laxer.check(baseline=before).reasons[0]
+    assert ek.compare(before, laxer)["verdict"].item() == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("stored", "note"),
+    [({"fingerprints": {}, "python_version": ""}, ""), ({"python_version": "3.1"}, "two versions of Python")],
+)
+def test_a_baseline_whose_code_cannot_be_told_is_still_compared(stored, note):
+    before, after = scored_by(CELL).results, scored_by(CELL.replace("< 5", "< 50"))
+    row = ek.compare(replace(before, info=replace(before.info, **stored)), after).row(0, named=True)
+    assert row["verdict"] == "improved"
+    assert note in (row["note"] or "")

@@ -1,7 +1,9 @@
 """Workspaces that released versions wrote have to open, whole, in every later version."""
 
 import json
+import sqlite3
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -57,3 +59,13 @@ def test_format_1_labels_that_contradict_each_other_are_both_kept(format_1, work
     copy = ek.open_run("exact").with_thresholds(f1=0.9)
     (workspace / "runs" / copy.id / format_1.name).write_text('["1 f1", true]\n["2 f1", null]')
     assert sorted(copy.label_table()["label"]) == ["fail", "pass"]
+
+
+def test_a_target_that_an_old_run_marked_by_its_name_is_still_uncalled(workspace):
+    run = ek.evaluate(ek.sample("support"), ["f1"], target=ek.Target(str.upper, name="agent (recorded)"))
+    assert not run.info.is_target_uncalled
+    with closing(sqlite3.connect(workspace / "index.sqlite")) as index, index:
+        index.execute("UPDATE runs SET info = json_remove(info, '$.is_target_uncalled')")
+    assert (run.info.target, run.info.is_target_uncalled) == ("agent", True)
+    assert ek.runs()["target"].item() == "agent (recorded)"
+    assert "the target was not called" in repr(run.check())

@@ -37,6 +37,15 @@ def test_further_evaluators_see_the_same_answers_and_the_target_is_not_called(ru
     assert ek.open_run(run.name) == run
 
 
+def test_the_new_run_says_whose_answers_to_which_data_it_scored(tmp_path):
+    ROWS.rename({"Q": "query", "response": "ground_truth"}).write_csv(path := tmp_path / "cases.csv")
+    run = ek.evaluate(path, ["f1"], target=ek.Target(str.upper, name="shouter"))
+    again = ek.evaluate(run, ["exact_match"])
+    assert "2 turns from cases.csv answered by shouter" in repr(again)
+    assert ek.evaluate(again, ["f1"]).info.data_name == again.info.data_name
+    assert "response" not in ek.Dataset("cases.csv").to_polars().columns
+
+
 def test_another_process_needs_neither_the_target_nor_the_old_evaluators(run):
     active_runs._STARTED.clear()
     assert ek.evaluate(ek.open_run(run.id), ["exact_match"], judge="embedded").summary()["mean"].item() == 0.5

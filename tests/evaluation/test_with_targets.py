@@ -175,3 +175,36 @@ def test_a_target_given_with_rows_saved_from_traces_is_called(endpoint):
     rows = ek.load_traces(sample_paths()["traces"])
     run = ek.evaluate(rows, ["coherence"], judge=endpoint.model, target=lambda query: 1 / 0)
     assert (run.status, *run.summary().select("scored", "errors").row(0)) == ("failed", 0, rows.height)
+
+
+QUESTIONS = pl.DataFrame({"query": [f"Question {n}" for n in range(12)]})
+TOOLS = [{"name": "find", "description": "Finds.", "parameters": {}}]
+
+
+@pytest.mark.parametrize("returned", [{}, {"tool_definitions": TOOLS}, {"context": "A passage."}])
+def test_the_preset_of_a_function_is_that_of_the_chain(endpoint, returned):
+    def agent(query):
+        return {"response": "Yes.", **(returned if query == "Question 7" else {})}
+
+    run = ek.evaluate(QUESTIONS, target=agent, judge=endpoint.model)
+    chained = ek.score(ek.respond(QUESTIONS, agent), judge=endpoint.model)
+    assert run.summary()["evaluator"].equals(ek.summary(chained)["evaluator"])
+    is_left_out = "tool_definitions" not in returned
+    assert ("tool_selection" in run.info.left_out) == is_left_out
+    assert ("tool_selection" not in run.to_polars().columns) == is_left_out
+    assert [each.name for each in run.spec.evaluators] == run.summary()["evaluator"].to_list()
+
+
+def test_the_preset_is_narrowed_only_once_every_row_is_answered(endpoint):
+    failing = ["Question 3"]
+
+    def agent(query):
+        assert query not in failing
+        return "Yes."
+
+    run = ek.evaluate(QUESTIONS, target=agent, judge=endpoint.model)
+    assert "tool_selection" in run.summary()["evaluator"]
+    baseline = ek.evaluate(QUESTIONS, run.spec.evaluators, target=lambda query: "Yes.", judge=endpoint.model)
+    failing.clear()
+    assert "tool_selection" in run.resume().info.left_out
+    assert run.check(baseline=baseline)

@@ -35,6 +35,16 @@ def test_a_refused_setting_of_the_users_stops_before_a_batch_is_sent(service):
     assert not service.batches
 
 
+def test_a_temperature_is_tried_although_the_model_has_answered_without_it(service):
+    service.reply = lambda body: (
+        error(400, "No 'temperature'.") if body.get("temperature") else default_reply(body)
+    )
+    ek.evaluate(numbered(3), ["fluency"], judge=service.model)
+    run = ek.evaluate(numbered(3), ["fluency"], judge=service.make_model(temperature=0.3), batch=True)
+    assert "temperature=0.3" in run.error
+    assert not service.batches
+
+
 def test_a_tight_budget_is_spent_in_rounds_and_finishes(service):
     settings = {"judge": service.make_model(price=(100, 100)), "batch": True}
     budget = 1.3 * ek.estimate(numbered(40), ["fluency"], **settings).cost

@@ -9,6 +9,7 @@ import polars as pl
 
 from evalkit.analysis.comparison import cause_note, comparison_table
 from evalkit.analysis.flips import flips, matched
+from evalkit.analysis.inputs import cells
 from evalkit.analysis.pairing import FEWEST_UNITS, NO_PASSING_CATEGORY, Pair, pair
 from evalkit.analysis.regressions import FEWER_SCORED, NOT_SLICES, Change, RegressionTest
 from evalkit.analysis.results import Results
@@ -185,7 +186,10 @@ class BaselineChecks:
 
 def missing_evaluators(baseline: Results, run: Results) -> Iterator[Check]:
     present = {measure.name for measure in run.info.measures}
-    for name in (measure.name for measure in baseline.info.measures if measure.name not in present):
+    for measure in (each for each in baseline.info.measures if each.name not in present):
+        name = measure.name
+        if name in run.info.left_out and cells(baseline.rows, measure).filter("sampled")["skipped"].all():
+            continue
         why = f" {run.info.left_out[name]}" if name in run.info.left_out else ""
         failure = f"{name} scored the baseline but not this run, so a regression cannot be ruled out.{why}"
         yield Check(name, "no regression", failure)

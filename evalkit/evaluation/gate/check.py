@@ -1,7 +1,8 @@
 """The gate itself: a run's results, its requirements and its baseline in, and a verdict out."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import polars as pl
 
@@ -13,7 +14,7 @@ from evalkit.analysis.unmeasured import NOT_MEASURED, not_measured
 from evalkit.evaluation.gate.baseline_checks import BaselineChecks, drift_check, missing_evaluators
 from evalkit.evaluation.gate.floors import floor_checks, floor_notes, run_checks
 from evalkit.evaluation.gate.requirements import Gate
-from evalkit.evaluation.gate.result import GateResult
+from evalkit.evaluation.gate.result import Check, GateResult
 from evalkit.formatting import counted
 from evalkit.report.text import comparison_notes
 
@@ -25,38 +26,61 @@ def check(
     results: Results, gate: Gate, baseline: Results | None = None, origin: Results | None = None
 ) -> GateResult:
     """It stores nothing. `origin` is the run that the chain of baselines began with."""
-    gate.check_names([measure.name for measure in results.info.measures])
-    table = summary(results)
-    checks = list(run_checks(results, table))
-    notes, comparison = [not_measured(results.info, table)], None
-    if LAST_TURN in results.info.notes:
-        notes.append(f"{NOT_MEASURED} the turns before each conversation's last.")
-    broken: Callable[[], pl.DataFrame] = pl.DataFrame
-    if table["scored"].sum():
-        checks += floor_checks(results, table, gate)
-        notes += floor_notes(table, gate)
-    if table["scored"].sum() and baseline is not None:
-        checks += missing_evaluators(baseline, results)
-        if _share_evaluators(baseline, results):
-            against = BaselineChecks(pair(baseline, results), gate)
-            checks += against.checks()
-            comparison = against.comparison
-            broken = partial(_broken_rows, against.pair)
-            if against.pair.is_paired and (added := against.pair.unmatched[1]):
-                notes.append(f"{NOT_MEASURED} the change on {counted(added, 'row')} that the baseline lacks.")
-            failed = {each.subject for each in checks if each.failure}
-            notes += comparison_notes(comparison.filter(~pl.col("evaluator").is_in(list(failed))))
-        if origin is not None and _share_evaluators(origin, results):
-            checks.append(drift_check(origin, results))
-    return GateResult(
-        results.info,
-        baseline.info if baseline else None,
-        checks,
-        list(filter(None, notes)),
-        table,
-        comparison,
-        broken,
-    )
+    return Evidence(results, gate, baseline).verdict(origin)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The figures that a gate goes by, each worked out when it is first needed."""
+
+    results: Results
+    gate: Gate
+    baseline: Results | None
+
+    @cached_property
+    def summary(self) -> pl.DataFrame:
+        return summary(self.results)
+
+    @cached_property
+    def missing(self) -> list[Check]:
+        """A failed check for each evaluator that only the baseline has."""
+        return list(missing_evaluators(self.baseline, self.results)) if self.baseline else []
+
+    @cached_property
+    def against(self) -> BaselineChecks | None:
+        """The run beside its baseline, if there is one that it shares an evaluator with."""
+        if self.baseline is None or not _share_evaluators(self.baseline, self.results):
+            return None
+        return BaselineChecks(pair(self.baseline, self.results), self.gate)
+
+    def verdict(self, origin: Results | None = None) -> GateResult:
+        results, gate = self.results, self.gate
+        gate.check_names([measure.name for measure in results.info.measures])
+        table = self.summary
+        checks = list(run_checks(results, table))
+        notes, comparison = [not_measured(results.info, table)], None
+        if LAST_TURN in results.info.notes:
+            notes.append(f"{NOT_MEASURED} the turns before each conversation's last.")
+        broken: Callable[[], pl.DataFrame] = pl.DataFrame
+        if table["scored"].sum():
+            checks += [*floor_checks(results, table, gate), *self.missing]
+            notes += floor_notes(table, gate)
+            if against := self.against:
+                checks += against.checks()
+                comparison, broken = against.comparison, partial(_broken_rows, against.pair)
+                notes += _baseline_notes(against, {each.subject for each in checks if each.failure})
+            if origin is not None and _share_evaluators(origin, results):
+                checks.append(drift_check(origin, results))
+        baseline = self.baseline.info if self.baseline else None
+        return GateResult(
+            results.info, baseline, checks, list(filter(None, notes)), table, comparison, broken
+        )
+
+
+def _baseline_notes(against: BaselineChecks, failed: set[str]) -> Iterator[str]:
+    if against.pair.is_paired and (added := against.pair.unmatched[1]):
+        yield f"{NOT_MEASURED} the change on {counted(added, 'row')} that the baseline lacks."
+    yield from comparison_notes(against.comparison.filter(~pl.col("evaluator").is_in(list(failed))))
 
 
 def _broken_rows(both: Pair) -> pl.DataFrame:

@@ -95,7 +95,9 @@ class GateResult:
 
         def facts(info: RunInfo | None) -> dict[str, Any] | None:
             names = ("id", "name", "status", "created", "rows", "target", "data_name", "data_version", "tags")
-            return {name: getattr(info, name) for name in names} if info and info.id else None
+            if not (info and info.id):
+                return None
+            return {name: getattr(info, name) for name in names} | {"target": info.shown_target}
 
         tables = {"summary": self.summary, "comparison": self.comparison, "broken": self.broken}
         values = {

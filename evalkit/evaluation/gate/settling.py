@@ -5,13 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from evalkit.analysis.pairing import Pair, pair
-from evalkit.analysis.regressions import RegressionTest
+from evalkit.analysis.pairing import Pair
 from evalkit.analysis.results import Results
-from evalkit.analysis.slices import slicings
 from evalkit.analysis.summaries import summary
-from evalkit.evaluation.gate.baseline_checks import missing_evaluators
-from evalkit.evaluation.gate.check import check
+from evalkit.evaluation.gate.check import Evidence
 from evalkit.evaluation.gate.floors import DEFAULT_COVERAGE
 from evalkit.evaluation.gate.requirements import Gate
 
@@ -29,7 +26,8 @@ def is_settled(results: Results, gate: Gate, baseline: Results | None, margin: f
 
     Against a baseline, a pass is settled once no fall larger than the margin can be hiding.
     """
-    table = summary(results)
+    evidence = Evidence(results, gate, baseline)
+    table = evidence.summary
     if table["errors"].sum() and not gate.allow_errors:
         return True
     rows = table.to_dicts() + (summary(results, by=gate.by).to_dicts() if gate.by else [])
@@ -39,20 +37,17 @@ def is_settled(results: Results, gate: Gate, baseline: Results | None, margin: f
     clears_floors = all(if_short <= _LEVEL for _, if_short in chances)
     if baseline is None:
         return clears_floors
-    if any(missing_evaluators(baseline, results)):
+    if evidence.missing or (against := evidence.against) is None:
         return True
-    both = pair(baseline, results)
-    if any(both.obstacle(m.name) for m in both.measures) or RegressionTest(
-        both, slicings(both, gate.by)
-    ).falls(_LEVEL):
+    both = against.pair
+    if any(both.obstacle(measure.name) for measure in both.measures) or against.test.falls(_LEVEL):
         return True
-    verdict = check(results, gate, baseline)
-    if verdict.comparison is None or _too_many_broke(verdict.comparison, gate):
+    if not table["scored"].sum() or _too_many_broke(against.comparison, gate):
         return True
     if _covers_sample(both):
         return clears_floors
-    hidden = -verdict.comparison["pass_low"].drop_nulls()
-    return clears_floors and verdict.passed and not (hidden > margin).any()
+    hidden = -against.comparison["pass_low"].drop_nulls()
+    return clears_floors and not (hidden > margin).any() and evidence.verdict().passed
 
 
 def _covers_sample(both: Pair) -> bool:

@@ -57,7 +57,7 @@ def test_floor_met_on_few_rows_says_how_little_that_shows():
     [
         ({"status": "in_progress"}, "still in progress"),
         ({"status": "partial", "error": "No money."}, "stopped before its end"),
-        ({"target": "agent (recorded)"}, "the target was not called"),
+        ({"target": "agent", "is_target_uncalled": True}, "the target was not called"),
     ],
 )
 def test_perfect_scores_do_not_pass_a_run_that_did_not_do_its_job(info, reason):
