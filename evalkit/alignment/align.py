@@ -91,7 +91,9 @@ def align(
         original.name, scored.rows.height, trials, kept, job.usage.get("judge", Usage()).cost, tuple(notes)
     )
     if gains and save:
-        tuned = save_version(tuned, {"aligned_for": chosen.name, "report": repr(report).splitlines()})
+        tuned = save_version(
+            tuned, {"aligned_for": chosen.name, "report": report.to_text(language="en").splitlines()}
+        )
         report = replace(report, notes=(*notes, f'Saved as "{tuned.name}@{tuned.version}".'))
     elif gains:
         tuned = replace(tuned, version=f"{original.version}-aligned")

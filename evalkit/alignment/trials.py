@@ -8,7 +8,9 @@ from scipy.special import bdtr
 
 from evalkit.analysis.judge_agreement import agreement_and_kappa, best_cut
 from evalkit.criteria.evaluator import Measure
-from evalkit.formatting import counted, decimal, dollars, percent
+from evalkit.formatting import decimal, percent
+from evalkit.translation import dollars, listed, speaking, tr, translated, trc, trn
+from evalkit.translation.console import for_console
 
 FOLDS = 3
 # At the usual 5%, fifty labels could rarely show even a gain that removes half the errors.
@@ -51,14 +53,46 @@ class Alignment:
         rows = [vars(trial) | {"n": self.labels, "kept": trial is self.kept} for trial in self.trials]
         return pl.DataFrame(rows, schema_overrides={"kappa": pl.Float64}).drop("is_gain")
 
+    def to_text(self, *, language: str | None = None) -> str:
+        """The report as it is printed, in a `language` ("en" or "zh"; by default the locale's)."""
+        with speaking(language):
+            lines = [
+                trn(
+                    "{name}, on {n} label, each held out from what was learned:",
+                    "{name}, on {n} labels, each held out from what was learned:",
+                    self.labels,
+                    name=self.name,
+                ),
+                *(f"  {self._line(trial)}" for trial in self.trials),
+                *map(translated, self.notes),
+            ]
+            cost = [tr("Cost: {cost}.", cost=dollars(self.cost))] if self.cost else []
+            return "\n".join([*lines, *cost])
+
+    def _line(self, trial: Trial) -> str:
+        is_original = trial is self.trials[0]
+        line = trn(
+            "{change}: {share} agreement, kappa {kappa}, {n} error",
+            "{change}: {share} agreement, kappa {kappa}, {n} errors",
+            trial.errors,
+            change=_shown_change(trial.change),
+            share=percent(trial.agreement),
+            kappa=decimal(trial.kappa),
+        )
+        if not is_original:
+            line = tr(
+                "{trial}; {fixed} fixed, {broken} broken", trial=line, fixed=trial.fixed, broken=trial.broken
+            )
+        return tr("{trial} (kept)", trial=line) if trial is self.kept else line
+
     def __repr__(self) -> str:
-        lines = [f"{self.name}, on {counted(self.labels, 'label')}, each held out from what was learned:"]
-        for trial in self.trials:
-            moved = f"; {trial.fixed} fixed, {trial.broken} broken" * (trial is not self.trials[0])
-            figures = f"{percent(trial.agreement)} agreement, kappa {decimal(trial.kappa)}"
-            figures += f", {counted(trial.errors, 'error')}"
-            lines.append(f"  {trial.change}: {figures}{moved}{' (kept)' * (trial is self.kept)}")
-        return "\n".join([*lines, *self.notes, *([f"Cost: {dollars(self.cost)}."] if self.cost else [])])
+        return for_console(self.to_text)
+
+
+def _shown_change(change: str) -> str:
+    # One word is too little for `translated` to recognise.
+    words = {"original": trc("change", "original"), "guidance": trc("change", "guidance")}
+    return listed(words.get(part) or translated(part) for part in change.split(" and "))
 
 
 def folds_of(rows: pl.DataFrame) -> pl.Series:

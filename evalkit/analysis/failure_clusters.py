@@ -19,7 +19,7 @@ from evalkit.models.model import Model
 _SEEDS = 600
 MOST_FAILURES = 20_000
 _MOST_CLUSTERS = 12
-_EXCERPT = 300
+EXCERPT = 300
 _THEMES = 16
 _SAME = ["topic", "why", "evaluators"]
 _TYPICAL, _SHOWN_TO_MODEL = 3, 8
@@ -96,7 +96,7 @@ def _failures(results: Results, measures: Sequence[Measure]) -> tuple[pl.DataFra
     chosen = positions.gather(np.random.default_rng(0).permutation(len(positions))[:MOST_FAILURES])
 
     def excerpt(name: str) -> pl.Expr:
-        return text_column(rows, name).str.slice(0, _EXCERPT)
+        return text_column(rows, name).str.slice(0, EXCERPT)
 
     def if_failed(measure: Measure, value: pl.Expr) -> pl.Expr:
         return pl.when(~pl.col(measure.columns[1]).cast(pl.Boolean)).then(value)

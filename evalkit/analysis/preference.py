@@ -26,6 +26,8 @@ from evalkit.scoring.scorer import score_rows
 from evalkit.settings import named_options
 from evalkit.store.verdict_cache import Cache
 from evalkit.store.workspace import workspace
+from evalkit.translation import sentences, speaking, tr, translated, trc
+from evalkit.translation.console import for_console
 
 _LEVELS = {0: "neither is better", 1: "answer_1 is better", 2: "answer_2 is better"}
 _POINTS = {"win": 1.0, "tie": 0.5, "loss": 0.0}
@@ -93,13 +95,24 @@ class Preference:
             notes.insert(0, "Not called improved.")
         return pl.DataFrame([row | {"note": " ".join(note for note in notes if note) or None}], _SUMMARY)
 
-    def __repr__(self) -> str:
+    def to_text(self, *, language: str | None = None) -> str:
+        """The result as it is printed, in a `language` ("en" or "zh"; by default the locale's)."""
         row = self.summary().row(0, named=True)
-        counts = "The new answers win {wins}, lose {losses} and tie {ties}: {verdict}.".format(**row)
-        rates = [percent(row[name]) for name in ("win_rate", "low", "high") if row["n"]]
-        return " ".join(
-            filter(None, [counts, "Win rate {} ({} to {}).".format(*rates) if rates else "", row["note"]])
-        )
+        with speaking(language):
+            verdicts = {
+                "improved": trc("verdict", "Improved"),
+                "degraded": trc("verdict", "Degraded"),
+                "inconclusive": trc("verdict", "Inconclusive"),
+                "too_few_rows": trc("verdict", "Too few rows"),
+            }
+            row["verdict"] = verdicts[row["verdict"]].lower()
+            counts = tr("The new answers win {wins}, lose {losses} and tie {ties}: {verdict}.", **row)
+            rates = {name: percent(row[name]) for name in ("win_rate", "low", "high")}
+            rate = tr("Win rate {win_rate} ({low} to {high}).", **rates) if row["n"] else ""
+            return sentences([counts, rate, translated(row["note"] or "")])
+
+    def __repr__(self) -> str:
+        return for_console(self.to_text)
 
 
 @named_options

@@ -12,6 +12,8 @@ from evalkit.evaluation.run_folder import RunFolder
 from evalkit.evaluation.spec import Spec
 from evalkit.jobs import Job, showing
 from evalkit.report.text import printable
+from evalkit.translation import translated
+from evalkit.translation.console import for_console
 
 
 @dataclass
@@ -47,7 +49,7 @@ def _execute_all(runs: Sequence[OpenRun], progress: bool, speak: bool) -> None:
         started.spec = run.plan.spec
         info = run.folder.read().info
         if speak and (words := trouble(run.folder, info)):
-            print(words, file=sys.stderr)
+            print(for_console(lambda: translated(words)), file=sys.stderr)
         if run.job.stopped and not info.data_version:
             # The others would each write rows of their own, and could not be compared.
             for other in rest:
@@ -67,13 +69,13 @@ def trouble(folder: RunFolder, info: RunInfo) -> str:
     if info.status == "completed":
         return printable("\n".join(info.notes))
     why = cause(Results(folder.rows(info), info))
-    outcome = "scored nothing" if info.status == "failed" else "is partial"
+    outcome = "The run scored nothing." if info.status == "failed" else "The run is partial."
     advice = (
         ""
         if why in (NO_ROWS, NOTHING_APPLIES)
         else f"\nTo finish it: run.resume(), or evalkit resume {info.id}"
     )
-    return printable(f"The run {outcome}. {why}{advice}")
+    return printable(f"{outcome} {why}{advice}")
 
 
 def live_spec(folder: RunFolder) -> Spec | None:

@@ -14,12 +14,12 @@ from evalkit.evaluation.evaluate import as_spec, evaluate
 from evalkit.evaluation.run_plan import RunPlan, peek, plan_runs
 from evalkit.evaluation.sources import Simulation, Synthetic, rows_source
 from evalkit.evaluation.spec import Spec
-from evalkit.formatting import dollars
 from evalkit.jobs import Role, Usage
 from evalkit.judges.judge import Judge
 from evalkit.models.model import Model, as_model
 from evalkit.models.requests import Request
 from evalkit.models.tokens import count_tokens, text_tokens
+from evalkit.report.wording import label
 from evalkit.scoring.pending import PendingCells
 from evalkit.scoring.scorer import fields_to_score, start_sheet
 from evalkit.settings import options_of
@@ -28,6 +28,8 @@ from evalkit.store.workspace import workspace
 from evalkit.synthetic.documents import read_passages
 from evalkit.synthetic.synthesize import RowKind, first_requests
 from evalkit.targets.agent import Agent
+from evalkit.translation import dollars, speaking, tr, translated, trn
+from evalkit.translation.console import for_console
 
 # Tokens assumed for text that does not exist yet, and for media, which each provider counts its own way.
 _QUERY, _ANSWER, _PASSAGE, _INSTRUCTIONS, _MEDIA = 30, 150, 400, 300, 800
@@ -64,20 +66,44 @@ class Estimate:
     def cost(self) -> float | None:
         return self.total.cost
 
+    def to_text(self, *, language: str | None = None) -> str:
+        """The estimate as it is printed, in a `language` ("en" or "zh"; by default the locale's)."""
+        with speaking(language):
+            rows = trn("{n} row", "{n} rows", self.rows)
+            lines = [
+                trn(
+                    "{rows}; {n} verdict is cached.",
+                    "{rows}; {n} verdicts are cached.",
+                    self.cached_cells,
+                    rows=rows,
+                )
+            ]
+            lines += [
+                trn(
+                    "{role}: {n} request, about {read} tokens in and {written} out, {cost}.",
+                    "{role}: {n} requests, about {read} tokens in and {written} out, {cost}.",
+                    used.requests,
+                    role=label(role),
+                    read=f"{used.input_tokens:,}",
+                    written=f"{used.output_tokens:,}",
+                    cost=dollars(None) if used.cost is None else tr("about {cost}", cost=dollars(used.cost)),
+                )
+                for role, used in self.usage.items()
+            ]
+            if not self.usage:
+                lines.append(tr("No request is needed, so it costs nothing."))
+            if self.too_long:
+                too_long = trn(
+                    "{n} row is too long for the judge, and would be an error: {rows}.",
+                    "{n} rows are too long for the judge, and would be errors: {rows}.",
+                    len(self.too_long),
+                    rows=", ".join(map(str, self.too_long[:10])) + ", ..." * (len(self.too_long) > 10),
+                )
+                lines.append(too_long)
+            return "\n".join([*lines, *map(translated, self.assumptions)])
+
     def __repr__(self) -> str:
-        lines = [f"{self.rows:,} rows; {self.cached_cells:,} verdicts are cached."]
-        for role, used in self.usage.items():
-            cost = "price unknown" if used.cost is None else f"about {dollars(used.cost)}"
-            tokens = f"about {used.input_tokens:,} tokens in and {used.output_tokens:,} out"
-            lines.append(f"{role.capitalize()}: {used.requests:,} requests, {tokens}, {cost}.")
-        if not self.usage:
-            lines.append("No request is needed, so it costs nothing.")
-        if self.too_long:
-            some = ", ".join(map(str, self.too_long[:10])) + ", ..." * (len(self.too_long) > 10)
-            lines.append(
-                f"{len(self.too_long):,} rows are too long for the judge, and would be errors: {some}."
-            )
-        return "\n".join([*lines, *self.assumptions])
+        return for_console(self.to_text)
 
     def add(self, role: Role, model: Model | Judge | None, requests: int, read: int, written: int) -> None:
         if requests:

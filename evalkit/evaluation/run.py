@@ -35,6 +35,8 @@ from evalkit.evaluation.stored_labels import with_labels
 from evalkit.jobs import Job
 from evalkit.report.text import describe
 from evalkit.store.verdict_cache import Cache
+from evalkit.translation import speaking
+from evalkit.translation.console import for_console
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -177,6 +179,7 @@ class Run(RunLabels):
         failures: pl.DataFrame | None = None,
         max_rows: int = 10_000,
         verdict: GateResult | None = None,
+        language: str | None = None,
     ) -> Path:
         """Write the report as one HTML file, and return its path.
 
@@ -192,6 +195,7 @@ class Run(RunLabels):
             failures: A table from `clusters`, to show in place of the report's own.
             max_rows: How many rows to embed, failures first. The figures cover every row.
             verdict: What `check` returned, to show at the top.
+            language: "en" or "zh". By default, that of the locale.
         """
         from evalkit.report.document import write_report
 
@@ -201,20 +205,28 @@ class Run(RunLabels):
         ]
         if isinstance(baseline, str):
             baseline = Run(find_to_compare(home, baseline, info))
-        return write_report(
-            self.results,
-            Path(path),
-            baseline=None if baseline is None else as_results(baseline),
-            trend=trend_table(history),
-            rows=rows,
-            columns=columns,
-            by=by,
-            cluster=cluster,
-            labels=labels,
-            failures=failures,
-            max_rows=max_rows,
-            gate_reasons=None if verdict is None else (verdict if rows else verdict.without_rows()).reasons,
-        )
+        with speaking(language):
+            return write_report(
+                self.results,
+                Path(path),
+                baseline=None if baseline is None else as_results(baseline),
+                trend=trend_table(history),
+                rows=rows,
+                columns=columns,
+                by=by,
+                cluster=cluster,
+                labels=labels,
+                failures=failures,
+                max_rows=max_rows,
+                gate_reasons=None
+                if verdict is None
+                else (verdict if rows else verdict.without_rows()).reasons,
+            )
+
+    def to_text(self, *, language: str | None = None) -> str:
+        """The summary as it is printed, in a `language` ("en" or "zh"; by default the locale's)."""
+        with speaking(language):
+            return describe(self.results)
 
     def export(self, path: str | os.PathLike[str]) -> Path:
         """Write the rows as CSV, JSONL, Parquet or xlsx, by the file's ending."""
@@ -338,9 +350,10 @@ class Run(RunLabels):
         return hash(self._folder)
 
     def __repr__(self) -> str:
-        return describe(self.results)
+        return for_console(self.to_text)
 
     def _repr_html_(self) -> str:
         from evalkit.report.document import compact_html
 
-        return compact_html(self.results)
+        with speaking():
+            return compact_html(self.results)

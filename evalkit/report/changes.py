@@ -9,11 +9,11 @@ from markupsafe import Markup
 
 from evalkit.analysis.flips import flipped
 from evalkit.analysis.results import Results, RunInfo
-from evalkit.formatting import listed
 from evalkit.report.row_scores import Changes
 from evalkit.report.rows import answers_at
 from evalkit.report.selection import POSITION
 from evalkit.report.text_differences import side_by_side
+from evalkit.translation import listed, sentences, tr, tr_later, trc
 
 
 def winner(comparison: pl.DataFrame, baseline: RunInfo, names: tuple[str, str]) -> str:
@@ -25,20 +25,32 @@ def winner(comparison: pl.DataFrame, baseline: RunInfo, names: tuple[str, str]) 
     )
     untested = [measure.name for measure in baseline.measures if measure.name not in tested["evaluator"]]
     findings = {
-        "better on {}": better,
-        "worse on {}": worse,
-        "better on {} as a whole, but worse in a slice": mixed,
+        tr_later("better on {evaluators}"): better,
+        tr_later("worse on {evaluators}"): worse,
+        tr_later("better on {evaluators} as a whole, but worse in a slice"): mixed,
     }
-    found = "; ".join(said.format(listed(which)) for said, which in findings.items() if which)
+    found = trc("clauses", "; ").join(
+        tr(said, evaluators=listed(which)) for said, which in findings.items() if which
+    )
     if not found:
-        lead = "No winner: no evaluator shows a clear difference." if tested.height else "No winner."
+        lead = tr("No winner: no evaluator shows a clear difference." if tested.height else "No winner.")
     elif mixed or (better and worse):
-        lead = f"No winner: {new} is {found}."
-    elif worse:
-        lead = f"Winner: {old}, which is better on {listed(worse)}."
+        lead = tr("No winner: {run} is {findings}.", run=new, findings=found)
+    elif untested and better:
+        lead = tr(
+            "Ahead on what was compared: {run}, which is better on {evaluators}.",
+            run=new,
+            evaluators=listed(better),
+        )
     else:
-        lead = f"{'Ahead on what was compared' if untested else 'Winner'}: {new}, which is {found}."
-    return f"{lead} Not compared: {listed(untested)}." if untested else lead
+        lead = tr(
+            "Winner: {run}, which is better on {evaluators}.",
+            run=new if better else old,
+            evaluators=listed(better or worse),
+        )
+    return sentences(
+        [lead, tr("Not compared: {evaluators}.", evaluators=listed(untested)) if untested else ""]
+    )
 
 
 def _settings(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
@@ -53,8 +65,12 @@ def _settings(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
 def target_differences(baseline: RunInfo, candidate: RunInfo, names: tuple[str, str]) -> Markup:
     """Each prompt or other setting in which the two targets differ, side by side."""
     old, new = (dict(_settings(info.spec.get("target"))) for info in (baseline, candidate))
+
+    def title(run: str, path: str) -> str:
+        return tr("{run}: {setting}", run=run, setting=path)
+
     return Markup().join(
-        side_by_side(old.get(path, ""), new.get(path, ""), (f"{names[0]}: {path}", f"{names[1]}: {path}"))
+        side_by_side(old.get(path, ""), new.get(path, ""), (title(names[0], path), title(names[1], path)))
         for path in old | new
         if old.get(path) != new.get(path)
     )

@@ -22,6 +22,7 @@ from evalkit.report.rows import rendered_rows, row_list
 from evalkit.report.script_elements import scripts
 from evalkit.report.selection import find_rows
 from evalkit.report.shown_columns import used_columns
+from evalkit.translation import tr
 
 # The short form is saved with the notebook, so a row with large media stays out of it.
 _ROW_CHARACTERS = 200_000
@@ -42,7 +43,7 @@ def write_report(
     max_rows: int = MAX_ROWS,
     gate_reasons: Sequence[str] | None = None,
 ) -> Path:
-    """Write the report, and return its path. `Run.to_html` explains the options."""
+    """Write the report in the current language, and return its path. `Run.to_html` explains the options."""
     path = Path(path).expanduser()
     check_report_name(path)
     if isinstance(max_rows, bool) or not isinstance(max_rows, int) or max_rows < 1:
@@ -106,7 +107,7 @@ def _without_free_text(view: Overview) -> Overview:
         else card
         for card in view.cards
     ]
-    cause = view.cause and "The run did not finish. The full report gives the cause."
+    cause = view.cause and tr("The run did not finish. The full report gives the cause.")
     info = replace(view.info, error=None, notes=(), spec={"tags": view.info.tags})
     comparison = None if view.comparison is None else without_slices(view.comparison)
     return replace(view, info=info, cards=cards, comparison=comparison, cause=cause)

@@ -17,6 +17,7 @@ from evalkit.report.row_scores import Changes
 from evalkit.report.rows import rendered_rows
 from evalkit.report.script_elements import BLOCK
 from evalkit.report.selection import OUTCOMES, POSITION, find_rows, outcome_of, row_outcome
+from evalkit.translation import tr, trn
 
 MAX_ROWS = 10_000
 MAX_CHARACTERS = 100_000_000
@@ -88,15 +89,23 @@ def explorer(
         "pageSize": PAGE,
         "blockSize": BLOCK,
         "passed": str(OUTCOMES.index("passed")),
+        "messages": {
+            "none": tr("No rows match."),
+            "page": tr("Rows {first}–{last} of {total}"),
+            "empty": trn("{n} row", "{n} rows", 0),
+            "absent": tr("Row {number} is not in this file."),
+            "image": tr("Image in this row"),
+            "unloaded": tr("It did not load. Open {url}"),
+        },
     }
     embedded = Explorer(kept, {OUTCOMES[at]: left[at] for at in sorted(left)}, index)
     for (change,), changed in flips.group_by("change", maintain_order=True):
-        label = f"{change.capitalize()} since the baseline"
+        label = tr("Broken since the baseline" if change == "broken" else "Fixed since the baseline")
         embedded.add_group(change, label, changed[POSITION], "all")
         for at, measure in enumerate(measures):
             embedded.add_group(change, label, changed.filter(evaluator=measure.name)[POSITION], str(at))
     if len(doubtful):
-        label = "Embedded judge in doubt"
+        label = tr("Embedded judge in doubt")
         embedded.add_group("doubtful", label, doubtful, "all")
         for at, measure in enumerate(measures):
             embedded.add_group("doubtful", label, find_doubtful(results, [measure])["row"], str(at))

@@ -15,8 +15,11 @@ import polars as pl
 from evalkit.analysis.inputs import cells
 from evalkit.analysis.results import Results
 from evalkit.criteria.evaluator import Measure
-from evalkit.formatting import decimal, moment, number, percent
+from evalkit.formatting import decimal, number, percent
 from evalkit.report.rendering import static
+from evalkit.report.text import text_width
+from evalkit.report.wording import judge_name, outcome_count
+from evalkit.translation import counted, moment, sentences, tr, trc
 
 Figure = dict[str, Any]
 
@@ -66,9 +69,15 @@ def distribution(results: Results, measure: Measure) -> Figure:
     data = []
     for (passed,), bars in counts.group_by("passed", maintain_order=True):
         spans = [
-            number(x) if levels else f"{number(x - width / 2)} to {number(x + width / 2)}" for x in bars["x"]
+            number(x)
+            if levels
+            else tr("{low} to {high}", low=number(x - width / 2), high=number(x + width / 2))
+            for x in bars["x"]
         ]
-        said = [f"{span}: {n:,} {_BARS[passed]['name']}" for span, n in zip(spans, bars["len"], strict=True)]
+        said = [
+            tr("{scores}: {count}", scores=span, count=outcome_count(_BARS[passed]["name"], n))
+            for span, n in zip(spans, bars["len"], strict=True)
+        ]
         trace = {"type": "bar", "x": bars["x"].to_list(), "y": bars["len"].to_list(), **_BARS[passed]}
         trace |= {"width": width * (0.72 if levels else 0.88), "hovertext": said, "hoverinfo": "text"}
         if levels and high - low <= 10:
@@ -78,7 +87,7 @@ def distribution(results: Results, measure: Measure) -> Figure:
         x = {"range": [low - 0.5, high + 0.5], "tick0": low, "dtick": 1 if high - low <= 10 else 5}
         y: Figure = {"visible": False} if high - low <= 10 else {"nticks": 4}
         return _figure(data, 150, x, y, barmode="stack")
-    marks = {} if measure.threshold is None else {measure.threshold: "pass mark"}
+    marks = {} if measure.threshold is None else {measure.threshold: tr("pass mark")}
     x = {"range": [low - width / 4, high + width / 4], "nticks": 6}
     y = {"nticks": 4, "tickformat": ",d"} | (
         {"dtick": 1} if scores.height < 30 and counts["len"].le(3).all() else {}
@@ -93,7 +102,7 @@ def _categories(results: Results, measure: Measure) -> Figure:
     counts = ranked.collect().rows()
     if len(counts) > _CATEGORIES:
         counts, rest = counts[: _CATEGORIES - 1], counts[_CATEGORIES - 1 :]
-        counts.append((f"{len(rest):,} others", None, sum(count for *_, count in rest)))
+        counts.append((tr("{n} others", n=counted(len(rest))), None, sum(count for *_, count in rest)))
     style = {"type": "bar", "orientation": "h", "width": 0.72, "hoverinfo": "skip"}
     style |= {
         "texttemplate": "%{x:,}",
@@ -103,35 +112,48 @@ def _categories(results: Results, measure: Measure) -> Figure:
     }
     data = [style | _BARS[passed] | {"x": [count], "y": [at]} for at, (_, passed, count) in enumerate(counts)]
     # Plotly reads a label as markup.
-    names = [escape(name if len(name) <= 22 else f"{name[:21]}…", quote=False) for name, *_ in counts]
+    names = [escape(_shortened(name, 22), quote=False) for name, *_ in counts]
     x = {"visible": False, "range": [0, 1.2 * max((count for *_, count in counts), default=1)]}
     y = {"tickvals": list(range(len(names))), "ticktext": names, "autorange": "reversed", "showgrid": False}
     margin = {"l": 4, "r": 8, "t": 4, "b": 4}
     return _figure(data, 150, x, y | {"ticklabelstandoff": 6}, barmode="overlay", margin=margin)
 
 
+def _shortened(name: str, columns: int) -> str:
+    """A name that is at most so many Latin letters wide. A Chinese character is as wide as two.
+
+    >>> _shortened("refunds", 6), _shortened("退款和退货", 6)
+    ('refun…', '退款…')
+    """
+    start = name[:columns]
+    while text_width(start) >= columns:
+        start = start[:-1]
+    return name if text_width(name) <= columns else f"{start}…"
+
+
 def _changes(runs: list[dict[str, Any]]) -> list[str]:
     """For each run, what makes it unlike the one before, such as "new judge"."""
-    changed = (
-        ", ".join(kind for kind in ("judge", "rubric", "data") if run[f"{kind}_changed"]) for run in runs
-    )
-    return [what and f"new {what}" for what in changed]
+    kinds = {"judge": trc("new", "judge"), "rubric": trc("new", "rubric"), "data": trc("new", "data")}
+    changed = ([word for kind, word in kinds.items() if run[f"{kind}_changed"]] for run in runs)
+    return [tr("new {things}", things=trc("list", ", ").join(words)) if words else "" for words in changed]
 
 
 def trend_key(table: pl.DataFrame) -> str:
     """What the marks in the trends of this table mean."""
     changed = table.select(pl.any_horizontal(pl.col("^.*_changed$").any())).item()
     marks = {
-        "A cross is a run that did not complete.": (table["status"] != "completed").any(),
-        "A dotted line marks new data, a new judge or a new rubric: scores across it may not be comparable.": changed,
+        tr("A cross is a run that did not complete."): (table["status"] != "completed").any(),
+        tr(
+            "A dotted line marks new data, a new judge or a new rubric: scores across it may not be comparable."
+        ): changed,
     }
-    return " ".join(said for said, is_drawn in marks.items() if is_drawn)
+    return sentences(said for said, is_drawn in marks.items() if is_drawn)
 
 
 def _time_axis(dates: list[datetime | None]) -> Figure:
     """Runs stand at even steps, because they come in bursts."""
     ticks = list(range(len(dates))) if len(dates) <= 3 else [0, len(dates) // 2, len(dates) - 1]
-    form = "%H:%M" if len({date and date.date() for date in dates}) == 1 else "%d %b"
+    form = "%H:%M" if len({date and date.date() for date in dates}) == 1 else trc("strftime", "%d %b")
     labels = [f"{dates[at]:{form}}" if dates[at] else "" for at in ticks]
     return {"tickvals": ticks, "ticktext": labels, "range": [-0.5, len(dates) - 0.5]}
 
@@ -148,11 +170,16 @@ def trend(table: pl.DataFrame, evaluator: str) -> Figure:
     def hover_text(run: dict[str, Any], change: str) -> str:
         total = run["scored"] + run["skipped"] + run["errors"]
         lines = [
-            f"{show(run['mean'])} ({show(run['low'])} to {show(run['high'])})",
-            f"{run['scored']:,} of {total:,} scored",
+            tr(
+                "{value} ({low} to {high})",
+                value=show(run["mean"]),
+                low=show(run["low"]),
+                high=show(run["high"]),
+            ),
+            tr("{n} of {total} scored", n=counted(run["scored"]), total=counted(total)),
             run["created"] and moment(run["created"]),
-            run["target"] and f"Target: {run['target']}",
-            run["judge"] and f"Judge: {run['judge']}",
+            run["target"] and tr("Target: {target}", target=run["target"]),
+            run["judge"] and tr("Judge: {judge}", judge=judge_name(run["judge"])),
             change.capitalize(),
         ]
         return "<br>".join(escape(line, quote=False) for line in lines if line)
@@ -169,7 +196,8 @@ def trend(table: pl.DataFrame, evaluator: str) -> Figure:
     marks = _marks({at - 0.5: change for at, change in enumerate(changes) if change}, (len(runs) - 1) / 2)
     # Labels would run into each other, so only one change has one, and hovering tells the rest. Traces are new
     # data in every run, so a new judge or rubric goes first.
-    marks["annotations"] = sorted(marks["annotations"], key=lambda label: label["text"] != "new data")[-1:]
+    new_data = tr("new {things}", things=trc("new", "data"))
+    marks["annotations"] = sorted(marks["annotations"], key=lambda label: label["text"] != new_data)[-1:]
     y = {"tickformat": ".0%", "range": [-0.04, 1.04], "dtick": 0.25} if rated else {"nticks": 5}
     return _figure([line], 170, _time_axis(table["created"].to_list()), y, **marks)
 
@@ -183,7 +211,11 @@ def cluster_map(clusters: pl.DataFrame) -> Figure:
         name = escape(cluster["name"], quote=False)
         marker = {"color": colour, "size": 8 if len(rows) * step < 60 else 5, "opacity": 0.75}
         points = {"x": xs, "y": ys, "customdata": rows, "marker": marker}
-        data.append(_THEME["points"] | points | {"hovertext": [f"Row {row + 1}<br>{name}" for row in rows]})
+        data.append(
+            _THEME["points"]
+            | points
+            | {"hovertext": [f"{tr('Row {number}', number=row + 1)}<br>{name}" for row in rows]}
+        )
         x, y = (min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2
         reach = 0.05 + max(math.dist(point, (x, y)) for point in zip(xs, ys, strict=True))
         disc = {"type": "circle", "x0": x - reach, "x1": x + reach, "y0": y - reach, "y1": y + reach}

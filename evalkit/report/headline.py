@@ -5,8 +5,10 @@ import polars as pl
 from evalkit.analysis.doubts import find_doubtful
 from evalkit.analysis.failure_causes import RETRIEVAL, failure_cause
 from evalkit.analysis.results import Results
-from evalkit.formatting import counted, listed, percent
+from evalkit.formatting import percent
 from evalkit.report.selection import OUTCOMES, row_outcome
+from evalkit.report.wording import joined
+from evalkit.translation import counted, listed, sentences, tr, tr_later, trc, trn
 
 
 def count_outcomes(results: Results, outcome: pl.Expr | None = None) -> dict[str, int]:
@@ -19,52 +21,81 @@ def count_outcomes(results: Results, outcome: pl.Expr | None = None) -> dict[str
 def outcome(results: Results, summary: pl.DataFrame, counts: dict[str, int]) -> str:
     """How the rows fared, given the `counts` of their outcomes."""
     total = sum(counts.values()) - counts["not_sampled"]
-    rows = counted(total, "sampled row" if counts["not_sampled"] else "row")
     if not total:
-        return "There are no rows."
+        return tr("There are no rows.")
+    rows = trn("{n} row", "{n} rows", total)
+    if counts["not_sampled"]:
+        rows = trn("{n} sampled row", "{n} sampled rows", total)
     doubts = find_doubtful(results, results.info.measures)
     if not summary["scored"].sum():
-        return f"None of the {rows} was scored. {_doubts(summary, doubts)}".strip()
+        return sentences([tr("None of the {rows} was scored.", rows=rows), _doubts(summary, doubts)])
     if not summary["pass_rate"].count():
-        return f"{counts['scored']:,} of {rows} were scored, with no pass mark."
-    several = summary.height > 1
-    is_undecided = doubts["undecided"].any()
-    rest = {
-        "failed": "failed at least one evaluator" if several else "failed",
-        "error": "could not be fully scored" if several else "could not be scored",
-        "scored": "had no pass mark",
-        "skipped": "could not be judged" if is_undecided else "had nothing to score",
+        return tr("{n} of {rows} were scored, with no pass mark.", n=counted(counts["scored"]), rows=rows)
+    return sentences(
+        [
+            _tally(summary, counts, rows, doubts["undecided"].any()),
+            _most_failed(summary),
+            _reliability(summary),
+            _causes(results),
+            _doubts(summary, doubts),
+        ]
+    )
+
+
+def _tally(summary: pl.DataFrame, counts: dict[str, int], rows: str, is_undecided: bool) -> str:
+    """One sentence, with a clause for each outcome that any row has."""
+    passed = tr("{n} of {rows} passed", n=counted(counts["passed"]), rows=rows)
+    clauses = {
+        "failed": tr_later("{n} failed"),
+        "error": tr_later("{n} could not be scored"),
+        "scored": tr_later("{n} had no pass mark"),
+        "skipped": tr_later("{n} could not be judged" if is_undecided else "{n} had nothing to score"),
     }
-    if several and counts["failed"]:
+    if summary.height > 1:
+        clauses["failed"] = tr_later("{n} failed at least one evaluator")
         # A row with both a failure and an error counts as failed.
-        rest["error"] = f"more {rest['error']}"
-    is_partial = several and (summary["skipped"] > counts["skipped"]).any()
-    passed = f"{counts['passed']:,} of {rows} passed{' what was measured' * is_partial}"
-    sentences = [
-        listed([passed, *(f"{counts[kind]:,} {said}" for kind, said in rest.items() if counts[kind])]) + "."
+        clauses["error"] = tr_later(
+            "{n} more could not be fully scored" if counts["failed"] else "{n} could not be fully scored"
+        )
+        if (summary["skipped"] > counts["skipped"]).any():
+            passed = tr("{n} of {rows} passed what was measured", n=counted(counts["passed"]), rows=rows)
+    *first, last = [
+        passed,
+        *(tr(said, n=counted(counts[kind])) for kind, said in clauses.items() if counts[kind]),
     ]
+    if not first:
+        return trc("clauses", "{only}.", only=last)
+    return trc("clauses", "{first} and {last}.", first=joined(first), last=last)
+
+
+def _most_failed(summary: pl.DataFrame) -> str:
     failed = summary.select(
         "evaluator", n=((1 - pl.col("pass_rate")) * pl.col("scored")).round().fill_null(0)
     )
     (first, most), *others = failed.sort("n", descending=True).rows()
-    if others and most > others[0][1]:
-        sentences.append(f"Most often failed: {first}.")
-    return " ".join(
-        filter(None, [*sentences, _reliability(summary), _causes(results), _doubts(summary, doubts)])
-    )
+    return tr("Most often failed: {evaluator}.", evaluator=first) if others and most > others[0][1] else ""
 
 
 def _doubts(summary: pl.DataFrame, doubts: pl.DataFrame) -> str:
     if doubts.is_empty():
         return ""
     close, undecided = int(summary["close_calls"].sum()), int(doubts["undecided"].sum())
-    said = [f"made {counted(close, 'close call')}"] * bool(close)
-    said += [f"could not tell on {counted(undecided, 'row')}"] * bool(undecided)
-    first = [f"{position + 1:,}" for position in doubts["row"].head(5)]
-    rows = f"row{'s' * (len(first) > 1)} {listed(first)}"
+    first = [counted(position + 1) for position in doubts["row"].head(5)]
+    check = trn("row {numbers}", "rows {numbers}", len(first), numbers=listed(first))
     if doubts.height > len(first):
-        rows = f"those {doubts.height:,} rows, starting with {rows}"
-    return f"The embedded judge {listed(said)}: have an LLM judge or a person check {rows}."
+        check = tr("those {n} rows, starting with {rows}", n=counted(doubts.height), rows=check)
+    calls, rows = trn("{n} close call", "{n} close calls", close), trn("{n} row", "{n} rows", undecided)
+    if close and undecided:
+        said = tr_later(
+            "The embedded judge made {calls} and could not tell on {rows}: have an LLM judge or a person check {check}."
+        )
+    elif close:
+        said = tr_later("The embedded judge made {calls}: have an LLM judge or a person check {check}.")
+    else:
+        said = tr_later(
+            "The embedded judge could not tell on {rows}: have an LLM judge or a person check {check}."
+        )
+    return tr(said, calls=calls, rows=rows, check=check)
 
 
 def _reliability(summary: pl.DataFrame) -> str:
@@ -74,11 +105,14 @@ def _reliability(summary: pl.DataFrame) -> str:
     if repeated is None or repeated.is_empty():
         return ""
     row = repeated.sort("all_passed", maintain_order=True).row(0, named=True)
-    share, caveat = (
-        percent(row["all_passed"]),
-        ", not counting those that an error left open" * bool(row["errors"]),
+    return tr(
+        "{share} of the cases passed {evaluator} in all {k} attempts, not counting those that an error left open."
+        if row["errors"]
+        else "{share} of the cases passed {evaluator} in all {k} attempts.",
+        share=percent(row["all_passed"]),
+        evaluator=row["evaluator"],
+        k=row["attempts"],
     )
-    return f"{share} of the cases passed {row['evaluator']} in all {row['attempts']} attempts{caveat}."
 
 
 def _causes(results: Results) -> str:
@@ -88,7 +122,10 @@ def _causes(results: Results) -> str:
     if causes.is_empty():
         return ""
     poor = int((causes == "retrieval").sum())
-    return (
-        f"Of {counted(len(causes), 'failing answer')}, {poor:,} had poor retrieval, "
-        f"and {len(causes) - poor:,} failed in generation despite good retrieval."
+    return trn(
+        "Of {n} failing answer, {poor} had poor retrieval, and {rest} failed in generation despite good retrieval.",
+        "Of {n} failing answers, {poor} had poor retrieval, and {rest} failed in generation despite good retrieval.",
+        len(causes),
+        poor=counted(poor),
+        rest=counted(len(causes) - poor),
     )

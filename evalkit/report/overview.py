@@ -12,15 +12,15 @@ from evalkit.analysis.results import Results, RunInfo
 from evalkit.analysis.summaries import summary
 from evalkit.analysis.unmeasured import cause, not_measured
 from evalkit.criteria.evaluator import Measure
-from evalkit.formatting import counted, dollars, duration, listed, moment
 from evalkit.jobs import Usage
 from evalkit.report.headline import count_outcomes, outcome
 from evalkit.report.rendering import macros
 from evalkit.report.selection import outcome_of
 from evalkit.report.text import comparison_notes, least_p_value
+from evalkit.report.wording import judge_name, row_count, target_name
+from evalkit.translation import dollars, duration, listed, moment, sentences, tr, tr_later, translated, trc
 
 _SLICES = 50
-_JUDGES = {"embedded": "Embedded judge", "code": "Code"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,6 @@ class Overview:
     # The headline: what was not measured, and how the rows fared.
     not_measured: str
     outcome: str
-    scope: str
     # Why the run is partial or failed.
     cause: str
 
@@ -60,14 +59,14 @@ class Overview:
         judges = [judge for judge in dict.fromkeys(card.judge for card in self.cards) if judge]
         usage = sum(info.usage.values(), Usage())
         facts = {
-            "Data": info.data_name,
-            "Rows": counted(self.rows, self.scope),
-            "Target": info.shown_target or "Recorded outputs",
-            "Scored by": ", ".join(judges),
-            "Baseline": self.baseline and _baseline_label(self.baseline, info),
-            **{f"Tag {tag}": value for tag, value in info.tags.items()},
-            "Took": info.seconds and duration(info.seconds),
-            "Cost": usage.requests and dollars(usage.cost),
+            trc("fact", "Data"): info.data_name,
+            trc("fact", "Rows"): row_count(info, self.rows),
+            trc("fact", "Target"): target_name(info) or tr("Recorded outputs"),
+            tr("Scored by"): trc("list", ", ").join(judges),
+            trc("fact", "Baseline"): self.baseline and _baseline_label(self.baseline, info),
+            **{tr("Tag {tag}", tag=tag): value for tag, value in info.tags.items()},
+            trc("fact", "Took"): info.seconds and duration(info.seconds),
+            trc("fact", "Cost"): usage.requests and dollars(usage.cost),
         }
         return [(label, value) for label, value in facts.items() if isinstance(value, str) and value]
 
@@ -79,26 +78,24 @@ class Overview:
         table, present = self.comparison, {card.measure.name for card in self.cards}
         verdict, is_tested = pl.col("verdict"), pl.col("p_value").is_not_null()
         if (table["verdict"] == "too_few_rows").all():
-            return "There are too few rows to compare with the baseline."
+            return tr("There are too few rows to compare with the baseline.")
         less = pl.col("note").str.contains("of the candidate's rows are unscored", literal=True)
+        not_compared = tr_later("Not compared with the baseline: {evaluators}.")
         kinds = {
-            "Not compared with the baseline": ~is_tested,
-            "Scored fewer rows than the baseline": is_tested & less,
-            "Degraded since the baseline": verdict == "degraded",
-            "Improved as a whole, but worse in a slice": verdict == "mixed",
-            "Improved since the baseline": verdict == "improved",
+            not_compared: ~is_tested,
+            tr_later("Scored fewer rows than the baseline: {evaluators}."): is_tested & less,
+            tr_later("Degraded since the baseline: {evaluators}."): verdict == "degraded",
+            tr_later("Improved as a whole, but worse in a slice: {evaluators}."): verdict == "mixed",
+            tr_later("Improved since the baseline: {evaluators}."): verdict == "improved",
         }
         names = {said: table.filter(rule)["evaluator"].to_list() for said, rule in kinds.items()}
-        names["Not compared with the baseline"] += [
-            m.name for m in self.baseline.measures if m.name not in present
-        ]
-        sentences = [f"{said}: {listed(which)}." for said, which in names.items() if which]
-        return " ".join(sentences)
+        names[not_compared] += [m.name for m in self.baseline.measures if m.name not in present]
+        return sentences(tr(said, evaluators=listed(which)) for said, which in names.items() if which)
 
 
 def _baseline_label(baseline: RunInfo, info: RunInfo) -> str:
     if baseline.name == info.name and baseline.created:
-        return f"Run of {moment(baseline.created)} ({baseline.id})"
+        return tr("Run of {time} ({id})", time=moment(baseline.created), id=baseline.id)
     return baseline.name or baseline.id
 
 
@@ -116,14 +113,15 @@ def overview(results: Results, baseline: Results | None = None, cluster: str | N
             measure,
             figures,
             count_outcomes(results, outcome_of(measure)),
-            _JUDGES.get(judge := info.judges.get(measure.name, ""), judge),
+            judge_name(info.judges.get(measure.name, "")),
             _unstable(results, measure),
             changes.get(measure.name),
         )
         for measure, figures in zip(info.measures, table.to_dicts(), strict=True)
     ]
     counts = count_outcomes(results)
-    headline = not_measured(info, table), outcome(results, table, counts), info.row_name, cause(results)
+    why = cause(results) if table["errors"].sum() else info.error or ""
+    headline = translated(not_measured(info, table)), outcome(results, table, counts), translated(why)
     return Overview(info, cards, counts, comparison, baseline.info if baseline else None, *headline)
 
 
@@ -150,7 +148,7 @@ def comparison_html(comparison: pl.DataFrame, measures: tuple[Measure, ...] = ()
         row["p_value"] = least_p_value(row)
     keys = ["candidate"] * (comparison["candidate"].n_unique() > 1) + slice_columns(comparison)
     # With slices, the same caveats would fill the page.
-    notes = [] if slice_columns(comparison) else comparison_notes(comparison)
+    notes = [] if slice_columns(comparison) else list(map(translated, comparison_notes(comparison)))
     return Markup(macros("overview").comparison(rows, notes, keys))
 
 

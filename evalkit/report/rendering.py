@@ -12,7 +12,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.ext import Extension
 from markupsafe import Markup
 
-from evalkit import formatting
+from evalkit import formatting, translation
+from evalkit.report import wording
+from evalkit.translation.languages import once_per_language
 
 
 class _Unindented(Extension):
@@ -51,8 +53,9 @@ def across(count: int) -> int:
     return max(count, 2) if count <= 5 else min((5, 4) if count > 9 else (4, 3, 5), key=lambda n: -count % n)
 
 
-@cache
+@once_per_language
 def _environment() -> Environment:
+    """One for each language, because Jinja works out a filter of a literal, as in `"Scores" | tr`, only once."""
     environment = Environment(
         loader=PackageLoader("evalkit.report"),
         autoescape=True,
@@ -60,14 +63,15 @@ def _environment() -> Environment:
         extensions=[_Unindented],
         auto_reload=False,
     )
-    environment.filters.update(getmembers(formatting, isfunction))
+    for module in (formatting, translation, wording):
+        environment.filters.update(getmembers(module, isfunction))
+    environment.globals.update(getmembers(translation, isfunction))
     environment.filters.update(readable=readable, across=across, script_json=script_json)
     return environment
 
 
-@cache
 def macros(template: str) -> Any:
-    """The macros of one template, as functions that return escaped HTML."""
+    """The macros of one template, as functions that return escaped HTML in the current language."""
     return _environment().get_template(f"{template}.html").module
 
 
@@ -84,7 +88,5 @@ def stylesheet() -> Markup:
 def fragment(html: Markup) -> str:
     """HTML with its styles, ready for a notebook."""
     # MathJax would read the text between two dollar signs as a formula.
-    return str(
-        stylesheet()
-        + Markup('<div class="ek ek-fragment tex2jax_ignore mathjax_ignore">{}</div>').format(html)
-    )
+    box = Markup('<div class="ek ek-fragment tex2jax_ignore mathjax_ignore" lang="{}">{}</div>')
+    return str(stylesheet() + box.format(translation.current_language(), html))

@@ -1,8 +1,9 @@
 """A row as HTML: its inputs, conversation, media, scores and reasons. None of it needs a script."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -16,17 +17,19 @@ from evalkit.data.fields.reading import read_fields
 from evalkit.data.identity import IDENTITY
 from evalkit.data.messages.schema import Media, Message, Scope
 from evalkit.data.messages.turns import pair_calls
-from evalkit.formatting import counted, duration, words
 from evalkit.report.rendering import macros, readable
 from evalkit.report.row_scores import Changes, RowScores, score_renderer
 from evalkit.report.selection import POSITION, batches_at
 from evalkit.report.shown_columns import SHOWN_FIELDS, TEXTS, repeated_columns
 from evalkit.report.text_differences import side_by_side
+from evalkit.report.wording import label
+from evalkit.translation import duration, tr, translated, trn
 
 _GIST = 160
 # Any other column's text folds away when it is longer than this.
 _SHORT = 200
-_NO_ANSWER = "No answer"
+# A field's name, text, media and tool calls.
+_Part = tuple[str, str | None, Any, Any]
 
 
 @dataclass
@@ -45,7 +48,7 @@ class _Row(NamedTuple):
     title: str
     subtitle: str
     turns: list[_ShownMessage]
-    parts: list[tuple[str, str | None, Any, Any]]  # label, text, media, tool calls
+    parts: list[_Part]
     tools: list[tuple[str, str]]
     others: list[tuple[str, str]]
     long: list[tuple[str, str]]
@@ -76,27 +79,25 @@ def _turns(messages: Sequence[Message], faults: Mapping[str, int]) -> list[_Show
     ]
 
 
-def _parts(
-    fields: dict[str, Any], turns: list[_ShownMessage], is_unanswered: bool
-) -> Iterator[tuple[str, str | None, Any, Any]]:
+def _parts(fields: dict[str, Any], turns: list[_ShownMessage], is_unanswered: bool) -> Iterator[_Part]:
     """The fields that the conversation does not show already."""
     said = "\n\n".join(turn.content for turn in turns if turn.role == "user")
     answered = "\n\n".join(turn.content for turn in turns if turn.role == "assistant" and turn.content)
     query, response = fields.get("query"), fields.get("response")
     media = [item for item in fields.get("media") or () if not any(item in turn.media for turn in turns)]
     if media or (query and query not in said):
-        yield "Query", query, media, None
+        yield "query", query, media, None
     if fields.get("tool_calls") and not any(turn.calls for turn in turns):
-        yield "Tool calls", None, None, fields["tool_calls"]
+        yield "tool_calls", None, None, fields["tool_calls"]
     if is_unanswered:
-        yield "Response", _NO_ANSWER, None, None
+        yield "response", tr("No answer"), None, None
     elif response and response not in answered:
-        yield "Response", response, None, None
+        yield "response", response, None, None
     if fields.get("expected_tool_calls"):
-        yield "Expected tool calls", None, None, fields["expected_tool_calls"]
+        yield "expected_tool_calls", None, None, fields["expected_tool_calls"]
     for name in TEXTS:
         if fields.get(name):
-            yield words(name), fields[name], None, None
+            yield name, fields[name], None, None
 
 
 def _is_unanswered(fields: dict[str, Any], rest: dict[str, Any], scope: Scope) -> bool:
@@ -110,7 +111,7 @@ def _is_unanswered(fields: dict[str, Any], rest: dict[str, Any], scope: Scope) -
 def _text(value: Any) -> str:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=_text)
-    return counted(len(value), "byte") if isinstance(value, bytes) else str(value)
+    return trn("{n} byte", "{n} bytes", len(value)) if isinstance(value, bytes) else str(value)
 
 
 def _row(
@@ -121,29 +122,44 @@ def _row(
     verdicts: RowScores,
     scope: Scope,
 ) -> _Row:
-    turns = _turns(fields.get("messages") or (), faults)
+    turns = _turns(fields["messages"], faults) if fields.get("messages") else []
     is_unanswered = _is_unanswered(fields, rest, scope)
     parts = list(_parts(fields, turns, is_unanswered))
     others = [(name, _text(value)) for name, value in rest.items() if value is not None]
     spoken = [turn for turn in turns if turn.role != "system" and turn.content]
     lines = [fields.get("query"), fields.get("response")]
     if scope == "conversation" and spoken:
-        lines = [spoken[0].content, f"{counted(len(spoken), 'message')}. Last: {spoken[-1].content}"]
+        last = trn(
+            "{n} message. Last: {text}", "{n} messages. Last: {text}", len(spoken), text=spoken[-1].content
+        )
+        lines = [spoken[0].content, last]
     elif len(spoken) > 2 and (same := [turn for turn in spoken if turn.content == fields.get("response")]):
         same[-1].scored = bool(verdicts.detailed)
-    calls = ", ".join(call["name"] for call in fields.get("tool_calls") or ())
-    lines.insert(1, _NO_ANSWER if is_unanswered else None)
-    # Whatever stands in for a query or an answer is named, so that it is not taken for one.
-    named = [*(part[:2] for part in parts if part[0] not in ("Query", "Response")), *others]
-    lines += [calls and f"Calls {calls}", *(f"{name}: {text[:_GIST]}" for name, text in named if text)]
-    title, subtitle, *_ = [*dict.fromkeys(line[:_GIST] for line in lines if line), "", ""]
+    lines.insert(1, tr("No answer") if is_unanswered else None)
+    title, subtitle = _first_two(chain(lines, _stand_ins(fields, parts, others)))
     tools = [
         (tool["name"], f"{tool['description'] or ''}\n{tool['parameters'] or ''}".strip())
         for tool in fields.get("tool_definitions") or ()
     ]
     short = [pair for pair in others if len(pair[1]) <= _SHORT]
     long = [pair for pair in others if len(pair[1]) > _SHORT]
-    return _Row(at + 1, title or "No text", subtitle, turns, parts, tools, short, long, verdicts)
+    return _Row(at + 1, title or tr("No text"), subtitle, turns, parts, tools, short, long, verdicts)
+
+
+def _stand_ins(fields: dict[str, Any], parts: list[_Part], others: list[tuple[str, str]]) -> Iterator[str]:
+    """What a list shows of a row that lacks a query or an answer. Each is named, so it is not taken for one."""
+    if calls := fields.get("tool_calls"):
+        yield tr("Calls {tools}", tools=", ".join(call["name"] for call in calls))
+    named = [(label(field), text) for field, text, _, _ in parts if field not in ("query", "response")]
+    yield from (
+        tr("{name}: {text}", name=name, text=text[:_GIST]) for name, text in [*named, *others] if text
+    )
+
+
+def _first_two(lines: Iterable[str | None]) -> tuple[str, str]:
+    gists = (line[:_GIST] for line in lines if line)
+    title = next(gists, "")
+    return title, next((gist for gist in gists if gist != title), "")
 
 
 def _fault_columns(batch: pl.DataFrame, info: RunInfo) -> dict[str, str]:
@@ -168,6 +184,9 @@ def _split(
     repeated = repeated_columns(info) | {at for name, at in matched.sources.items() if name in SHOWN_FIELDS}
     if info.target and data.schema.get("latency") == pl.Float64:
         data = data.with_columns(latency=pl.Series(map(duration, data["latency"]), dtype=pl.String))
+    if info.target and data.schema.get("target_error") == pl.String:
+        errors = [error and translated(error) for error in data["target_error"]]
+        data = data.with_columns(target_error=pl.Series(errors, dtype=pl.String))
     table = Table(data)
     others = {
         path: table.get(path)
@@ -180,7 +199,7 @@ def _split(
 def _views(
     results: Results, positions: Sequence[int], changes: Changes, columns: Sequence[str] | None
 ) -> Iterator[tuple[int, _Row]]:
-    verdicts = score_renderer(results.info.measures, changes)
+    verdicts = score_renderer(results.info, changes)
     for batch in batches_at(results, positions):
         tables = [
             pl.DataFrame(part).to_dicts() or [{}] * batch.height
@@ -196,7 +215,9 @@ def _views(
             row = _row(at, fields, rest, faults, scores, results.info.scope)
             if at in changes.answers:
                 answers = changes.answers[at], _answer(fields, results.info.scope)
-                row = row._replace(compared=side_by_side(*answers, ("Baseline's answer", "New answer")))
+                row = row._replace(
+                    compared=side_by_side(*answers, (tr("Baseline's answer"), tr("New answer")))
+                )
             yield at, row
 
 
@@ -206,12 +227,13 @@ def _answer(fields: dict[str, Any], scope: Scope) -> str:
     lines = []
     for message in (fields.get("messages") if scope == "conversation" else None) or [turn]:
         lines += [
-            f"Calls {call['name']} {readable(call['arguments'] or '')}"
+            tr("Calls {tools}", tools=f"{call['name']} {readable(call['arguments'] or '')}")
             for call in message["tool_calls"] or ()
         ]
         if message["content"] and message["role"] != "system":
-            lines.append(f"{words(message['role'])}: {message['content']}".removeprefix(": "))
-    return "\n".join(lines) or _NO_ANSWER
+            role, text = message["role"], message["content"]
+            lines.append(tr("{name}: {text}", name=label(role), text=text) if role else text)
+    return "\n".join(lines) or tr("No answer")
 
 
 def answers_at(results: Results, positions: Sequence[int]) -> dict[int, str]:

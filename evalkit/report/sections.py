@@ -9,7 +9,7 @@ import yaml
 from markupsafe import Markup
 
 from evalkit.analysis.corrected import corrected_pass_rate
-from evalkit.analysis.failure_clusters import clusters
+from evalkit.analysis.failure_clusters import EXCERPT, clusters
 from evalkit.analysis.judge_agreement import agreement
 from evalkit.analysis.results import Results
 from evalkit.analysis.slices import By, as_paths
@@ -20,7 +20,10 @@ from evalkit.report.changes import target_differences, winner
 from evalkit.report.explorer import Explorer
 from evalkit.report.overview import Overview, comparison_html, sliced_comparison_html
 from evalkit.report.rendering import macros
-from evalkit.report.selection import OUTCOMES
+from evalkit.report.selection import OUTCOMES, batches_at
+from evalkit.report.wording import shown_reason
+from evalkit.translation import current_language, tr, translated, trc
+from evalkit.translation.languages import ENGLISH
 
 _GROUPS = 50
 
@@ -39,7 +42,7 @@ def distributions(results: Results, view: Overview) -> Section | None:
     plots = [
         (card, figures.distribution(results, card.measure)) for card in view.cards if card.figures["scored"]
     ]
-    return _section("scores", "Scores", plots) if plots else None
+    return _section("scores", trc("section", "Scores"), plots) if plots else None
 
 
 def comparison(view: Overview, sliced: pl.DataFrame | None, rows: Explorer | None) -> Section | None:
@@ -49,10 +52,11 @@ def comparison(view: Overview, sliced: pl.DataFrame | None, rows: Explorer | Non
     flips = [change for change in ("broken", "fixed") if rows and change in rows.labels]
     whole = comparison_html(view.comparison, view.info.measures)
     by_slice = "" if sliced is None else sliced_comparison_html(sliced, view.info.measures)
-    lead = winner(view.comparison, view.baseline, ("the baseline", "this run"))
+    lead = winner(view.comparison, view.baseline, (tr("the baseline"), tr("this run")))
+    names = trc("fact", "Baseline"), tr("This run")
     # A prompt can quote rows.
-    settings = target_differences(view.baseline, view.info, ("Baseline", "This run")) if rows else ""
-    return _section("comparison", "Comparison", lead, whole, by_slice, flips, settings)
+    settings = target_differences(view.baseline, view.info, names) if rows else ""
+    return _section("comparison", trc("section", "Comparison"), lead, whole, by_slice, flips, settings)
 
 
 def trends(table: pl.DataFrame | None, view: Overview) -> Section | None:
@@ -65,7 +69,7 @@ def trends(table: pl.DataFrame | None, view: Overview) -> Section | None:
         if table.filter(evaluator=card.measure.name)["mean"].count() > 1
     ]
     return (
-        _section("trend", "Trend", plots, table["run"].n_unique(), figures.trend_key(table))
+        _section("trend", trc("section", "Trend"), plots, table["run"].n_unique(), figures.trend_key(table))
         if plots
         else None
     )
@@ -85,7 +89,11 @@ def breakdown(results: Results, by: By, cluster: str | None) -> Section | None:
         cells=pl.struct(table.columns[len(paths) :]),
     )
     shown = groups.sort("rate", nulls_last=True, maintain_order=True).head(_GROUPS).to_dicts()
-    return _section("breakdown", "Breakdown", ", ".join(paths), shown, groups.height) if shown else None
+    return (
+        _section("breakdown", trc("section", "Breakdown"), ", ".join(paths), shown, groups.height)
+        if shown
+        else None
+    )
 
 
 def failures(results: Results, table: pl.DataFrame | None, rows: Explorer) -> Section | None:
@@ -95,17 +103,34 @@ def failures(results: Results, table: pl.DataFrame | None, rows: Explorer) -> Se
         table = clusters(results, method="words")
     if table.is_empty():
         return None
-    listed = table.drop("x", "y").to_dicts()
+    listed = with_shown_examples(results, table).drop("x", "y").to_dicts()
     for cluster, colour in zip(listed, cycle(figures.CLUSTER_COLOURS)):
         group = f"cluster {cluster['cluster']}"
         rows.add_group(group, f"{cluster['cluster']}. {cluster['name']}", cluster["rows"])
         cluster |= {"colour": colour, "group": group if group in rows.labels else None}
-    notes = table["note"].drop_nulls().unique(maintain_order=True).to_list()
-    return _section("failures", "Failures", listed, figures.cluster_map(table), notes)
+    notes = list(map(translated, table["note"].drop_nulls().unique(maintain_order=True)))
+    return _section("failures", trc("section", "Failures"), listed, figures.cluster_map(table), notes)
+
+
+def with_shown_examples(results: Results, table: pl.DataFrame) -> pl.DataFrame:
+    """A table of `clusters` whose examples have their reasons in the current language."""
+    if current_language() == ENGLISH:
+        return table
+    reasons = {
+        reason: shown_reason(results.info, measure, "scored", reason) or reason
+        for batch in batches_at(results, table["typical"].explode().to_list())
+        for measure in results.info.measures
+        for reason in batch[measure.columns[2]].drop_nulls()
+    }
+    # An example holds only the start of a long reason.
+    excerpts = {reason[:EXCERPT].strip(): shown for reason, shown in reasons.items() if shown != reason}
+    longest_first = dict(sorted(excerpts.items(), key=lambda pair: -len(pair[0])))
+    shown = pl.element().str.replace_many(longest_first, leftmost=True)
+    return table.with_columns(pl.col("examples").list.eval(shown)) if excerpts else table
 
 
 def row_explorer(view: Overview, rows: Explorer) -> Section:
-    return _section("rows", "Rows", view, rows, OUTCOMES)
+    return _section("rows", trc("section", "Rows"), view, rows, OUTCOMES)
 
 
 def trust(results: Results, labels: Mapping[str, str], cluster: str | None) -> Section | None:
@@ -125,9 +150,9 @@ def trust(results: Results, labels: Mapping[str, str], cluster: str | None) -> S
             results, name, column, cluster=cluster
         )
         table.append(row | {"corrected": corrected is not False and corrected.row(0, named=True)})
-    return _section("agreement", "Agreement", table) if table else None
+    return _section("agreement", trc("section", "Agreement"), table) if table else None
 
 
 def details(results: Results, view: Overview, rows: bool) -> Section:
     spec = rows and view.info.spec and yaml.safe_dump(view.info.spec, sort_keys=False, allow_unicode=True)
-    return _section("details", "Repeat", view, performance(results).to_dicts(), spec, rows)
+    return _section("details", trc("section", "Repeat"), view, performance(results).to_dicts(), spec, rows)

@@ -1,7 +1,7 @@
 """Which rows to show, and in what order. A row is named by its position in `Results.rows`."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 import polars as pl
@@ -21,6 +21,7 @@ POSITION = "_row_position"
 _BOOKKEEPING = {"role": {"role", "tool_call_id", "media"}, "arguments": {"id"}, "url": {"kind"}}
 
 
+@lru_cache
 def outcome_of(measure: Measure) -> pl.Expr:
     """A cell's outcome, as its place in OUTCOMES."""
     _, passed, _, status = map(pl.col, measure.columns)

@@ -1,4 +1,4 @@
-"""`show`: a frame as a table whose text can be read."""
+"""`show`: a frame as a table whose text can be read, or a result in a chosen language."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +8,10 @@ from markupsafe import Markup
 from evalkit.data.frames import to_polars
 from evalkit.data.json_values import structure, to_text
 from evalkit.errors import SettingError
-from evalkit.formatting import counted, number
+from evalkit.formatting import number
 from evalkit.report.text import printable
+from evalkit.translation import chosen_language, speaking, tr, trn
+from evalkit.translation.console import for_console
 
 # Longer than an answer or a reason, and far shorter than an inlined image.
 _MAX_CHARACTERS = 4000
@@ -21,7 +23,14 @@ _CELL = Markup(
 @dataclass(frozen=True, repr=False)
 class ShownRows:
     rows: list[dict[str, str]]
-    caption: str
+    total: int
+
+    @property
+    def caption(self) -> str:
+        rows = trn("{n} row", "{n} rows", self.total)
+        return (
+            tr("{n} of {rows}", n=f"{len(self.rows):,}", rows=rows) if len(self.rows) < self.total else rows
+        )
 
     def __repr__(self) -> str:
         blocks = ("\n".join(f"{name}: {text}" for name, text in row.items()) for row in self.rows)
@@ -39,12 +48,29 @@ class ShownRows:
         return str(table.format(head, Markup().join(body), self.caption))
 
 
-def show(rows: Any, limit: int = 10) -> ShownRows:
+@dataclass(frozen=True, repr=False)
+class Shown:
+    """Rows or a result, displayed in one language."""
+
+    value: Any
+    language: str
+
+    def __repr__(self) -> str:
+        return for_console(lambda: repr(self.value), self.language)
+
+    def _repr_html_(self) -> str | None:
+        with speaking(self.language):
+            return self.value._repr_html_() if hasattr(self.value, "_repr_html_") else None
+
+
+def show(rows: Any, limit: int = 10, *, language: str | None = None) -> Shown:
     """Display rows with their text wrapped, where a dataframe's own display would cut it off.
 
     Args:
         rows: A pandas, polars or pyarrow frame, such as one from `score` or `run.failures()`.
+            A run, a gate's verdict, an estimate, a preference or an alignment is shown as it shows itself.
         limit: How many rows to show. A cell shows its first 4,000 characters.
+        language: "en" or "zh". By default, that of the locale. A frame's values are shown as they are.
 
     >>> import polars as pl
     >>> show(pl.DataFrame({"response": ["Yes.", "No."], "f1": [0.5, 1.0]}), limit=1)
@@ -55,9 +81,11 @@ def show(rows: Any, limit: int = 10) -> ShownRows:
     """
     if not isinstance(limit, int) or limit < 1:
         raise SettingError(f"limit is a number of rows, 1 or more, not {limit!r}.")
+    if hasattr(type(rows), "to_text"):
+        return Shown(rows, chosen_language(language))
     table = to_polars(rows)
     shown = [{name: _text(value) for name, value in row.items()} for row in table.head(limit).to_dicts()]
-    return ShownRows(shown, f"{limit:,} of " * (table.height > limit) + counted(table.height, "row"))
+    return Shown(ShownRows(shown, table.height), chosen_language(language))
 
 
 def _text(value: Any) -> str:

@@ -8,64 +8,86 @@ import polars as pl
 
 from evalkit.analysis.comparison import slice_columns
 from evalkit.analysis.results import CODE, Results, RunInfo
-from evalkit.analysis.shares import describe_shares, without_free_categories
+from evalkit.analysis.shares import without_free_categories
 from evalkit.analysis.summaries import summary
 from evalkit.analysis.unmeasured import cause, not_measured
-from evalkit.formatting import MISSING, counted, decimal, dollars, listed, p_value, percent, signed
+from evalkit.formatting import MISSING, decimal, listed, p_value, percent, signed
 from evalkit.report.headline import count_outcomes, outcome
+from evalkit.report.wording import joined, label, outcome_count, row_count, status_label, target_name
+from evalkit.translation import counted, dollars, sentences, tr, translated, trc, trn
+
+_CATEGORIES = 10
 
 
 def describe(results: Results, rows: bool = True) -> str:
     """What was evaluated and what was not, and each evaluator's figures. Without `rows`, no cell is quoted."""
     results = results if rows else without_free_categories(results)
     info, figures = results.info, summary(results)
-    target = f", answered by {info.shown_target}" if info.target else ""
-    tags = "".join(f", {tag}={value}" for tag, value in info.tags.items())
+    name = joined([info.name, *(f"{tag}={value}" for tag, value in info.tags.items())])
+    source = tr(
+        "{rows} from {data}, answered by {target}" if info.target else "{rows} from {data}",
+        rows=row_count(info, info.rows),
+        data=info.data_name,
+        target=target_name(info),
+    )
+    why = cause(results) if rows and figures["errors"].sum() else info.error
     lines = [
-        f"Run {info.id} ({info.name}{tags}): {info.status.replace('_', ' ')}",
-        *filter(None, [cause(results) if rows and figures["errors"].sum() else info.error]),
-        f"{counted(info.rows, info.row_name)} from {info.data_name}{target}",
-        f"{not_measured(info, figures)} {outcome(results, figures, count_outcomes(results))}".strip(),
+        tr("Run {id} ({name}): {status}", id=info.id, name=name, status=status_label(info.status).lower()),
+        *([translated(why)] if why else []),
+        source,
+        sentences(
+            [translated(not_measured(info, figures)), outcome(results, figures, count_outcomes(results))]
+        ),
         f"\n{table(summary_rows(info, figures))}\n",
     ]
     lines += [
-        f"{row['evaluator']}: {describe_shares(row['shares'], 10)}"
+        tr("{name}: {text}", name=row["evaluator"], text=_shares(row["shares"]))
         for row in figures.to_dicts()
         if row.get("shares")
     ]
-    lines += [f"Embedded judge, {name}: {note}" for name, note in info.judge_notes.items()]
+    lines += [
+        tr("Embedded judge, {evaluator}: {note}", evaluator=name, note=translated(note))
+        for name, note in info.judge_notes.items()
+    ]
     lines += _left_out(info)
-    for role, used in info.usage.items():
-        tokens = f"{used.input_tokens:,} tokens in, {used.output_tokens:,} out"
-        lines.append(
-            f"{role.capitalize()}: {counted(used.requests, 'request')}, {tokens}, {dollars(used.cost)}"
+    lines += [
+        trn(
+            "{role}: {n} request, {read} tokens in, {written} out, {cost}",
+            "{role}: {n} requests, {read} tokens in, {written} out, {cost}",
+            used.requests,
+            role=label(role),
+            read=counted(used.input_tokens),
+            written=counted(used.output_tokens),
+            cost=dollars(used.cost),
         )
-    return printable("\n".join([*lines, *info.notes]).rstrip())
+        for role, used in info.usage.items()
+    ]
+    return printable("\n".join([*lines, *map(translated, info.notes)]).rstrip())
 
 
 def summary_rows(info: RunInfo, figures: pl.DataFrame, by: Sequence[str] = ()) -> list[list[str]]:
     """A summary as a heading and rows of text. `by` names its first columns, if it has slices."""
     k = figures["attempts"].max() if "attempts" in figures else None
-    reliability = (
-        {"all": f"pass^{k!s} (all passed)", "any": f"pass@{k!s} (any passed)"} if k not in (None, 1) else {}
-    )
+    reliability = {"all": tr("pass^{k} (all passed)", k=k), "any": tr("pass@{k} (any passed)", k=k)}
+    reliability = {} if k in (None, 1) else reliability
     heading = [
-        "evaluator",
-        "mean (95% interval)",
-        "pass rate (95% interval)",
+        trc("heading", "evaluator"),
+        trc("heading", "mean (95% interval)"),
+        trc("heading", "pass rate (95% interval)"),
         *reliability.values(),
-        "rows",
-        "judge",
+        trc("heading", "rows"),
+        trc("heading", "judge"),
     ]
+    judges = {"embedded": trc("judge", "embedded"), CODE: trc("judge", "code")}
     rows = [[*by, *heading]]
     for row in figures.iter_rows(named=True):
-        counts = [f"{row['scored']:,} of {row['rows']:,} scored"]
-        counts += [
-            f"{row[n]:,} {n.replace('_', ' ')}" for n in ("skipped", "errors", "not_sampled") if row[n]
-        ]
+        unscored = {"skipped": row["skipped"], "error": row["errors"], "not_sampled": row["not_sampled"]}
+        counts = [tr("{n} of {total} scored", n=counted(row["scored"]), total=counted(row["rows"]))]
+        counts += [outcome_count(kind, n) for kind, n in unscored.items() if n]
+        judge = info.judges.get(row["evaluator"], CODE)
         rows.append(
             [
-                *map(_value, list(row.values())[: len(by)]),
+                *(_value(value, tr("(none)")) for value in list(row.values())[: len(by)]),
                 row["evaluator"],
                 _estimate(decimal, row["mean"], row["low"], row["high"]),
                 _estimate(percent, row["pass_rate"], row["pass_low"], row["pass_high"]),
@@ -73,8 +95,8 @@ def summary_rows(info: RunInfo, figures: pl.DataFrame, by: Sequence[str] = ()) -
                     _estimate(percent, *(row[f"{n}_{part}"] for part in ("passed", "low", "high")))
                     for n in reliability
                 ),
-                ", ".join(counts),
-                info.judges.get(row["evaluator"], CODE),
+                joined(counts),
+                judges.get(judge, judge),
             ]
         )
     return rows
@@ -83,32 +105,38 @@ def summary_rows(info: RunInfo, figures: pl.DataFrame, by: Sequence[str] = ()) -
 def comparison_rows(comparison: pl.DataFrame) -> list[list[str]]:
     """A comparison as a heading and rows of text."""
     keys = ["candidate"] * (comparison["candidate"].n_unique() > 1) + slice_columns(comparison)
-    rates = {"pass_rate": "pass rate"} | ({"all_passed": "pass^k"} if "all_delta" in comparison else {})
+    rates = {"pass_rate": trc("heading", "pass rate")}
+    rates |= {"all_passed": "pass^k"} if "all_delta" in comparison else {}
     rows = [
         [
-            *keys,
-            "evaluator",
+            *(trc("heading", "candidate") if key == "candidate" else key for key in keys),
+            trc("heading", "evaluator"),
             *rates.values(),
-            "mean change (95% interval)",
-            "fixed",
-            "broken",
+            trc("heading", "mean change (95% interval)"),
+            label("fixed").lower(),
+            label("broken").lower(),
             "p",
             "n",
-            "verdict",
+            trc("heading", "verdict"),
         ]
     ]
     for row in comparison.iter_rows(named=True):
         moved = ((row[f"baseline_{rate}"], row[f"candidate_{rate}"]) for rate in rates)
         rows.append(
             [
-                *(_value(row[key]) for key in keys),
+                *(_value(row[key], tr("(none)")) for key in keys),
                 row["evaluator"],
-                *("-" if None in both else " to ".join(map(percent, both)) for both in moved),
+                *(
+                    "-"
+                    if None in (was, now)
+                    else tr("{before} to {after}", before=percent(was), after=percent(now))
+                    for was, now in moved
+                ),
                 _estimate(signed, row["delta"], row["low"], row["high"]),
                 *("-" if row[kind] is None else f"{row[kind]:,}" for kind in ("fixed", "broken")),
                 _ascii(p_value(least_p_value(row))),
                 f"{row['n']:,}",
-                row["verdict"].replace("_", " "),
+                label(row["verdict"]).lower(),
             ]
         )
     return rows
@@ -121,7 +149,7 @@ def least_p_value(row: Mapping[str, Any]) -> float | None:
 
 
 def comparison_notes(comparison: pl.DataFrame) -> list[str]:
-    """The notes of a comparison. A sentence that several rows share is given once, after their names."""
+    """A comparison's notes, in English. A sentence that several rows share is given once, after their names."""
     keys = ["candidate"] * (comparison["candidate"].n_unique() > 1) + slice_columns(comparison)
     names: dict[str, list[str]] = {}
     for row in comparison.drop_nulls("note").iter_rows(named=True):
@@ -136,18 +164,28 @@ def comparison_notes(comparison: pl.DataFrame) -> list[str]:
 
 
 def describe_comparison(comparison: pl.DataFrame) -> str:
-    return printable("\n".join([table(comparison_rows(comparison)), *comparison_notes(comparison)]))
+    notes = map(translated, comparison_notes(comparison))
+    return printable("\n".join([table(comparison_rows(comparison)), *notes]))
 
 
-def _value(value: object) -> str:
-    return "(none)" if value is None else " ".join(str(value).split())[:60]
+def _value(value: object, none: str = "(none)") -> str:
+    return none if value is None else " ".join(str(value).split())[:60]
+
+
+def _shares(shares: Sequence[Mapping[str, Any]]) -> str:
+    seen = [f"{one['category']} {percent(one['share'])}" for one in shares if one["share"]]
+    first = joined(seen[:_CATEGORIES])
+    return tr("{categories}, and more", categories=first) if len(seen) > _CATEGORIES else first
 
 
 def _left_out(info: RunInfo) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in info.left_out.items():
-        by_reason.setdefault(reason.removeprefix(name).strip(), []).append(name)
-    return [f"Left out ({reason.rstrip('.')}): {', '.join(names)}" for reason, names in by_reason.items()]
+        by_reason.setdefault(translated(reason).removeprefix(name).strip().rstrip(".。"), []).append(name)
+    return [
+        tr("Left out ({reason}): {evaluators}", reason=reason, evaluators=trc("list", ", ").join(names))
+        for reason, names in by_reason.items()
+    ]
 
 
 def _estimate(
@@ -155,8 +193,9 @@ def _estimate(
 ) -> str:
     if value is None:
         return "-"
-    interval = "no interval" if low is None or high is None else f"{show(low)} to {show(high)}"
-    return _ascii(f"{show(value)} ({interval})")
+    if low is None or high is None:
+        return _ascii(tr("{value} (no interval)", value=show(value)))
+    return _ascii(tr("{value} ({low} to {high})", value=show(value), low=show(low), high=show(high)))
 
 
 def _ascii(figure: str) -> str:
@@ -164,9 +203,23 @@ def _ascii(figure: str) -> str:
     return figure.replace("−", "-").replace(MISSING, "-")
 
 
+def text_width(text: str) -> int:
+    """How many columns of a terminal a text takes."""
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth
+
+    return wcswidth(printable(text).replace("\t", " ").replace("\n", " "))
+
+
 def table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    widths = [max(map(text_width, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell + " " * (width - text_width(cell)) for cell, width in zip(row, widths, strict=True)
+        ).rstrip()
+        for row in rows
+    )
 
 
 def printable(text: str) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
@@ -63,6 +63,12 @@ def in_this_language(function: Callable[P, T]) -> Callable[P, T]:
             return function(*arguments, **options)
 
     return call
+
+
+def once_per_language(make: Callable[[], T]) -> Callable[[], T]:
+    """A cached function, whose result holds text in the current language."""
+    made = cache(lambda _: make())
+    return wraps(make)(lambda: made(current_language()))
 
 
 def _locale_name() -> str:

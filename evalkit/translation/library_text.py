@@ -68,6 +68,8 @@ def _holds_no_message(node: ast.AST) -> bool:
             return True
         case ast.Call(func=ast.Attribute(value=ast.Name(id="re" | "regex"))):
             return True
+        case ast.Call(func=ast.Name(id="tr" | "trc" | "trn" | "tr_later")):
+            return True
     return False
 
 

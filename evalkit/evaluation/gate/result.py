@@ -14,8 +14,11 @@ from evalkit.analysis.comparison import without_slices
 from evalkit.analysis.results import RunInfo
 from evalkit.analysis.slices import unnamed
 from evalkit.analysis.unmeasured import NOT_MEASURED
-from evalkit.formatting import counted
 from evalkit.report.text import comparison_rows, printable, summary_rows
+from evalkit.report.wording import joined, label, shown_reason
+from evalkit.translation import sentences, speaking, tr, translated, trc, trn
+from evalkit.translation.console import for_console
+from evalkit.translation.languages import ENGLISH
 
 # The subject of a check that is about no one evaluator.
 RUN = "(run)"
@@ -30,6 +33,12 @@ class Check(NamedTuple):
     requirement: str
     failure: str = ""
     slices: tuple[str, ...] = ()
+
+    @property
+    def shown_requirement(self) -> str:
+        """The requirement in the current language."""
+        # One word is too little for `translated` to recognise.
+        return trc("check", "finished") if self.requirement == "finished" else translated(self.requirement)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -76,19 +85,37 @@ class GateResult:
         comparison = None if self.comparison is None else without_slices(self.comparison)
         return replace(self, checks=checks, comparison=comparison, _find_broken=pl.DataFrame)
 
+    @property
+    def conclusion(self) -> str:
+        """The last line of the verdict's text, in the current language."""
+        if not self.passed:
+            failed = len(self.reasons)
+            return trn(
+                "The run failed {failed} of {n} check.",
+                "The run failed {failed} of {n} checks.",
+                len(self.checks),
+                failed=failed,
+            )
+        # People ship on the last line, so what was not measured belongs in it.
+        gaps = [translated(note) for note in self.notes if note.startswith(NOT_MEASURED)]
+        return sentences([tr("Gate passed: {checks}", checks=self._checked), *gaps])
+
+    @property
+    def caveats(self) -> list[str]:
+        """The notes that the conclusion does not hold, in the current language."""
+        return [
+            translated(note) for note in self.notes if not (self.passed and note.startswith(NOT_MEASURED))
+        ]
+
+    def to_text(self, *, language: str | None = None) -> str:
+        """The verdict as it is printed, in a `language` ("en" or "zh"; by default the locale's)."""
+        with speaking(language):
+            failures = [tr("Gate failed: {reason}", reason=translated(reason)) for reason in self.reasons]
+            # pytest shows the start of this, and a build's log its end.
+            return printable("\n".join([*failures, *self._broken_lines(), *self.caveats, self.conclusion]))
+
     def __repr__(self) -> str:
-        failures = [f"Gate failed: {reason}" for reason in self.reasons]
-        missed = f"The run failed {len(failures)} of {counted(len(self.checks), 'check')}."
-        # pytest shows the start of this, and a build's log its end.
-        lines = [*failures, *self._broken_lines(), *self.notes, missed]
-        if not failures:
-            # People ship on the last line, so what was not measured belongs in it.
-            gaps = [note for note in self.notes if note.startswith(NOT_MEASURED)]
-            lines = [
-                *(n for n in self.notes if n not in gaps),
-                " ".join([f"Gate passed: {self._checked}", *gaps]),
-            ]
-        return printable("\n".join(lines))
+        return for_console(self.to_text)
 
     def to_json(self) -> str:
         """The verdict, the checks, the run's facts, its summary, the comparison and the broken rows."""
@@ -119,6 +146,7 @@ class GateResult:
         }
         return msgspec.json.format(msgspec.json.encode(values)).decode() + "\n"
 
+    @speaking(ENGLISH)
     def to_junit(self) -> str:
         """JUnit XML, with a test case for each check."""
         counts = {"tests": str(len(self.checks)), "failures": str(len(self.reasons)), "errors": "0"}
@@ -138,35 +166,46 @@ class GateResult:
         ElementTree.indent(suites)
         return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(suites, "unicode")}\n'
 
-    def to_markdown(self) -> str:
-        """A comment for a pull request: the verdict and its reasons, the figures, and the first broken rows."""
-        facts = [f"Run {self.run.id}"] * bool(self.run.id) + [f"{k}: {v}" for k, v in self.run.tags.items()]
-        parts = [
-            f"### Gate {'passed' if self.passed else 'failed'}: {_escaped(self.run.name)}",
-            "\n".join(f"- **{_escaped(reason)}**" for reason in self.reasons) or _escaped(self._checked),
-            _table(summary_rows(self.run, self.summary)),
-            "" if self.comparison is None else _table(comparison_rows(self.comparison)),
-            "\n".join(f"- {_escaped(note)}" for note in self.notes),
-        ]
-        if self.broken.height:
-            heading = ("evaluator", "row", "query", "before", "now", "reason")
-            rows = _table([heading, *self._broken_rows()])
-            parts.append(f"<details><summary>Rows that broke</summary>\n\n{rows}\n\n</details>")
-        parts.append(
-            _escaped(", ".join([*facts, f"baseline {self.baseline.id}"] if self.baseline else facts))
-        )
-        return "\n\n".join(filter(None, parts)) + "\n"
+    def to_markdown(self, *, language: str | None = None) -> str:
+        """A comment for a pull request: the verdict and its reasons, the figures, and the first broken rows.
+
+        It is in a `language` ("en" or "zh"; by default the locale's). JSON and JUnit XML are always English.
+        """
+        with speaking(language):
+            title = tr(
+                "Gate passed: {name}" if self.passed else "Gate failed: {name}", name=_escaped(self.run.name)
+            )
+            reasons = [f"- **{_escaped(translated(reason))}**" for reason in self.reasons]
+            parts = [
+                f"### {title}",
+                "\n".join(reasons) or _escaped(self._checked),
+                _table(summary_rows(self.run, self.summary)),
+                "" if self.comparison is None else _table(comparison_rows(self.comparison)),
+                "\n".join(f"- {_escaped(translated(note))}" for note in self.notes),
+            ]
+            if self.broken.height:
+                heading = [
+                    trc("heading", "evaluator"),
+                    trc("heading", "row"),
+                    label("query").lower(),
+                    *_sides(),
+                ]
+                rows = _table([heading, *self._broken_rows()])
+                parts.append(f"<details><summary>{tr('Rows that broke')}</summary>\n\n{rows}\n\n</details>")
+            facts = [tr("Run {id}", id=self.run.id)] if self.run.id else []
+            facts += [f"{tag}: {value}" for tag, value in self.run.tags.items()]
+            facts += [tr("baseline {id}", id=self.baseline.id)] if self.baseline else []
+            return "\n\n".join(filter(None, [*parts, _escaped(joined(facts))])) + "\n"
 
     @property
     def _checked(self) -> str:
-        asked = dict.fromkeys(check.requirement for check in self.checks)
-        against = f" (baseline {self.baseline.id})" if self.baseline else ""
-        unasked = (
-            ""
-            if asked.keys() - {"finished", "target called", "no errors"}
-            else " No floor or baseline was set."
-        )
-        return f"{', '.join(asked)}{against}.{unasked}"
+        asked = {check.requirement: check.shown_requirement for check in self.checks}
+        names = joined(list(asked.values()))
+        said = trc("clauses", "{only}.", only=names)
+        if self.baseline:
+            said = tr("{checks} (baseline {id}).", checks=names, id=self.baseline.id)
+        is_gated = asked.keys() - {"finished", "target called", "no errors"}
+        return sentences([said, "" if is_gated else tr("No floor or baseline was set.")])
 
     def _broken_rows(self, subject: str = RUN) -> list[tuple[str, ...]]:
         """The first few, those of evaluators that failed first."""
@@ -175,22 +214,30 @@ class GateResult:
         failed = [check.subject for check in self.checks if check.failure]
         rows = self.broken if subject == RUN else self.broken.filter(evaluator=subject)
         rows = rows.sort(~pl.col("evaluator").is_in(failed), maintain_order=True).head(_SHOWN_ROWS)
-        texts = ("query", "baseline_response", "candidate_response", "candidate_reason")
-        return [
-            (row["evaluator"], str(row["candidate_row"] + 1), *(_excerpt(row[name]) for name in texts))
-            for row in rows.to_dicts()
-        ]
+        measures, found = {measure.name: measure for measure in self.run.measures}, []
+        for row in rows.to_dicts():
+            reason = shown_reason(self.run, measures[row["evaluator"]], "scored", row["candidate_reason"])
+            texts = (row["query"], row["baseline_response"], row["candidate_response"], reason)
+            found.append((row["evaluator"], str(row["candidate_row"] + 1), *map(_excerpt, texts)))
+        return found
 
     def _broken_lines(self, subject: str = RUN) -> list[str]:
         lines = []
-        for evaluator, number, *texts in [] if self.passed else self._broken_rows(subject):
-            lines.append(f"  Row {number} broke in {evaluator}: {texts[0]}".removesuffix(": "))
+        for evaluator, number, query, *texts in [] if self.passed else self._broken_rows(subject):
+            broke = tr("Row {number} broke in {evaluator}", number=number, evaluator=evaluator)
+            lines.append(tr("{name}: {text}", name=broke, text=query) if query else broke)
             lines += [
-                f"    {n}: {t}" for n, t in zip(("before", "now", "reason"), texts[1:], strict=True) if t
+                f"  {tr('{name}: {text}', name=n, text=t)}" for n, t in zip(_sides(), texts, strict=True) if t
             ]
         total = 0 if self.comparison is None else int(self.comparison["broken"].sum())
-        more = f"  ek.flipped(baseline, run) lists all {counted(total, 'broken score')}."
-        return lines + [more] * (bool(lines) and total > _SHOWN_ROWS)
+        if lines and total > _SHOWN_ROWS:
+            lines.append(tr("ek.flipped(baseline, run) lists all {n} broken scores.", n=f"{total:,}"))
+        return [f"  {line}" for line in lines]
+
+
+def _sides() -> tuple[str, str, str]:
+    """The names of a broken row's old answer, new answer and reason."""
+    return trc("heading", "before"), trc("heading", "now"), trc("heading", "reason")
 
 
 def _excerpt(text: str | None) -> str:

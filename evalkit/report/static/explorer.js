@@ -1,7 +1,7 @@
 // The row explorer. Python has rendered every row; this only chooses which of them to show.
 (() => {
   const byId = (id) => document.getElementById(id);
-  const { numbers, outcomes, scores, groups, pageSize, blockSize, passed } = JSON.parse(byId("ek-index").textContent);
+  const { numbers, outcomes, scores, groups, pageSize, blockSize, passed, messages } = JSON.parse(byId("ek-index").textContent);
   const list = byId("ek-rows");
   const form = byId("ek-filters");
   const everyRow = numbers.map((_, at) => at);
@@ -10,6 +10,8 @@
   // `latest` numbers the requests, so that a slow one cannot overwrite the answer to a later one.
   let matching = everyRow, page = 0, searched = "", latest = 0;
 
+  const say = (name, values) => messages[name].replace(/\{(\w+)\}/g, (_, key) => values[key]);
+  const noMatch = Object.assign(document.createElement("p"), { className: "ek-empty", textContent: say("none") });
   const block = (at) => (unpacked[at] ??= unpack(blocks[at]).then(JSON.parse));
   const rowAt = async (at) => (await block(Math.floor(at / blockSize)))[at % blockSize];
   const allRows = async () => (await Promise.all(blocks.map((_, at) => block(at)))).flat();
@@ -45,10 +47,10 @@
     const count = (number) => number.toLocaleString("en");
     const html = await Promise.all(shown.map(rowAt));
     if (request !== latest) return;
-    list.innerHTML = html.join("") || '<p class="ek-empty">No rows match.</p>';
+    list.innerHTML = html.join("") || noMatch.outerHTML;
     byId("ek-count").textContent = shown.length
-      ? `Rows ${count(start + 1)}–${count(start + shown.length)} of ${count(matching.length)}`
-      : "0 rows";
+      ? say("page", { first: count(start + 1), last: count(start + shown.length), total: count(matching.length) })
+      : say("empty");
     byId("ek-previous").ariaDisabled = page === 0;
     byId("ek-next").ariaDisabled = start + pageSize >= matching.length;
     highlight();
@@ -101,7 +103,7 @@
     for (const [name, value] of Object.entries(settings)) form.elements[name].value = value;
     await filter();
     const place = matching.indexOf(numbers.indexOf(number));
-    if (place < 0 && number !== undefined) byId("ek-count").textContent = `Row ${number + 1} is not in this file.`;
+    if (place < 0 && number !== undefined) byId("ek-count").textContent = say("absent", { number: number + 1 });
     if (place < 0) {
       byId("rows").scrollIntoView();
       return form.elements.evaluator.focus({ preventScroll: true });
@@ -114,7 +116,9 @@
     row.firstElementChild.focus();
   }
 
-  form.addEventListener("input", filter);
+  // While Chinese is being typed, the field holds its spelling in Latin letters.
+  form.addEventListener("input", (event) => event.isComposing || filter(event));
+  form.addEventListener("compositionend", filter);
   form.elements.search.addEventListener("focus", allRows);
   form.addEventListener("submit", (event) => event.preventDefault());
   byId("ek-previous").addEventListener("click", () => turn(-1));
@@ -127,11 +131,11 @@
     if (!remote) return;
     event.preventDefault();
     const { kind } = remote.dataset;
-    const media = Object.assign(document.createElement(kind === "image" ? "img" : "audio"), { controls: true, alt: "Image" });
+    const media = Object.assign(document.createElement(kind === "image" ? "img" : "audio"), { controls: true, alt: say("image") });
     // If it cannot be shown here, the link comes back as a plain one.
     media.addEventListener("error", () => {
       remote.className = "ek-small";
-      remote.textContent = `The ${kind} did not load. Open ${remote.href}`;
+      remote.textContent = say("unloaded", { url: remote.href });
       media.replaceWith(remote);
     });
     media.src = remote.href;
