@@ -107,7 +107,7 @@ def check_simulation(
     """The scenarios, or the error that would keep them from being simulated. Nothing is called."""
     for name, value, most in (("repeats", repeats, MAX_REPEATS), ("max_turns", max_turns, MAX_TURNS)):
         if not isinstance(value, int) or not 1 <= value <= most:
-            raise SettingError(f"{name} is {value!r}. Give a whole number from 1 to {most}.")
+            raise SettingError(f"{name} is a whole number from 1 to {most}, not {value!r}.")
     if target.offer_tools:
         raise SettingError(
             "A conversation cannot go on after calls that nobody runs. Use an ek.Agent with tools."

@@ -209,10 +209,12 @@ def _python_frames(
 
 def _wrong_width(path: Path, line: int, cells: int, layout: _Layout) -> str:
     if cells > len(layout.header):
-        fix = f"Put quotes around a cell that contains {layout.separator!r}"
+        fix = f"Put quotes around a cell that contains {layout.separator!r}."
     else:
-        fix = f"Add a {layout.separator!r} for each empty cell, and put quotes around a cell of several lines"
+        fix = (
+            f"Add a {layout.separator!r} for each empty cell, and put quotes around a cell of several lines."
+        )
     return (
         f"{path}, line {line}: the row has {cells} cell{'s' * (cells != 1)}, but the header on line "
-        f"{layout.header_lines} has {len(layout.header)}. {fix}. If the header is elsewhere, give header_row=."
+        f"{layout.header_lines} has {len(layout.header)}. {fix} If the header is elsewhere, give header_row=."
     )
