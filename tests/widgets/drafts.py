@@ -13,7 +13,7 @@ def answered(kind, scope="turn", source=None, data=None, location="sample", **an
     draft.questions.rows = draft.new_scenarios.rows = draft.max_turns = 2
     if data:
         draft.origin.pick(location, data)
-        draft.origin.load(draft.notebook)
+        draft.load()
     return draft
 
 

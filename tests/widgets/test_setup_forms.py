@@ -36,9 +36,9 @@ def test_a_tick_picks_one_row_of_traces_that_have_no_conversation_ids(cells, sco
     spans = [chat_span("a", 1, *talk[:2]), chat_span("b", 2, *talk[:4]), chat_span("b", 3, *talk)]
     Path("spans.json").write_text(json.dumps([*spans, chat_span("a", 4, "Else?", "No.")]), encoding="utf-8")
     draft = answered("traces", scope, data=Path("spans.json").absolute(), location="disk")
-    reading = draft.recordings.reading
-    assert len(reading.ids) == total
-    for name, messages in zip(reading.ids, reading.rows["messages"].to_list(), strict=True):
+    listing = draft.recordings.listing
+    assert len(listing.ids) == total
+    for name, messages in zip(listing.ids, listing.rows.table["messages"].to_list(), strict=True):
         draft.recordings.ticked = {name}
         assert ek.load_traces(**vars(draft.spec().data), scope=scope)["messages"].to_list() == [messages]
 

@@ -1,8 +1,9 @@
 """Choosing existing rows: a sample, an upload, a file, a stored dataset or a frame of the notebook."""
 
 from collections.abc import Callable, Sequence
+from itertools import starmap
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import ipywidgets as w
 
@@ -10,20 +11,23 @@ from evalkit.data.samples import sample_paths
 from evalkit.data.traces import AppInsights
 from evalkit.errors import DataError, SettingError
 from evalkit.evaluation.history import datasets
-from evalkit.formatting import counted, moment
+from evalkit.translation import counted, moment, tr, tr_later
 from evalkit.widgets import markup, ui
+from evalkit.widgets.advice import for_forms
 from evalkit.widgets.forms.browser_controls import upload_button
-from evalkit.widgets.state.data_choices import DataChoice, Location, RecordingsChoice, keep_upload
+from evalkit.widgets.state.data_choices import DataChoice, Location, keep_upload
 from evalkit.widgets.state.notebook import Notebook
+from evalkit.widgets.state.recordings import RecordingsChoice
 from evalkit.widgets.ui import Action, Box, Widget
 
-DATA = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".gz")
+T = TypeVar("T")
+DATA = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".eval", ".gz")
 _LOCATIONS: dict[Location, str] = {
-    "sample": "Sample",
-    "upload": "Upload",
-    "disk": "File",
-    "notebook": "Dataframe",
-    "workspace": "Workspace",
+    "sample": tr_later("Sample data"),
+    "upload": tr_later("Upload"),
+    "disk": tr_later("File"),
+    "notebook": tr_later("Dataframe"),
+    "workspace": tr_later("Workspace"),
     "insights": "Application Insights",
 }
 _LISTED = 1000
@@ -54,19 +58,25 @@ def browser(endings: Sequence[str], chosen: Path | None, take: Callable[[Path], 
         usable = sorted(each for each in found if not each[0] or each[2].suffix.lower() in endings)[:_LISTED]
         options = [("../", folder.parent), *((p.name + "/" * (not is_file), p) for is_file, _, p in usable)]
         value = chosen if chosen in [path for _, path in options] else None
-        return ui.control(w.Select, f"In {folder}", value, go, "full", options=options, rows=6)
+        return ui.control(
+            w.Select, tr("In {folder}", folder=folder), value, go, "full", options=options, rows=6
+        )
 
     def typed(text: str) -> None:
         # Windows puts quotes around a copied path.
         go(folder / Path(text.strip().strip('"')).expanduser() if text.strip() else None)
 
     listing = Box(entries())
-    path = ui.control(w.Text, "Path", "", typed, "full", placeholder="Type a path, or pick below")
+    path = ui.control(w.Text, tr("Path"), "", typed, "full", placeholder=tr("Type a path, or pick below"))
     return Box(path, listing)
 
 
 def data_picker(
-    origin: DataChoice, notebook: Notebook, samples: Callable[[str], bool], changed: Action
+    origin: DataChoice,
+    notebook: Notebook,
+    samples: Callable[[str], bool],
+    changed: Action,
+    view: dict[str, Any],
 ) -> Box:
     def pick(location: Location, place: Any) -> None:
         if place:
@@ -77,7 +87,7 @@ def data_picker(
         if not options:
             return markup.small(empty)
         value = origin.place if origin.location == location and origin.place in dict(options).values() else ""
-        choices = [("Choose…", ""), *options]
+        choices = [(tr("Choose…"), ""), *options]
         return ui.row(
             ui.control(w.Dropdown, label, value, lambda v: pick(location, v), "wide", options=choices)
         )
@@ -85,12 +95,15 @@ def data_picker(
     def form(location: Location) -> list[Any]:
         if location == "sample":
             names = [(path.name, name) for name, path in sample_paths().items() if samples(name)]
-            return [menu(location, "Bundled sample", names, "")]
+            return [menu(location, tr("Bundled sample"), names, "")]
         if location == "notebook":
             frames = [(name, name) for name in notebook.frames()]
             return [
                 menu(
-                    location, "Dataframe", frames, "The notebook has no pandas, polars or pyarrow frame yet."
+                    location,
+                    tr("Dataframe"),
+                    frames,
+                    tr("The notebook has no pandas, polars or pyarrow frame yet."),
                 )
             ]
         if location == "workspace":
@@ -101,22 +114,22 @@ def data_picker(
             return [
                 menu(
                     location,
-                    "Dataset version",
+                    tr("Dataset version"),
                     versions,
-                    "No dataset is stored yet. Every run stores its rows.",
+                    tr("No dataset is stored yet. Every run stores its rows."),
                 )
             ]
         if location == "insights":
             typed = origin.place if origin.location == location else ""
             field = ui.control(
-                w.Text, "Workspace ID", typed, lambda text: insights(field, text.strip()), "wide"
+                w.Text, tr("Workspace ID"), typed, lambda text: insights(field, text.strip()), "wide"
             )
             return [
                 ui.row(field),
-                markup.small("Of the Log Analytics workspace. It signs in as `az login` did."),
+                markup.small(tr("Of the Log Analytics workspace. It signs in as `az login` did.")),
             ]
         if location == "upload":
-            hint = markup.small("CSV, JSONL, JSON, Parquet or xlsx.")
+            hint = markup.small(tr("CSV, JSONL, JSON, Parquet or xlsx."))
             return [Box(uploader(DATA, lambda path: pick("upload", path)), hint, look="across middle")]
         chosen = origin.place if origin.location == "disk" else None
         return [browser(DATA, chosen, lambda path: pick("disk", path))]
@@ -130,31 +143,85 @@ def data_picker(
             raise
 
     locations = {
-        location: name
+        location: tr(name)
         for location, name in _LOCATIONS.items()
         if location != "insights" or isinstance(origin, RecordingsChoice)
     }
-    body = Box(*form(origin.location))
-    return Box(ui.switch(locations, origin.location, lambda location: body.show(*form(location))), body)
+
+    def switch(location: Location) -> None:
+        view["location"] = location
+        body.show(*form(location))
+
+    shown = view.get("location", origin.location)
+    body = Box(*form(shown))
+    return Box(ui.switch(locations, shown, switch), body)
 
 
-def reading_options(origin: DataChoice, changed: Action) -> Box:
-    """The options of `ek.load`, for a file whose layout is not detected."""
+class DataReader:
+    """Reads the chosen data into the box `shown`. For a file, the box `options` has the options of `ek.load`."""
 
-    def draw() -> list[Any]:
-        labels = {"encoding": "Encoding", "separator": "Separator", "sheet": "Sheet", "key": "JSON key"}
-        defaults = dict.fromkeys(labels, "") | {"header_row": 0, "local_media": False}
-        options = origin.options = defaults | origin.options
-        texts = [
-            ui.bound(w.Text, t, options, n, changed, "narrow", placeholder="Automatic")
-            for n, t in labels.items()
+    def __init__(
+        self, origin: DataChoice, view: dict[str, Any], read: Callable[[], T], draw: Callable[[T], Any]
+    ) -> None:
+        self.options, self.shown = Box(), Box()
+        self._origin, self._view, self._read, self._draw = origin, view, read, draw
+
+    def picked(self) -> None:
+        self._draw_options()
+        self.load()
+
+    def load(self) -> None:
+        self.shown.load(self._read_or_ask, self._draw, tr("Reading {name}", name=self._origin.name))
+
+    def _read_or_ask(self) -> Any:
+        try:
+            return self._read()
+        except DataError as error:
+            if "Reading options" in for_forms(str(error)) and not self._view.get("options"):
+                self._view["options"] = True
+                self._draw_options()
+            raise
+
+    def _draw_options(self) -> None:
+        is_file, is_open = self._origin.location in ("disk", "upload"), any(self._origin.options.values())
+        self.options.show(
+            is_file and ui.fold(tr("Reading options"), self._fields, is_open, kept=(self._view, "options"))
+        )
+
+    def _fields(self) -> list[Any]:
+        options = self._origin.options = {"header_row": 0, "local_media": False} | self._origin.options
+
+        def text(name: str, label: str) -> Widget:
+            def change(typed: str) -> None:
+                options[name] = _unquoted(typed)
+                self.load()
+
+            return ui.control(
+                w.Text, label, options.get(name, ""), change, "narrow", placeholder=tr("Automatic")
+            )
+
+        labels = {
+            "encoding": tr("Encoding"),
+            "separator": tr("Separator"),
+            "sheet": tr("Sheet"),
+            "key": tr("JSON key"),
+        }
+        header, media = tr("Header row (0: find it)"), tr("Read the images and sounds that rows name by path")
+        return [
+            ui.row(
+                *starmap(text, labels.items()),
+                ui.bound(w.BoundedIntText, header, options, "header_row", self.load, "narrow", max=10**6),
+            ),
+            ui.bound(w.Checkbox, media, options, "local_media", self.load),
         ]
-        header = ui.bound(
-            w.BoundedIntText, "Header row (0: find it)", options, "header_row", changed, "narrow"
-        )
-        media = ui.bound(
-            w.Checkbox, "Read the images and sounds that rows name by path", options, "local_media", changed
-        )
-        return [ui.row(*texts, header), media]
 
-    return ui.fold("Reading options", draw, any(origin.options.values()))
+
+def _unquoted(typed: str) -> str:
+    r"""An option as it was typed, or copied from a message with its quotes.
+
+    >>> _unquoted(" gbk "), _unquoted("'May '"), _unquoted(" "), _unquoted(r"\t")
+    ('gbk', 'May ', ' ', '\t')
+    """
+    text = typed.strip() or typed[:1]
+    text = text[1:-1] if len(text) > 2 and text[0] == text[-1] in "'\"" else text
+    return "\t" if text == r"\t" else text

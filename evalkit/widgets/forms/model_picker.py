@@ -6,8 +6,8 @@ from typing import Any
 import ipywidgets as w
 
 from evalkit.errors import SettingError
-from evalkit.formatting import counted, duration
 from evalkit.models.addresses import address, default_url
+from evalkit.translation import duration, tr, trc, trn
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.browser_controls import key_field
 from evalkit.widgets.state.notebook import Notebook
@@ -23,16 +23,20 @@ def endpoint_fields(
 
     def say() -> None:
         usual = not endpoint.url and has_default and "OPENAI_API_KEY" in os.environ
-        hint = "Uses OPENAI_API_KEY" if usual else "Paste one, if needed"
+        hint = tr("Uses OPENAI_API_KEY") if usual else tr("Paste one, if needed")
         kept = (
-            "✓ Kept in this kernel" if endpoint.variable.startswith(TYPED_KEY_PREFIX) else "In the variable"
+            tr("✓ Kept in this kernel")
+            if endpoint.variable.startswith(TYPED_KEY_PREFIX)
+            else tr("In the variable")
         )
         key.placeholder = kept if endpoint.variable else hint
         changed()
 
     def offer() -> None:
         chosen = endpoint.variable
-        variable.options = [(name or "None", name) for name in dict.fromkeys(["", *key_variables(), chosen])]
+        variable.options = [
+            (name or trc("variable", "None"), name) for name in dict.fromkeys(["", *key_variables(), chosen])
+        ]
         endpoint.variable = variable.value = chosen
         say()
 
@@ -56,8 +60,10 @@ def endpoint_fields(
         offer()
 
     where = ui.control(w.Text, label, endpoint.url, move, "wide", placeholder=example)
-    key = key_field("API key", keep)
-    variable = ui.bound(w.Dropdown, "Key variable", endpoint, "variable", say, options=[endpoint.variable])
+    key = key_field(tr("API key"), keep)
+    variable = ui.bound(
+        w.Dropdown, tr("Key variable"), endpoint, "variable", say, options=[endpoint.variable]
+    )
     offer()
     return [where, key, variable]
 
@@ -80,16 +86,19 @@ def model_picker(choice: ModelChoice, notebook: Notebook, role: str, changed: Ac
             edited()
 
         def pick(names: list[str]) -> Any:
-            options = [(f"Pick one of {counted(len(names), 'model')}", ""), *((n, n) for n in sorted(names))]
+            options = [
+                (trn("Pick one of {n} model", "Pick one of {n} models", len(names)), ""),
+                *((n, n) for n in sorted(names)),
+            ]
             return ui.row(
                 ui.control(
-                    w.Dropdown, "Listed models", "", lambda n: setattr(name, "value", n), options=options
+                    w.Dropdown, tr("Listed models"), "", lambda n: setattr(name, "value", n), options=options
                 )
             )
 
         def test() -> str:
             model = choice.build(notebook, role).value
-            return f"{model.name} answered in {duration(model.check().seconds)}."
+            return tr("{model} answered in {time}.", model=model.name, time=duration(model.check().seconds))
 
         def listed() -> list[str]:
             return list(choice.build(notebook, role, name="any").value.list_models())
@@ -98,22 +107,26 @@ def model_picker(choice: ModelChoice, notebook: Notebook, role: str, changed: Ac
         known += [(choice.variable, choice.variable)] * bool(
             choice.variable and choice.variable not in models
         )
-        options = [("At an endpoint", ""), *known]
-        source = known and ui.bound(w.Dropdown, "Model from", choice, "variable", switched, options=options)
-        check = ui.task("Test connection", tested, test, markup.success, "Calling the model")
+        options = [(tr("At an endpoint"), ""), *known]
+        source = known and ui.bound(
+            w.Dropdown, tr("Model from"), choice, "variable", switched, options=options
+        )
+        check = ui.task(tr("Test connection"), tested, test, markup.success, tr("Calling the model"))
         if choice.variable:
             return [ui.row(source, check), tested]
-        name = ui.bound(w.Text, "Model name", choice, "name", edited, placeholder="Such as gpt-6-luna")
+        name = ui.bound(
+            w.Text, tr("Model name"), choice, "name", edited, placeholder=tr("Such as gpt-6-luna")
+        )
         apis = [("Chat Completions", "chat"), ("Responses", "responses")]
         return [
             ui.row(
                 source,
-                *endpoint_fields(choice.endpoint, "Endpoint", address(default_url()).root, moved, True),
+                *endpoint_fields(choice.endpoint, tr("Endpoint"), address(default_url()).root, moved, True),
             ),
             ui.row(
                 name,
                 ui.bound(w.Dropdown, "API", choice, "api", edited, options=apis),
-                ui.task("List models", listing, listed, pick, "Asking the endpoint"),
+                ui.task(tr("List models"), listing, listed, pick, tr("Asking the endpoint")),
                 check,
             ),
             listing,

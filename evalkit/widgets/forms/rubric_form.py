@@ -11,6 +11,7 @@ from evalkit.criteria.serialization import save_rubric, to_spec
 from evalkit.errors import SettingError
 from evalkit.store import rubrics
 from evalkit.store.workspace import workspace
+from evalkit.translation import tr
 from evalkit.widgets import markup, ui
 from evalkit.widgets.row_previews import trial
 from evalkit.widgets.state.draft import Draft
@@ -31,14 +32,20 @@ def saved_rubrics_list(draft: Draft, redraw: Action) -> list[Box]:
             redraw()
 
         def ask() -> None:
-            warning = markup.small("Every version is removed. Stored runs keep their own copy.")
-            buttons.show(ui.button("Delete for good", delete, "danger"), ui.button("Keep", redraw), warning)
+            warning = markup.small(tr("Every version is removed. Stored runs keep their own copy."))
+            buttons.show(
+                ui.button(tr("Delete for good"), delete, "danger"), ui.button(tr("Keep"), redraw), warning
+            )
 
-        buttons = Box(ui.button("Edit", edit), ui.button("Delete", ask), look="across middle")
+        buttons = Box(ui.button(tr("Edit"), edit), ui.button(tr("Delete"), ask), look="across middle")
         return [markup.code(yaml.safe_dump(to_spec(rubric), sort_keys=False, allow_unicode=True)), buttons]
 
     def fold(rubric: Evaluator) -> Box:
-        return ui.fold(f"Saved rubric {rubric.name}, version {rubric.version}", lambda: details(rubric))
+        return ui.fold(
+            tr("Saved rubric {name}, version {version}", name=rubric.name, version=rubric.version),
+            lambda: details(rubric),
+            kept=(draft.view, f"rubric {rubric.name}@{rubric.version}"),
+        )
 
     return list(map(fold, saved_rubrics().values()))
 
@@ -60,28 +67,32 @@ def rubric_form(draft: Draft, redraw: Action) -> Box:
         draft.criteria.ticks[save_rubric(rubric).name] = True
         draft.criteria.settings.pop(form.name, None)
         draft.rubric = RubricForm()
+        draft.view.pop("trial", None)
         redraw()
 
-    question = EXAMPLE_QUESTIONS[draft.scope]
-    levels = "1: rude\n2: curt\n3: polite\nOr leave empty for yes or no"
+    question = tr(EXAMPLE_QUESTIONS[draft.scope])
+    levels = tr("1: rude\n2: curt\n3: polite\nOr leave empty for yes or no")
     title = markup.label(
-        "Write a rubric", "It is saved in the workspace. The notebook's own evaluators are listed here too."
+        tr("Write a rubric"),
+        tr("It is saved in the workspace. The notebook's own evaluators are listed here too."),
     )
     return ui.panel(
-        markup.label(f"Edit {form.edits}", "Saving adds a version.") if form.edits else title,
+        markup.label(tr("Edit {name}", name=form.edits), tr("Saving adds a version."))
+        if form.edits
+        else title,
         ui.row(
-            ui.bound(w.Text, "Rubric name", form, "name", placeholder="polite"),
-            ui.bound(w.Checkbox, "A higher score is better", form, "higher_is_better"),
+            ui.bound(w.Text, tr("Rubric name"), form, "name", placeholder="polite"),
+            ui.bound(w.Checkbox, tr("A higher score is better"), form, "higher_is_better"),
         ),
         Box(
-            ui.bound(w.Textarea, "Question", form, "question", look="full", placeholder=question, rows=4),
-            ui.bound(w.Textarea, "Levels", form, "levels", look="full", placeholder=levels, rows=4),
+            ui.bound(w.Textarea, tr("Question"), form, "question", look="full", placeholder=question, rows=4),
+            ui.bound(w.Textarea, tr("Levels"), form, "levels", look="full", placeholder=levels, rows=4),
             look="halves",
         ),
         ui.row(
-            ui.button("Save and add", save),
-            ui.task("Try it", shown, attempt, trial, "Judging"),
-            ui.bound(w.BoundedIntText, "on row", form, "row", look="beside mark", min=1, max=10**9),
+            ui.button(tr("Save and add"), save),
+            ui.task(tr("Try it"), shown, attempt, trial, tr("Judging"), kept=(draft.view, "trial")),
+            ui.bound(w.BoundedIntText, tr("on row"), form, "row", look="beside mark", min=1, max=10**9),
         ),
         shown,
     )

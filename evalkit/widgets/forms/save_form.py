@@ -9,6 +9,7 @@ from typing import Any
 import ipywidgets as w
 
 from evalkit.errors import SettingError
+from evalkit.translation import tr
 from evalkit.widgets import markup, ui
 from evalkit.widgets.ui import Box
 
@@ -19,8 +20,16 @@ def free_name(title: str, ending: str) -> str:
     return next(name for name in names if not Path(name).exists())
 
 
-def save_form(title: str, ending: str, label: str, write: Callable[[Path], Path], *settings: Any) -> Box:
-    form, status = {"name": free_name(title, ending), "replace": False}, Box()
+def save_form(
+    title: str,
+    ending: str,
+    label: str,
+    write: Callable[[Path], Path],
+    *settings: Any,
+    view: dict[str, Any] | None = None,
+) -> Box:
+    blank, status = {"name": free_name(title, ending), "replace": False}, Box()
+    form = blank if view is None else view.setdefault(f"save as {ending}", blank)
 
     def save() -> str:
         if not form["name"]:
@@ -28,12 +37,12 @@ def save_form(title: str, ending: str, label: str, write: Callable[[Path], Path]
         path = Path(str(form["name"])).expanduser()
         if path.exists() and not form["replace"]:
             raise SettingError(f"{path} exists. Choose another name, or tick Replace.")
-        return f"Saved {write(path).absolute()}"
+        return tr("Saved {path}", path=write(path).absolute())
 
     name, replace = (
-        ui.bound(w.Text, "File", form, "name", look="wide"),
-        ui.bound(w.Checkbox, "Replace", form, "replace"),
+        ui.bound(w.Text, tr("File"), form, "name", look="wide"),
+        ui.bound(w.Checkbox, tr("Replace"), form, "replace"),
     )
     return Box(
-        ui.row(name, *settings, replace, ui.task(label, status, save, markup.success, "Writing")), status
+        ui.row(name, *settings, replace, ui.task(label, status, save, markup.success, tr("Writing"))), status
     )

@@ -1,173 +1,71 @@
-"""The wizard's answers so far, the steps that apply to them, and the spec that they give."""
+"""What follows from the wizard's answers: the rows and fields, each step's problem, and the spec."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, Literal
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import polars as pl
 
 from evalkit.criteria.evaluator import Evaluator
 from evalkit.criteria.presets import preset
 from evalkit.data.fields.aliases import FIELDS
-from evalkit.data.fields.matching import FieldMap, match_fields
-from evalkit.data.fields.reading import read_fields
-from evalkit.data.messages.schema import MESSAGES, Scope
+from evalkit.data.fields.matching import FieldMap
+from evalkit.data.rows import Rows
 from evalkit.errors import DataError, EvalkitError, MappingError, SettingError
-from evalkit.evaluation.run_plan import coming_from
+from evalkit.evaluation.run_plan import coming_from, peek, unsimulated_rows, unwritten_rows
 from evalkit.evaluation.spec import Spec
-from evalkit.formatting import listed
 from evalkit.judges.choice import make_judge
 from evalkit.judges.embedded.judge import EMBEDDED
 from evalkit.models.model import Model
 from evalkit.scoring.plan import expecting
 from evalkit.synthetic.scenarios import read_scenarios
 from evalkit.synthetic.simulate import check_simulation
-from evalkit.widgets.state.data_choices import DataChoice, RecordingsChoice, check_document
-from evalkit.widgets.state.evaluator_choices import EvaluatorChoices, EvaluatorOption, RubricForm
-from evalkit.widgets.state.notebook import Notebook
+from evalkit.translation import tr
+from evalkit.widgets.state.answers import Answers, WizardStep
+from evalkit.widgets.state.data_choices import check_document
+from evalkit.widgets.state.evaluator_choices import EvaluatorOption
 from evalkit.widgets.state.python_code import ValueWithCode, call, script
-from evalkit.widgets.state.target_choices import ModelChoice, TargetChoice
-
-Subject = Literal["agent", "model", "dataset", "traces"]
-DataSource = Literal["dataset", "synthetic", "traces", "simulated", "conversations"]
-WizardStep = Literal["target", "scope", "data", "agents", "model", "fields", "evaluators", "review"]
-
-_SOURCES: dict[tuple[Subject | None, Scope], tuple[DataSource, ...]] = {
-    ("agent", "conversation"): ("simulated", "conversations"),
-    ("agent", "turn"): ("dataset", "synthetic", "traces"),
-    ("model", "turn"): ("dataset", "synthetic"),
-    ("traces", "turn"): ("traces",),
-    ("traces", "conversation"): ("traces",),
-}
-# Steps look at this many rows, so that they are as quick with a million. Review checks the real data.
-_HEAD = 500
+from evalkit.widgets.state.run_rows import RunRows
+from evalkit.widgets.state.target_choices import TargetChoice
 
 
 @dataclass
-class Generation:
-    """Rows, or scenarios, for a model to write."""
+class Draft(Answers):
+    # The rows, with the reading and the settings that they were made from.
+    _rows: tuple[Any, str, RunRows] | None = None
 
-    description: str = ""
-    rows: int = 20
-    files: list[Path] = field(default_factory=list)
+    def load(self) -> None:
+        """Read the data, unless that has been done, and match its fields. It may be slow."""
+        if self.kind and (origin := self.origin) and origin.place:
+            origin.load(self.notebook)
+            self.fields()
 
+    def needs_loading(self) -> bool:
+        if not (self.kind and (origin := self.origin) and origin.place):
+            return False
+        origin.notice_changes(self.notebook)
+        return not origin.reading
 
-@dataclass
-class Draft:
-    """Every answer is kept, whether or not its step applies now."""
-
-    notebook: Notebook = field(default_factory=Notebook)
-    step: WizardStep = "target"
-    kind: Subject | None = None
-    asked_scope: Scope = "turn"
-    asked_source: DataSource | None = None
-    dataset: DataChoice = field(default_factory=DataChoice)
-    scenarios: DataChoice = field(default_factory=DataChoice)
-    recordings: RecordingsChoice = field(default_factory=RecordingsChoice)
-    questions: Generation = field(default_factory=Generation)
-    new_scenarios: Generation = field(default_factory=lambda: Generation(rows=10))
-    writes_scenarios: bool = False
-    # The model that writes synthetic rows and plays the simulated user.
-    generator: ModelChoice = field(default_factory=ModelChoice)
-    conversations: int = 1
-    max_turns: int = 20
-    agents: list[TargetChoice] = field(default_factory=list)
-    models: list[TargetChoice] = field(default_factory=lambda: [TargetChoice("model")])
-    judge: ModelChoice = field(default_factory=ModelChoice)
-    uses_llm: bool = False
-    criteria: EvaluatorChoices = field(default_factory=EvaluatorChoices)
-    rubric: RubricForm = field(default_factory=RubricForm)
-    name: str = ""
-    # The data that the name was typed for.
-    named_data: str = ""
-    # Further arguments of `Spec`.
-    options: dict[str, Any] = field(default_factory=dict)
-    # What the open step shows besides the answers, such as its tab or a trial's results.
-    view: dict[str, Any] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if (named := os.environ.get("EVALKIT_JUDGE", "").strip()) not in ("", EMBEDDED):
-            self.judge.name, self.uses_llm = named, True
-
-    @property
-    def scope(self) -> Scope:
-        return "turn" if self.kind == "model" else self.asked_scope
-
-    @property
-    def sources(self) -> tuple[DataSource, ...]:
-        return _SOURCES.get((self.kind, self.scope), ("dataset",))
-
-    @property
-    def source(self) -> DataSource:
-        return self.asked_source if self.asked_source in self.sources else self.sources[0]
-
-    @property
-    def generation(self) -> Generation | None:
-        if self.source == "simulated" and self.writes_scenarios:
-            return self.new_scenarios
-        return self.questions if self.source == "synthetic" else None
-
-    @property
-    def origin(self) -> DataChoice | None:
-        """The existing rows that were chosen, or None if a model will generate them."""
-        if self.source in ("traces", "conversations"):
-            self.recordings.scope = self.scope
-            return self.recordings
-        return None if self.generation else self.scenarios if self.source == "simulated" else self.dataset
-
-    @property
-    def calls_target(self) -> bool:
-        return self.kind in ("agent", "model") and self.origin is not self.recordings
-
-    @property
-    def targets(self) -> list[TargetChoice]:
-        return [] if not self.calls_target else self.agents if self.kind == "agent" else self.models
-
-    @property
-    def steps(self) -> list[WizardStep]:
-        table = (reading := self.origin and self.origin.reading) and not reading.spans
-        applies: dict[WizardStep, Any] = {
-            "target": True,
-            "scope": self.kind in ("agent", "dataset", None),
-            "data": True,
-            "agents": self.calls_target and self.kind == "agent",
-            "model": self.kind == "model",
-            "fields": self.source == "dataset" or (table and self.origin is self.recordings),
-            "evaluators": True,
-            "review": True,
-        }
-        return [step for step, shown in applies.items() if shown]
-
-    @property
-    def default_name(self) -> str:
-        return Path(self.origin.name).stem if self.origin else self.source
-
-    @property
-    def model_choices(self) -> list[ModelChoice]:
-        """The models that the run would call, of those that the forms describe."""
-        described = [target.model for target in self.targets if target.kind in ("model", "prompt")]
-        generates = self.source in ("simulated", "synthetic")
-        return [*[self.judge] * self.uses_llm, *[self.generator] * generates, *described]
-
-    def head(self) -> pl.DataFrame:
-        """The first rows, or one placeholder row if they are still to be generated."""
+    def rows(self) -> RunRows:
+        """The rows of the run, or one placeholder row if they are still to be generated."""
         if wanted := self.generation:
-            names = ["scenario" if self.source == "simulated" else "query"]
-            names += ["context", "ground_truth"] if wanted.files else []
-            return pl.DataFrame({name: f"(a generated {name})" for name in names})
-        if not self.origin or self.origin.place is None:
+            names = unwritten_rows(self.source == "simulated", bool(wanted.files)).columns
+            placeholder = pl.DataFrame({name: tr("(a generated {field})", field=name) for name in names})
+            return RunRows.of([placeholder], {}, self.extra_fields())
+        if not (origin := self.origin) or origin.place is None:
             raise SettingError(f"Choose the {'scenarios' if self.source == 'simulated' else 'data'} first.")
-        if not (reading := self.origin.reading):
+        if not (reading := origin.reading):
             raise SettingError("The data has not been read. Wait for its preview, or mend what it reports.")
-        return reading.rows.head(_HEAD)
-
-    @property
-    def mapping(self) -> dict[str, Any]:
-        """The user's corrections. None stands for "Unassigned"."""
-        chosen = self.origin.mapping if self.origin and "fields" in self.steps else {}
-        return {name: to for name, to in chosen.items() if not (name == "response" and self.calls_target)}
+        mapping, extra, known = self.mapping, self.extra_fields(), self._rows
+        settings = repr((origin.settings, self.source, self.scope, mapping, extra))
+        if not known or known[0] is not reading or known[1] != settings:
+            tables: Iterable[pl.DataFrame] = reading.batches
+            if self.source != "simulated":
+                usual = {name: to for name, to in mapping.items() if name in FIELDS}
+                spec = Spec(origin.build(self.notebook).value, scope=self.scope, mapping=usual)
+                tables = peek(spec, tables)[1]
+            self._rows = known = reading, settings, RunRows.of(tables, mapping, extra)
+        return known[2]
 
     def extra_fields(self) -> list[str]:
         """What custom evaluators read besides the usual fields."""
@@ -175,9 +73,12 @@ class Draft:
         return sorted({name for e in custom if e.family == "custom" for name in e.fields} - set(FIELDS))
 
     def fields(self) -> FieldMap:
-        if self.source == "simulated":
-            return match_fields(self.head().clear().with_columns(messages=pl.lit([], MESSAGES)))
-        return match_fields(self.head(), self.mapping, [*self.extra_fields(), *self.mapping])
+        first = self.rows().first
+        return (
+            Rows(unsimulated_rows(first.table), None, first.extra).fields
+            if self.source == "simulated"
+            else first.fields
+        )
 
     def required(self) -> set[str]:
         """The fields that the scope and the chosen evaluators need."""
@@ -193,15 +94,14 @@ class Draft:
         return needs
 
     def has_history(self) -> bool:
-        fields = self.fields()
-        if "history" not in fields.available or self.source == "simulated":
+        if "history" not in self.fields().available or self.source == "simulated":
             return False
         try:
-            earlier = read_fields(self.head().head(50), fields, unanswered=True, only=["history"])["history"]
+            earlier = self.rows().first.read(["history"], unanswered=True)["history"]
         except DataError:
             # The step for fields comes later, and reports it.
             return False
-        return any(each["role"] == "user" for history in earlier.to_list() for each in history or ())
+        return bool(earlier.list.eval(pl.element().struct.field("role") == "user").list.any().any())
 
     def target(self, choice: TargetChoice) -> ValueWithCode:
         return choice.build(self.notebook, has_history=self.has_history())
@@ -238,7 +138,7 @@ class Draft:
         if step == "target" and not self.kind:
             raise SettingError("Choose what to evaluate.")
         if step == "data":
-            rows = self.head()
+            rows = self.rows().first.table
             if self.generation and not (self.generation.description or self.generation.files):
                 raise SettingError("Describe what the model should write, or add a file to draw on.")
             for path in self.generation.files if self.generation else ():
@@ -254,28 +154,33 @@ class Draft:
                 target.check_credentials()
                 if self.source == "simulated":
                     check_simulation(
-                        self.head(), target, repeats=self.conversations, max_turns=self.max_turns
+                        self.rows().first.table, target, repeats=self.conversations, max_turns=self.max_turns
                     )
-                elif self.source == "synthetic":
-                    target.check(target.rows(self.head()))
+            if self.source == "synthetic":
+                self._check_targets()
         if step == "fields":
             self._check_fields()
         if step == "evaluators":
             self.build_judge()
             if not any(offer.chosen for offer in self.offers()):
-                more = "" if self.uses_llm else " Most need an LLM judge."
-                raise SettingError(f"Tick at least one evaluator.{more}")
+                raise SettingError(
+                    "Tick at least one evaluator." + " Most need an LLM judge." * (not self.uses_llm)
+                )
 
     def _check_fields(self) -> None:
         fields = self.fields()
-        for name, columns in fields.ambiguous.items():
-            if name != "conversation_id" and not (name == "response" and self.calls_target):
-                raise MappingError(f"{name} could be the column {' or '.join(columns)}. Choose one.")
-        there = fields.available | ({"messages"} if {"query", "response"} <= fields.available else set())
-        if missing := sorted(self.required() - there):
-            raise MappingError(f"Choose a column for {listed(missing)}.")
+        unread = {"response"} if self.calls_target else set()
+        unread |= {"conversation_id"} if self.scope == "turn" else set()
+        for name in (each for each in fields.ambiguous if each not in unread):
+            raise MappingError(f"The field {name} can be read in more than one way. Choose one.")
+        if missing := sorted(name for name in self.required() if not fields.has(name)):
+            raise MappingError(f"Choose a column for {', '.join(missing)}.")
+        self._check_targets()
+
+    def _check_targets(self) -> None:
+        rows = self.rows().first
         for target in (self.target(choice).value for choice in self.targets):
-            target.check(target.rows(self.head(), self.mapping))
+            target.check(replace(rows, extra=[*rows.extra, *target.inputs]) if target.inputs else rows)
 
     def build_generator(self) -> ValueWithCode:
         role = "model that plays the user" if self.source == "simulated" else "model that writes the rows"
@@ -295,8 +200,7 @@ class Draft:
 
     def build(self, evaluators: list[Any] | None = None) -> ValueWithCode:
         """The spec with its code. This raises the first problem of any step."""
-        if self.kind and self.origin and self.origin.place:
-            self.origin.load(self.notebook)
+        self.load()
         for step in self.steps:
             if not (evaluators and step == "evaluators"):
                 self.check(step)
@@ -312,7 +216,7 @@ class Draft:
             scope=self.scope,
             mapping={name: to for name, to in self.mapping.items() if name in read} or None,
             judge=self.build_judge(),
-            **{name: value for name, value in self.options.items() if self.uses_llm or name == "budget"},
+            **{name: value for name, value in self.options.items() if name in self.option_names},
         )
 
     def spec(self) -> Spec:

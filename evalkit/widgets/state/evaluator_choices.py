@@ -14,16 +14,16 @@ from evalkit.criteria.rubric import Rubric
 from evalkit.criteria.serialization import to_spec
 from evalkit.data.fields.matching import FieldMap
 from evalkit.data.messages.schema import Scope
-from evalkit.errors import MappingError, SettingError
-from evalkit.formatting import listed
+from evalkit.errors import SettingError
 from evalkit.judges.judge import Judge
 from evalkit.scoring.plan import check_runs
+from evalkit.translation import listed, tr, tr_later, trc, trn
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.state.python_code import ValueWithCode, call
 
 EXAMPLE_QUESTIONS: dict[Scope, str] = {
-    "turn": "Is {{response}} polite to the customer who asked {{query}}?",
-    "conversation": "Is the assistant polite throughout {{messages}}?",
+    "turn": tr_later("Is {{response}} polite to the customer who asked {{query}}?"),
+    "conversation": tr_later("Is the assistant polite throughout {{messages}}?"),
 }
 
 
@@ -99,19 +99,14 @@ def _written_out(rubric: Evaluator) -> ValueWithCode:
 def obstacle(evaluator: Evaluator, fields: FieldMap, scope: Scope, judge: Judge) -> str | None:
     """Why an evaluator cannot run, in the wizard's terms: the library's own advice names Python arguments."""
     if scope == "turn" and scope not in evaluator.scopes:
-        return "Scores whole conversations only."
-    missing = []
-    for need in evaluator.needs_at(scope):
-        try:
-            fields.require(need, evaluator.name)
-        except MappingError:
-            missing.append(need.replace("|", " or "))
-    if missing:
-        return f"Needs the field{'s' * (len(missing) > 1)} {listed(missing)}."
+        return tr("Scores whole conversations only.")
+    if missing := [need for need in evaluator.needs_at(scope) if not fields.has(need)]:
+        names = listed(need.replace("|", f" {trc('between fields', 'or')} ") for need in missing)
+        return trn("Needs the field {names}.", "Needs the fields {names}.", len(missing), names=names)
     try:
         check_runs(evaluator, fields, scope, judge)
     except SettingError:
-        return "Needs an LLM judge."
+        return tr("Needs an LLM judge.")
     return None
 
 
@@ -152,6 +147,6 @@ class RubricForm:
         if scope not in made.scopes:
             raise SettingError(
                 "This question is about one turn, and whole conversations are being scored. Name the "
-                f'conversation in it, as in "{EXAMPLE_QUESTIONS[scope]}"'
+                f'conversation in it, as in "{tr(EXAMPLE_QUESTIONS[scope])}"'
             )
         return made

@@ -4,6 +4,7 @@ import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import count
 from typing import Any
 
@@ -41,12 +42,14 @@ class Notebook:
     # The names that the wizard gave to arguments that had none.
     assigned_names: set[str] = field(default_factory=set)
 
-    def get(self, name: str) -> ValueWithCode:
+    def get(self, path: str) -> ValueWithCode:
+        """A variable, or an attribute of one."""
+        name, *attributes = path.split(".")
         if name not in self.variables:
             raise SettingError(
                 f"The notebook no longer defines {name}. Run its cell again, or choose another."
             )
-        return ValueWithCode(self.variables[name], name)
+        return ValueWithCode(reduce(getattr, attributes, self.variables[name]), path)
 
     def name_of(self, value: Any, role: str) -> str:
         """A variable that holds the value. One is made if need be, or the equivalent Python could not run."""

@@ -3,11 +3,13 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import evalkit as ek
 from evalkit.store.workspace import workspace
+from evalkit.translation import tr
 
 TYPED_KEY_PREFIX = "EVALKIT_KEY_"
 _WIDTH = 84
@@ -29,6 +31,16 @@ def call(function: str, /, *arguments: Any, **settings: Any) -> ValueWithCode:
     value = getattr(ek, function)(*(each.value for each in given), **{k: v.value for k, v in named.items()})
     parts = [*(each.code for each in given), *(f"{name}={each.code}" for name, each in named.items())]
     return ValueWithCode(value, _enclosed(f"ek.{function}(", parts, ")"))
+
+
+def replaced(whole: ValueWithCode, path: str, value: Any) -> ValueWithCode:
+    """A copy of a dataclass with another value at a path such as "model.price". `whole` has a name."""
+    name, _, rest = path.partition(".")
+    part = ValueWithCode(getattr(whole.value, name), f"{whole.code}.{name}")
+    new = replaced(part, rest, value) if rest else literal(value)
+    return ValueWithCode(
+        replace(whole.value, **{name: new.value}), f"replace({whole.code}, {name}={new.code})"
+    )
 
 
 def literal(value: Any) -> ValueWithCode:
@@ -53,14 +65,18 @@ def script(spec: ValueWithCode, assigned_names: set[str]) -> str:
     """The code that makes a spec and runs it, with a comment on whatever it needs from outside."""
     code = spec.code
     keys = dict.fromkeys(re.findall(rf"{TYPED_KEY_PREFIX}\w+", code))
-    notes = [f"# In another process, set {name} to the key that you typed." for name in keys]
+    notes = [tr("In another process, set {name} to the key that you typed.", name=name) for name in keys]
     given = sorted(assigned_names & set(re.findall(r"\w+", code)))
-    notes += [f"# {name} is the value that the wizard was opened with." for name in given]
+    notes += [tr("{name} is the value that the wizard was opened with.", name=name) for name in given]
     if "ek.Dataset(" in code:
-        notes.append(f"# In another folder, set EVALKIT_HOME to {literal(workspace().path).code}.")
+        notes.append(
+            tr("In another folder, set EVALKIT_HOME to {path}.", path=literal(workspace().path).code)
+        )
     imports = ["from dataclasses import replace", ""] * ("replace(" in code) + ["import evalkit as ek", ""]
     result = "runs" if len(spec.value.target) > 1 else "run"
-    return "\n".join([*imports, *notes, f"spec = {code}", f"{result} = ek.evaluate(spec)"])
+    return "\n".join(
+        [*imports, *(f"# {note}" for note in notes), f"spec = {code}", f"{result} = ek.evaluate(spec)"]
+    )
 
 
 def _enclosed(opening: str, parts: Sequence[str], closing: str) -> str:

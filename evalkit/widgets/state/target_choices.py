@@ -4,18 +4,30 @@ import os
 import re
 import secrets
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from evalkit.errors import SettingError
 from evalkit.models.addresses import OPENAI, default_url
+from evalkit.models.model import Model
 from evalkit.secrets import SECRET_IN_TEXT, SECRET_VARIABLE
+from evalkit.targets.agent import Agent
 from evalkit.targets.target import Target
+from evalkit.translation import tr, tr_later
 from evalkit.widgets.state.notebook import Notebook
-from evalkit.widgets.state.python_code import TYPED_KEY_PREFIX, ValueWithCode, call
+from evalkit.widgets.state.python_code import TYPED_KEY_PREFIX, ValueWithCode, call, replaced
 
 QUERY, MESSAGES, CUSTOM = "{{item.query}}", "{{item.messages}}", "custom"
 TargetKind = Literal["notebook", "model", "prompt", "hosted", "foundry"]
+# What errors call a model.
+ROLES = (
+    tr_later("model"),
+    tr_later("judge"),
+    tr_later("model to evaluate"),
+    tr_later("agent's model"),
+    tr_later("model that plays the user"),
+    tr_later("model that writes the rows"),
+)
 
 
 def check_address(url: str) -> None:
@@ -99,17 +111,15 @@ class ModelChoice:
     def build(self, notebook: Notebook, role: str, name: str | None = None) -> ValueWithCode:
         if self.variable:
             model = notebook.get(self.variable)
-            if price := self.prices.get(model.value.name):
-                return ValueWithCode(
-                    replace(model.value, price=price), f"replace({model.code}, price={price})"
-                )
-            return model
+            price = self.prices.get(model.value.name)
+            return replaced(model, "price", price) if price else model
+        role = tr(role)
         if not (name := name or self.name):
-            raise SettingError(f"Name the {role}: type it, or list the endpoint's models and pick one.")
+            raise SettingError(f"Name the {role}: type it, or pick it from the endpoint's list.")
         where, api = self.endpoint, None if self.api == "chat" else self.api
         if not (where.url or where.variable or os.environ.get("OPENAI_API_KEY") or default_url() != OPENAI):
             raise SettingError(
-                f"The {role} is at OpenAI, which needs a key. Paste one, or give another endpoint."
+                f"The {role} is at OpenAI, and needs a key. Paste one, or give another endpoint."
             )
         return call(
             "Model",
@@ -119,6 +129,12 @@ class ModelChoice:
             api=api,
             price=self.prices.get(name),
         )
+
+
+def _path_to_model(agent: Any) -> list[str]:
+    """The attributes that lead from a target to its `Model`."""
+    path, inner = (["target"], agent.target) if isinstance(agent, Target) else ([], agent)
+    return [*path, "model"] if isinstance(inner, Agent) else path if isinstance(inner, Model) else []
 
 
 @dataclass(eq=False)
@@ -142,10 +158,20 @@ class TargetChoice:
     prompt: str = QUERY
     offer_tools: bool = False
 
+    def model_choice(self, notebook: Notebook) -> ModelChoice | None:
+        """The model that evalkit calls for this target, if there is one. It may need a price."""
+        if self.kind != "notebook":
+            return self.model if self.kind in ("model", "prompt") else None
+        path = _path_to_model(notebook.get(self.variable).value)
+        return replace(self.model, variable=".".join([self.variable, *path])) if path else None
+
     def responder(self, notebook: Notebook) -> ValueWithCode:
         """The model or agent itself."""
         if self.kind == "notebook":
-            return notebook.get(self.variable)
+            agent, choice = notebook.get(self.variable), self.model_choice(notebook)
+            if choice and (price := choice.prices.get(notebook.get(choice.variable).value.name)):
+                return replaced(agent, ".".join([*_path_to_model(agent.value), "price"]), price)
+            return agent
         if self.kind == "model":
             return self.model.build(notebook, "model to evaluate")
         if self.kind == "prompt":

@@ -1,5 +1,7 @@
 """The Agents and Model steps: the targets to call, and the prompts that each is sent."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 import ipywidgets as w
@@ -7,8 +9,8 @@ import polars as pl
 
 from evalkit.errors import EvalkitError, MappingError
 from evalkit.targets.target import Target, as_target
+from evalkit.translation import sentences, tr, tr_later
 from evalkit.widgets import markup, ui
-from evalkit.widgets.advice import for_forms
 from evalkit.widgets.forms.model_picker import endpoint_fields, model_picker
 from evalkit.widgets.state.chat import Chat
 from evalkit.widgets.state.draft import Draft
@@ -16,11 +18,15 @@ from evalkit.widgets.state.target_choices import CUSTOM, MESSAGES, QUERY, Target
 from evalkit.widgets.ui import Action, Box
 from evalkit.widgets.wizard.data_step import preview_button
 
-_NEW: dict[TargetKind, str] = {"prompt": "Prompt agent", "hosted": "Hosted agent", "foundry": "Foundry agent"}
+_NEW: dict[TargetKind, str] = {
+    "prompt": tr_later("Prompt agent"),
+    "hosted": tr_later("Hosted agent"),
+    "foundry": tr_later("Foundry agent"),
+}
 _SENDS = [
-    (f"{QUERY}: the question", QUERY),
-    (f"{MESSAGES}: with its history", MESSAGES),
-    ("Custom text or JSON", CUSTOM),
+    (tr_later("{placeholder}: the question"), QUERY),
+    (tr_later("{placeholder}: with its history"), MESSAGES),
+    (tr_later("Custom text or JSON"), CUSTOM),
 ]
 
 
@@ -61,18 +67,24 @@ def targets_page(draft: Draft, changed: Action) -> list[Any]:
     draw()
     if draft.kind == "model":
         heading = markup.heading(
-            "Which model?", "Add a second model or prompt to compare them on the same rows."
+            tr("Which model?"), tr("Add a second model or prompt to compare them on the same rows.")
         )
-        return [heading, forms, ui.row(adder("model", "Add a model"))]
-    none = markup.small("None yet. Define a function or an ek.Agent in a cell, then open this step again.")
+        return [heading, forms, ui.row(adder("model", tr("Add a model")))]
+    none = markup.small(
+        tr("None yet. Define a function or an ek.Agent in a cell, then open this step again.")
+    )
     return [
-        markup.heading("Which agents?", "Each gets its own run over the same rows, so they can be compared."),
-        Box(
-            markup.label("In this notebook"), ui.row(*ticks.values()) if ticks else none, look="column tight"
+        markup.heading(
+            tr("Which agents?"), tr("Each gets its own run over the same rows, so they can be compared.")
         ),
         Box(
-            markup.label("Or describe one"),
-            ui.row(*(adder(*each) for each in _NEW.items())),
+            markup.label(tr("In this notebook")),
+            ui.row(*ticks.values()) if ticks else none,
+            look="column tight",
+        ),
+        Box(
+            markup.label(tr("Or describe one")),
+            ui.row(*(adder(kind, tr(label)) for kind, label in _NEW.items())),
             look="column tight",
         ),
         forms,
@@ -86,12 +98,12 @@ def _form(draft: Draft, choice: TargetChoice, remove: Any) -> Box:
     def refresh() -> None:
         sent.value = _what_is_sent(draft, choice)
 
-    title = choice.variable or _NEW.get(choice.kind, "Model")
-    close = ui.button("Remove", lambda: remove(choice), "quiet")
+    title = choice.variable or tr(_NEW.get(choice.kind, "Model"))
+    close = ui.button(tr("Remove"), lambda: remove(choice), "quiet")
     if choice.variable and choice.variable not in draft.notebook.variables:
         prompts: Any = None
     elif isinstance(draft.notebook.variables.get(choice.variable), Target):
-        prompts = markup.small("Its prompts are set in the notebook.")
+        prompts = markup.small(tr("Its prompts are set in the notebook."))
     else:
         prompts = _prompts(draft, choice, refresh)
     refresh()
@@ -123,7 +135,7 @@ def _description(draft: Draft, choice: TargetChoice, refresh: Action) -> list[An
     def test() -> str:
         chat = Chat(as_target(choice.responder(draft.notebook).value))
         chat.say("Hello")
-        return f"It answered: {chat.messages[-1]['content'][:300]}"
+        return tr("It answered: {answer}", answer=chat.messages[-1]["content"][:300])
 
     if choice.kind == "notebook":
         return []
@@ -132,24 +144,26 @@ def _description(draft: Draft, choice: TargetChoice, refresh: Action) -> list[An
         if choice.kind == "model":
             return [picker]
         tools = [tool(name) for name in draft.notebook.functions()]
-        hint = markup.small("Tools:" if tools else "Functions that the notebook defines can be its tools.")
-        return [picker, ui.row(text("Agent name", "name", "Optional"), hint, *tools)]
-    check = ui.task("Test connection", status, test, markup.success, "Sending “Hello”")
+        hint = markup.small(
+            tr("Tools:") if tools else tr("Functions that the notebook defines can be its tools.")
+        )
+        return [picker, ui.row(text(tr("Agent name"), "name", tr("Optional")), hint, *tools)]
+    check = ui.task(tr("Test connection"), status, test, markup.success, tr("Sending “Hello”"))
     if choice.kind == "foundry":
         example = "https://RESOURCE.services.ai.azure.com/api/projects/PROJECT"
-        where = ui.row(*endpoint_fields(choice.endpoint, "Project endpoint", example, edited))
+        where = ui.row(*endpoint_fields(choice.endpoint, tr("Project endpoint"), example, edited))
         return [
             where,
-            ui.row(text("Agent name", "name"), text("Version", "version", "The newest"), check),
+            ui.row(text(tr("Agent name"), "name"), text(tr("Version"), "version", tr("The newest")), check),
             status,
         ]
     return [
-        ui.row(*endpoint_fields(choice.endpoint, "Address", "https://agents.example.com/chat", edited)),
-        ui.bound(w.Textarea, "JSON body", choice, "body", edited, "full mono", rows=2),
+        ui.row(*endpoint_fields(choice.endpoint, tr("Address"), "https://agents.example.com/chat", edited)),
+        ui.bound(w.Textarea, tr("JSON body"), choice, "body", edited, "full mono", rows=2),
         ui.row(
-            text("Path to the answer", "answer", "choices[0].message"),
-            text("Path to the context", "context", "Optional"),
-            text("Header for the key", "key_header", "Authorization: Bearer"),
+            text(tr("Path to the answer"), "answer", "choices[0].message"),
+            text(tr("Path to the context"), "context", tr("Optional")),
+            text(tr("Header for the key"), "key_header", "Authorization: Bearer"),
             check,
         ),
         status,
@@ -158,9 +172,10 @@ def _description(draft: Draft, choice: TargetChoice, refresh: Action) -> list[An
 
 def _prompts(draft: Draft, choice: TargetChoice, refresh: Action) -> Box:
     def draw_custom() -> None:
-        hint = "Use {{item.COLUMN}} for any of: " + ", ".join(draft.head().columns[:30])
+        columns = ", ".join(draft.rows().table.columns[:30])
+        hint = tr("Use {placeholder} for any of: {columns}", placeholder="{{item.COLUMN}}", columns=columns)
         field = choice.send == CUSTOM and ui.bound(
-            w.Textarea, "Custom prompt", choice, "prompt", refresh, "full mono"
+            w.Textarea, tr("Custom prompt"), choice, "prompt", refresh, "full mono"
         )
         custom.show(field, field and markup.small(hint))
 
@@ -171,34 +186,41 @@ def _prompts(draft: Draft, choice: TargetChoice, refresh: Action) -> Box:
 
     custom = Box(look="column tight")
     draw_custom()
-    hint = "Optional" if choice.kind in ("model", "prompt") else "Leave empty to keep its own"
+    hint = tr("Optional") if choice.kind in ("model", "prompt") else tr("Leave empty to keep its own")
     takes_instructions = choice.kind != "foundry"
     if choice.kind == "notebook":
         takes_instructions = (
             "instructions" in as_target(choice.responder(draft.notebook).value).responder.reads
         )
+    sends = [(tr(label, placeholder=how), how) for label, how in _SENDS]
     usual = MESSAGES if draft.has_history() else QUERY
     has_tools = choice.kind == "model" and "tool_definitions" in draft.fields().available
     return Box(
         takes_instructions
-        and ui.bound(w.Textarea, "System prompt", choice, "instructions", refresh, "full", placeholder=hint),
-        ui.control(w.Dropdown, "User prompt", choice.send or usual, send, "full", options=_SENDS),
+        and ui.bound(
+            w.Textarea, tr("System prompt"), choice, "instructions", refresh, "full", placeholder=hint
+        ),
+        ui.control(w.Dropdown, tr("User prompt"), choice.send or usual, send, "full", options=sends),
         custom,
-        has_tools and ui.bound(w.Checkbox, "Offer it each row's tools", choice, "offer_tools", refresh),
+        has_tools and ui.bound(w.Checkbox, tr("Offer it each row's tools"), choice, "offer_tools", refresh),
     )
 
 
 def _what_is_sent(draft: Draft, choice: TargetChoice) -> str:
-    rows = draft.head().head(1)
+    first = draft.rows().first
+    row = first.table.head(1)
     if draft.source == "simulated":
-        rows = rows.with_columns(query=pl.lit("(the simulated user's message)"))
+        row = row.with_columns(query=pl.lit(tr("(the simulated user's message)")))
     try:
-        shown = markup.code(draft.target(choice).value.preview(rows, draft.mapping)[:4000])
-    except MappingError as error:
-        gap = str(error).partition(". ")[0]
-        shown = markup.blank(
-            f"{gap}. You can map it in the next step." if "fields" in draft.steps else for_forms(str(error))
-        )
+        target = draft.target(choice).value
+        # One row alone might be matched to fields in another way than the whole batch.
+        rows = target.rows(row, draft.mapping)
+        rows = rows if draft.source == "simulated" else replace(rows, first=first.fields)
+        shown = markup.code(target.row_prompt.preview(rows)[:4000])
     except EvalkitError as error:
-        shown = markup.blank(for_forms(str(error)))
-    return markup.caption("What the first row sends") + shown
+        said = markup.advice(str(error))
+        if isinstance(error, MappingError) and "fields" in draft.steps:
+            gap = re.split(r"(?<=\.)\s", str(error))[0]
+            said = sentences([markup.advice(gap), tr("You can map it in the next step.")])
+        shown = markup.blank(said)
+    return markup.caption(tr("What the first row sends")) + shown

@@ -6,9 +6,10 @@ from typing import Any
 import ipywidgets as w
 from markupsafe import Markup
 
+from evalkit.criteria.evaluator import Evaluator
 from evalkit.criteria.presets import CONVERSATIONS, SYNTHETIC_OR_TRACES, TURNS
 from evalkit.errors import SettingError
-from evalkit.formatting import counted, words
+from evalkit.translation import tr, tr_later, translated, trn
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.model_picker import model_picker
 from evalkit.widgets.forms.rubric_form import rubric_form, saved_rubrics_list
@@ -16,15 +17,23 @@ from evalkit.widgets.state.draft import Draft
 from evalkit.widgets.state.evaluator_choices import EvaluatorOption
 from evalkit.widgets.ui import Action, Box
 
-_FAMILIES = ("quality", "agent", "safety", "risk", "exact", "custom")
+_FAMILIES = {
+    "quality": tr_later("Quality"),
+    "agent": tr_later("Agent"),
+    "safety": tr_later("Safety"),
+    "risk": tr_later("Risk"),
+    "exact": tr_later("Exact"),
+    "custom": tr_later("Custom"),
+}
+_SETTINGS = {"text": tr_later("Text"), "pattern": tr_later("Pattern"), "schema": tr_later("Schema")}
 _PRESETS: list[tuple[str, Any]] = [
-    ("Recommended", "usual"),
-    ("Answer quality", SYNTHETIC_OR_TRACES),
-    ("Conversation quality", CONVERSATIONS),
-    ("Agent and tools", TURNS[:7]),
-    ("Safety", TURNS[-4:]),
-    ("Text overlap (no judge)", ("exact_match", "f1", "bleu", "rouge_l")),
-    ("Nothing", ()),
+    (tr_later("Recommended"), "usual"),
+    (tr_later("Answer quality"), SYNTHETIC_OR_TRACES),
+    (tr_later("Conversation quality"), CONVERSATIONS),
+    (tr_later("Agent and tools"), TURNS[:7]),
+    (tr_later("Safety"), TURNS[-4:]),
+    (tr_later("Text overlap (no judge)"), ("exact_match", "f1", "bleu", "rouge_l")),
+    (tr_later("Nothing"), ()),
 ]
 
 
@@ -33,7 +42,7 @@ def judge_panel(draft: Draft, changed: Action) -> Box:
         if draft.uses_llm:
             return model_picker(draft.judge, draft.notebook, "judge")
         return markup.small(
-            "Free, and no row leaves this machine. It serves few evaluators, and is downloaded once."
+            tr("Free, and no row leaves this machine. It serves few evaluators, and is downloaded once.")
         )
 
     def pick(uses_llm: bool) -> None:
@@ -41,33 +50,38 @@ def judge_panel(draft: Draft, changed: Action) -> Box:
         body.show(form())
         changed()
 
-    body, kinds = Box(form()), ui.switch({False: "Embedded judge", True: "LLM judge"}, draft.uses_llm, pick)
-    return ui.panel(Box(markup.label("Judge"), kinds, look="across spread"), body)
+    body, kinds = (
+        Box(form()),
+        ui.switch({False: tr("Embedded judge"), True: tr("LLM judge")}, draft.uses_llm, pick),
+    )
+    return ui.panel(Box(markup.label(tr("Judge")), kinds, look="across spread"), body)
 
 
 def evaluators_page(draft: Draft, changed: Action) -> list[Any]:
-    heading = markup.heading("What should be measured?", "Those that suit your data are ticked.")
+    heading = markup.heading(tr("What should be measured?"), tr("Those that suit your data are ticked."))
     picker, redraw = evaluator_picker(draft)
     return [heading, judge_panel(draft, redraw), picker]
 
 
 def evaluator_picker(draft: Draft) -> tuple[Box, Action]:
     """The evaluators by family, and a function that draws them again when the judge has changed."""
-    family, listing, chosen = _FAMILIES[0], Box(), ui.html("")
+    family, listing, chosen = draft.view.get("family", "quality"), Box(), ui.html("")
 
     def recount() -> list[EvaluatorOption]:
         offers = draft.offers()
         ticked = [offer.evaluator for offer in offers if offer.chosen]
         for name, tab in zip(_FAMILIES, tabs.children, strict=True):
             count = sum(each.family == name for each in ticked)
-            tab.description = words(name) + f" · {count}" * bool(count)
+            tab.description = tr(_FAMILIES[name]) + f" · {count}" * bool(count)
         names = [markup.tag(each.name, "passed") for each in ticked]
-        chosen.value = markup.line([markup.small(f"{counted(len(ticked), 'evaluator')} chosen"), *names])
+        chosen.value = markup.line(
+            [markup.small(trn("{n} evaluator chosen", "{n} evaluators chosen", len(ticked))), *names]
+        )
         return offers
 
     def draw(shown: str | None = None) -> None:
         nonlocal family
-        family = shown or family
+        family = draft.view["family"] = shown or family
         offers = sorted(
             (o for o in recount() if o.evaluator.family == family), key=lambda o: bool(o.obstacle)
         )
@@ -81,9 +95,16 @@ def evaluator_picker(draft: Draft) -> tuple[Box, Action]:
         draft.criteria.use(None if preset == "usual" else preset)
         draw()
 
-    tabs = ui.switch({name: words(name) for name in _FAMILIES}, family, draw, "tabs")
+    tabs = ui.switch({name: tr(title) for name, title in _FAMILIES.items()}, family, draw, "tabs")
     preset = "usual" if draft.criteria.preset is None else draft.criteria.preset
-    presets = ui.control(w.Dropdown, "Preset", preset, use, "beside short", options=_PRESETS)
+    presets = ui.control(
+        w.Dropdown,
+        tr("Preset"),
+        preset,
+        use,
+        "beside short",
+        options=[(tr(name), each) for name, each in _PRESETS],
+    )
     draw()
     return Box(Box(tabs, presets, look="across spread ruled"), listing, chosen), draw
 
@@ -108,9 +129,8 @@ def _entry(draft: Draft, offer: EvaluatorOption, recount: Action, redraw: Action
         criteria.ticks[name] = bool(text)
         redraw()
 
-    about = Markup('<p class="ek-small">{} <b>{}</b></p>').format(
-        evaluator.description[:300], offer.obstacle or ""
-    )
+    described = evaluator.description if evaluator.family == "custom" else translated(evaluator.description)
+    about = Markup('<p class="ek-small">{} <b>{}</b></p>').format(described[:300], offer.obstacle or "")
     parts = [
         ui.control(w.Checkbox, name, offer.chosen, tick, "named", disabled=bool(offer.obstacle)),
         ui.html(about, "grow"),
@@ -118,15 +138,26 @@ def _entry(draft: Draft, offer: EvaluatorOption, recount: Action, redraw: Action
     if offer.setting:
         given = criteria.settings.get(name, {}).get(offer.setting, "")
         text = given if isinstance(given, str) else json.dumps(given)
-        parts.append(ui.control(w.Text, words(offer.setting), text, configure, "beside short"))
+        parts.append(
+            ui.control(
+                w.Text, tr(_SETTINGS.get(offer.setting, offer.setting)), text, configure, "beside short"
+            )
+        )
     elif not offer.obstacle and evaluator.scale.kind == "categorical":
-        parts.append(markup.small(str(evaluator.scale)))
+        parts.append(markup.small(", ".join(evaluator.scale.categories) or tr("Any category")))
     elif not offer.obstacle and evaluator.scale.kind != "boolean":
-        label = f"{evaluator.scale}, passes {'≥' if evaluator.higher_is_better else '≤'}"
+        label = _mark_label(evaluator)
         step = 1 if evaluator.scale.kind == "ordinal" else 0.05
         parts.append(ui.control(w.FloatText, label, evaluator.threshold or 0, mark, "beside mark", step=step))
         if evaluator.threshold is None:
-            parts[-1].description = "No pass mark yet"
+            parts[-1].description = tr("No pass mark yet")
     elif not offer.obstacle:
-        parts.append(markup.small("Pass or fail"))
+        parts.append(markup.small(tr("Pass or fail")))
     return Box(*parts, look="entry" + " off" * bool(offer.obstacle))
+
+
+def _mark_label(evaluator: Evaluator) -> str:
+    low, high, sign = evaluator.scale.low, evaluator.scale.high, "≥" if evaluator.higher_is_better else "≤"
+    if low is None or high is None:
+        return tr("Passes {sign}", sign=sign)
+    return tr("{low:g} to {high:g}, passes {sign}", low=low, high=high, sign=sign)

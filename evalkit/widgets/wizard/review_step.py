@@ -1,6 +1,5 @@
 """The Review step: a summary, the estimated cost and the equivalent Python."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -8,26 +7,35 @@ import ipywidgets as w
 from markupsafe import Markup
 
 from evalkit.criteria.evaluator import Measure
-from evalkit.errors import SettingError
 from evalkit.evaluation.estimate import Estimate
 from evalkit.evaluation.spec import Spec
-from evalkit.formatting import counted, dollars, number, words
+from evalkit.formatting import number
 from evalkit.jobs import Usage
 from evalkit.judges.choice import MOST_REPEATS
+from evalkit.targets.respond import MOST_ATTEMPTS
+from evalkit.translation import counted, dollars, sentences, tr, tr_later, trc, trn
 from evalkit.widgets import markup, ui
-from evalkit.widgets.advice import for_forms
 from evalkit.widgets.forms.browser_controls import copy_button
+from evalkit.widgets.forms.budget_form import budget_field, price_fields
 from evalkit.widgets.forms.save_form import save_form
 from evalkit.widgets.row_previews import trial
 from evalkit.widgets.state.draft import Draft
 from evalkit.widgets.state.python_code import ValueWithCode
-from evalkit.widgets.state.target_choices import ModelChoice
 from evalkit.widgets.state.trials import estimate_draft, run_trial
 from evalkit.widgets.ui import Action, Box
 from evalkit.widgets.wizard.data_step import SOURCES
-from evalkit.widgets.wizard.target_and_scope_steps import SCOPES
+from evalkit.widgets.wizard.target_and_scope_steps import KINDS, SCOPES
 
-_OPTIONS = {"budget": 0.0, "repeats": 1, "separate": False, "batch": False, "cache": True}
+_OPTIONS: dict[str, Any] = {
+    "budget": 0.0,
+    "margin": 0.0,
+    "attempts": 1,
+    "repeats": 1,
+    "separate": False,
+    "batch": False,
+    "cache": True,
+}
+_ROLES = {"judge": tr_later("Judge"), "target": tr_later("Target"), "generator": tr_later("Generator")}
 
 
 def review_page(draft: Draft, changed: Action) -> list[Any]:
@@ -38,7 +46,7 @@ def review_page(draft: Draft, changed: Action) -> list[Any]:
 
     def draw(built: ValueWithCode) -> list[Any]:
         summary.show(_summary(draft, built.value))
-        cost.load(lambda: estimate_draft(draft, built.value), _estimate, "Estimating")
+        cost.load(lambda: estimate_draft(draft, built.value), _estimate, tr("Estimating"))
         return _code(draft.python(built))
 
     def rename() -> None:
@@ -54,21 +62,36 @@ def review_page(draft: Draft, changed: Action) -> list[Any]:
         draft.name = ""
     draft.named_data = draft.default_name
     refresh()
-    name = ui.bound(w.Text, "Name", draft, "name", rename, "full", placeholder=draft.default_name)
-    attempt = ui.task("Try on 5 rows", tries, lambda: run_trial(draft.spec(), 5), trial, "Trying")
-    trying = Box(attempt, markup.small("It makes real calls."), look="across middle")
-    options = ui.fold("Budget and options", lambda: _options(draft, refresh))
+    name = ui.bound(w.Text, tr("Name"), draft, "name", rename, "full", placeholder=draft.default_name)
+    attempt = ui.task(
+        tr("Try on 5 rows"),
+        tries,
+        lambda: run_trial(draft.spec(), 5),
+        trial,
+        tr("Trying"),
+        kept=(draft.view, "trial"),
+    )
+    trying = Box(attempt, markup.small(tr("It makes real calls.")), look="across middle")
+    options = ui.fold(
+        tr("Budget and options"), lambda: _options(draft, refresh), kept=(draft.view, "options")
+    )
     return [
-        markup.heading("Ready to run?"),
+        markup.heading(tr("Ready to run?")),
         Box(
-            ui.panel(name, summary), ui.panel(markup.label("Estimate"), cost, trying, options), look="halves"
+            ui.panel(name, summary),
+            ui.panel(markup.label(tr("Estimate")), cost, trying, options),
+            look="halves",
         ),
         tries,
         ui.panel(
-            markup.label("The same in Python", "It runs as shown in this notebook."),
+            markup.label(tr("The same in Python"), tr("It runs as shown in this notebook.")),
             python,
             ui.fold(
-                "Save the spec", lambda: [save_form(draft.name or draft.default_name, ".yaml", "Save", save)]
+                tr("Save the spec"),
+                lambda: [
+                    save_form(draft.name or draft.default_name, ".yaml", tr("Save"), save, view=draft.view)
+                ],
+                kept=(draft.view, "saving"),
             ),
         ),
     ]
@@ -79,17 +102,15 @@ def _code(python: str) -> list[Any]:
 
 
 def _summary(draft: Draft, spec: Spec) -> Markup:
-    offers, origin, wanted = draft.offers(), draft.origin, draft.generation
-    size = wanted.rows if wanted else origin.reading.rows.height if origin and origin.reading else 0
-    size = draft.recordings.count if origin is draft.recordings else size
+    offers, origin = draft.offers(), draft.origin
+    size = draft.generation.rows if draft.generation else draft.rows().table.height
     data = [
         origin.name if origin else "",
-        counted(size, "scenario" if draft.source == "simulated" else "row"),
+        counted(size, "scenario") if draft.source == "simulated" else counted(size, "row"),
     ]
     if draft.source == "simulated":
-        data.append(
-            f"{counted(draft.conversations, 'conversation')} each, of up to {counted(draft.max_turns, 'turn')}"
-        )
+        talks, turns = counted(draft.conversations, "conversation"), counted(draft.max_turns, "turn")
+        data.append(tr("{conversations} each, of up to {turns}", conversations=talks, turns=turns))
     marks = [markup.tag(_with_mark(evaluator)) for evaluator in spec.evaluators or ()]
     sources = draft.fields().sources if "fields" in draft.steps else {}
     mapped = [
@@ -98,18 +119,31 @@ def _summary(draft: Draft, spec: Spec) -> Markup:
         if name != "response" or not spec.target
     ]
     left_out = ", ".join(offer.evaluator.name for offer in offers if offer.wanted and offer.obstacle)
-    called = ", ".join(target.label for target in spec.target) or "recorded outputs"
+    called = [target.label for target in spec.target] or [tr("recorded outputs")]
+    sample = tr(
+        "Random rows, until each pass rate is known to ±{points:g} points", points=100 * (spec.margin or 0)
+    )
     return markup.pairs(
         [
-            ("Target", f"{words(str(draft.kind))}: {called}"),
-            ("Scope", SCOPES[draft.scope].partition("\n")[0]),
-            ("Source", f"{SOURCES[draft.source].partition(chr(10))[0]}: {', '.join(filter(None, data))}"),
-            ("Fields", ", ".join(mapped)),
-            ("Judge", getattr(spec.judge, "name", "Embedded, on this machine")),
-            ("Evaluators", markup.line(marks)),
-            ("Cannot run", left_out and markup.small(left_out)),
+            (tr("Target"), _detailed(KINDS[str(draft.kind)][0], called)),
+            (tr("Scope"), tr(SCOPES[draft.scope][0])),
+            (tr("Source"), _detailed(SOURCES[draft.source][0], data)),
+            (tr("Margin"), sample if spec.margin else ""),
+            (
+                tr("Attempts"),
+                tr("Each row is answered {n} times", n=spec.attempts) if spec.attempts > 1 else "",
+            ),
+            (tr("Fields"), ", ".join(mapped)),
+            (tr("Judge"), getattr(spec.judge, "name", tr("Embedded, on this machine"))),
+            (tr("Evaluators"), markup.line(marks)),
+            (tr("Budget"), dollars(spec.budget) if spec.budget else ""),
+            (tr("Cannot run"), left_out and markup.small(left_out)),
         ]
     )
+
+
+def _detailed(kind: str, details: list[str]) -> str:
+    return tr("{kind}: {details}", kind=tr(kind), details=trc("details", ", ").join(filter(None, details)))
 
 
 def _with_mark(measure: Measure) -> str:
@@ -121,62 +155,67 @@ def _with_mark(measure: Measure) -> str:
 def _estimate(found: Estimate) -> list[Any]:
     def line(name: str, used: Usage) -> list[str]:
         tokens, cost = used.input_tokens + used.output_tokens, used.cost
-        return [name, f"{used.requests:,}", f"{tokens:,}", "unknown" if cost is None else dollars(cost)]
+        return [name, f"{used.requests:,}", f"{tokens:,}", tr("unknown") if cost is None else dollars(cost)]
 
-    lines = [line(words(role), used) for role, used in found.usage.items()]
-    lines += [line("Total", found.total)] * (len(lines) > 1)
-    cached = [f"{counted(found.cached_cells, 'verdict')} will come from the cache."] * bool(
-        found.cached_cells
+    lines = [line(tr(_ROLES[role]), used) for role, used in found.usage.items()]
+    lines += [line(tr("Total"), found.total)] * (len(lines) > 1)
+    cached = trn(
+        "{n} verdict will come from the cache.", "{n} verdicts will come from the cache.", found.cached_cells
     )
+    too_long = tr("Too long for the judge: at least {rows}.", rows=counted(len(found.too_long), "row"))
     return [
-        markup.table(["", "Requests", "Tokens", "Cost"], lines)
+        markup.table(["", tr("Requests"), tr("Tokens"), tr("Cost")], lines)
         if lines
-        else markup.success("No request, and no cost."),
-        found.too_long
-        and markup.notice(f"Too long for the judge: at least {counted(len(found.too_long), 'row')}."),
-        (cached or found.assumptions) and markup.small(for_forms(" ".join([*cached, *found.assumptions]))),
+        else markup.success(tr("No request, and no cost.")),
+        found.too_long and markup.notice(too_long),
+        markup.small(
+            sentences([cached if found.cached_cells else "", *map(markup.advice, found.assumptions)])
+        ),
     ]
 
 
-def _price(choice: ModelChoice, draft: Draft, changed: Action) -> Any:
-    """Fields for the price of a model that has no known one. A budget needs it."""
-    model = choice.build(draft.notebook, "model").value
-    if model.cost(1, 1) is not None and model.name not in choice.prices:
-        return None
-    values = dict(zip(("in", "out"), map(str, choice.prices.get(model.name, ("", ""))), strict=True))
-
-    def keep() -> None:
-        # Half a price would let the budget count too little.
-        choice.prices.pop(model.name, None)
-        if all(re.fullmatch(r"\d*\.?\d+", text) for text in values.values()):
-            choice.prices[model.name] = float(values["in"]), float(values["out"])
-        changed()
-        if all(values.values()) and model.name not in choice.prices:
-            raise SettingError("A price is a number, such as 0.40.")
-
-    fields = (ui.bound(w.Text, f"Price {way}", values, way, keep, "narrow") for way in values)
-    hint = markup.small(f"A budget needs the price of {model.name}, in $ a million tokens.")
-    return Box(hint, ui.row(*fields), look="column tight")
-
-
 def _options(draft: Draft, changed: Action) -> list[Any]:
-    values = _OPTIONS | draft.options
+    values, names = _OPTIONS | draft.options, draft.option_names
+    values["points"] = round(100 * values["margin"], 6)
 
     def keep() -> None:
-        draft.options = {name: value for name, value in values.items() if value != _OPTIONS[name]}
+        values["margin"] = round(values["points"] / 100, 8)
+        draft.options = {name: values[name] for name, usual in _OPTIONS.items() if values[name] != usual}
         changed()
 
-    budget = ui.bound(w.BoundedFloatText, "Budget in $ (0: none)", values, "budget", keep, "narrow", max=1e9)
-    prices = [_price(choice, draft, changed) for choice in draft.model_choices]
-    if not draft.uses_llm:
-        return [ui.row(budget), *prices]
-    repeats = ui.bound(
-        w.BoundedIntText, "Ask the judge, times", values, "repeats", keep, "narrow", min=1, max=MOST_REPEATS
+    def count(label: str, name: str, most: int) -> Any:
+        return name in names and ui.bound(
+            w.BoundedIntText, label, values, name, keep, "narrow", min=1, max=most
+        )
+
+    def explained(field: Any, text: str) -> Any:
+        return field and Box(field, ui.html(markup.small(text), "grow"), look="across")
+
+    margin = "margin" in names and ui.bound(
+        w.BoundedFloatText,
+        tr("Margin in points (0: none)"),
+        values,
+        "points",
+        keep,
+        "narrow",
+        max=49,
+        step=0.5,
     )
+    ticks = {
+        "cache": tr("Reuse cached verdicts"),
+        "separate": tr("One request for each evaluator"),
+        "batch": tr("Provider batch: half the price, up to a day"),
+    }
+    models = [
+        (choice.build(draft.notebook, "model").value, choice.prices) for choice in draft.model_choices()
+    ]
     return [
-        ui.row(budget, repeats),
-        *prices,
-        ui.bound(w.Checkbox, "Reuse cached verdicts", values, "cache", keep),
-        ui.bound(w.Checkbox, "One request for each evaluator", values, "separate", keep),
-        ui.bound(w.Checkbox, "Provider batch: half the price, up to a day", values, "batch", keep),
+        ui.row(budget_field(values, keep), count(tr("Ask the judge, times"), "repeats", MOST_REPEATS)),
+        *(price_fields(model, prices, changed) for model, prices in models),
+        explained(margin, tr("Score only as many random rows as it takes to know each pass rate this well.")),
+        explained(
+            count(tr("Attempts a row"), "attempts", MOST_ATTEMPTS),
+            tr("The target answers each row this often, to show how reliably it passes."),
+        ),
+        *(ui.bound(w.Checkbox, label, values, name, keep) for name, label in ticks.items() if name in names),
     ]

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+from evalkit.translation import tr, tr_later
 from evalkit.widgets import ui
 from evalkit.widgets.markup import error
-from evalkit.widgets.state.draft import Draft, WizardStep
+from evalkit.widgets.state.answers import WizardStep
+from evalkit.widgets.state.draft import Draft
 from evalkit.widgets.ui import Action, Box
 from evalkit.widgets.wizard.agents_step import targets_page
 from evalkit.widgets.wizard.data_step import data_page
@@ -23,6 +25,16 @@ _PAGES: dict[WizardStep, Callable[[Draft, Action], list[Any]]] = {
     "fields": fields_page,
     "evaluators": evaluators_page,
     "review": review_page,
+}
+_TITLES: dict[WizardStep, str] = {
+    "target": tr_later("Target"),
+    "scope": tr_later("Scope"),
+    "data": tr_later("Data"),
+    "agents": tr_later("Agents"),
+    "model": tr_later("Model"),
+    "fields": tr_later("Fields"),
+    "evaluators": tr_later("Evaluators"),
+    "review": tr_later("Review"),
 }
 
 
@@ -46,25 +58,23 @@ def stepper(draft: Draft, submit: Callable[[], Any], submitted: Callable[[Any], 
             header.show(*(link(step, look) for step, look in zip(steps, styles, strict=False)))
 
     def link(step: WizardStep, look: str) -> ui.Widget:
-        return ui.button(step.capitalize(), lambda: go(step), look)
+        return ui.button(tr(_TITLES[step]), lambda: go(step), look)
 
     def go(wanted: WizardStep) -> None:
         """Open a step, or else the first one before it that lacks something, and say what."""
-        steps, problem, origin = draft.steps, None, draft.origin
-        if origin:
-            origin.notice_changes(draft.notebook)
-        if origin and origin.place and not origin.reading and steps.index(wanted) > steps.index("data"):
+        steps, problem = draft.steps, None
+        if draft.needs_loading() and steps.index(wanted) > steps.index("data"):
             # Reading may add the step for fields, so Next looks again for the step that follows.
             is_next = steps.index(wanted) == steps.index(draft.step) + 1
-            return status.load(
-                lambda: origin.load(draft.notebook), lambda _: move(1) if is_next else go(wanted), "Reading"
-            )
+            return status.load(draft.load, lambda _: move(1) if is_next else go(wanted), tr("Reading"))
         for step in steps[: steps.index(wanted)]:
             if problem := draft.problem(step):
                 wanted = step
                 break
         if wanted != draft.step or not page.children:
             before, draft.step = draft.step, wanted
+            if wanted != before:
+                draft.view = {}
             try:
                 page.show(*_PAGES[wanted](draft, draw_header))
             except Exception:
@@ -92,11 +102,14 @@ def stepper(draft: Draft, submit: Callable[[], Any], submitted: Callable[[Any], 
         draft.step = "target"
         submitted(runs)
 
-    back, onward = ui.button("Back", lambda: move(-1)), ui.button("Next", lambda: move(1), "primary")
-    finish = ui.task("Submit", starting, submit, started, "Starting", "primary gone")
+    back, onward = ui.button(tr("Back"), lambda: move(-1)), ui.button(tr("Next"), lambda: move(1), "primary")
+    finish = ui.task(tr("Submit"), starting, submit, started, tr("Starting"), "primary gone")
     # Beside the buttons, a message that comes or goes cannot move them from under a click.
     footer.show(back, alert, onward, finish)
-    wanted, draft.step = draft.step, "target"
-    go("target")
-    go(wanted if wanted in draft.steps else "target")
+    draft.step = draft.step if draft.step in draft.steps else "target"
+    go(draft.step)
+    if not page.children:
+        # The data is being read, which may fail.
+        draw_header()
+        draw_footer()
     return Box(header, page, status, starting, footer, look="column roomy", alert=alert)

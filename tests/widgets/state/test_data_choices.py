@@ -34,11 +34,11 @@ def test_traces_are_filtered_then_sampled_or_ticked(cells):
     picked = draft.recordings
     picked.agent, picked.period, picked.since = "order-support", "custom", date(2026, 12, 17)
     picked.sample = 3
-    assert len(picked.load(draft.notebook).ids) == 5 and picked.agents == {"order-support", "product-advisor"}
+    assert len(picked.find(draft.notebook).ids) == 5 and picked.agents == {"order-support", "product-advisor"}
     assert run_as_shown(draft, cells).info.rows == picked.count == 3
-    picked.ticked = {picked.reading.ids[4], "filtered out"}
+    picked.ticked = {picked.listing.ids[4], "filtered out"}
     assert run_as_shown(draft, cells).to_polars()["trace_id"].to_list() == [
-        picked.reading.rows["trace_id"][4]
+        picked.listing.rows.table["trace_id"][4]
     ]
 
 
@@ -51,3 +51,12 @@ def test_a_table_of_conversations_is_filtered_the_same_way(cells, make_frame):
     assert run_as_shown(draft, cells).to_polars()["time"].to_list() == [times[0], times[2]]
     draft.recordings.sample = 1
     assert run_as_shown(draft, cells).info.rows == 1
+
+
+def test_ticked_conversations_are_named_by_their_file(cells):
+    draft = answered("agent", "conversation", "conversations", Path("conversations.jsonl").absolute(), "disk")
+    draft.recordings.ticked = {1, 3}
+    assert "conversations.jsonl" in draft.spec().save("picked.yaml").read_text("utf-8")
+    assert ek.datasets().is_empty()
+    run = run_as_shown(draft, cells)
+    assert (run.info.rows, run.info.data_name) == (2, "conversations (subset)")

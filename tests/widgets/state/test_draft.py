@@ -82,7 +82,7 @@ def test_each_step_says_what_is_missing(cells):
 def test_unmatched_and_ambiguous_fields_have_to_be_settled(cells):
     cells["rows"] = pl.DataFrame({"q": ["Why?"], "answer": ["So."], "output": ["No."]})
     draft = answered("dataset", data="rows", location="notebook")
-    assert draft.problem("fields") == "response could be the column answer or output. Choose one."
+    assert draft.problem("fields") == "The field response can be read in more than one way. Choose one."
     draft.dataset.mapping["response"] = "output"
     assert draft.problem("fields") == "Choose a column for query."
     draft.dataset.mapping["query"] = None
