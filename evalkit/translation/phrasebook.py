@@ -4,7 +4,7 @@ Errors, reasons and notes are stored as English text, so there is no message id 
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from evalkit.translation.templates import QUOTED, WORD, Slot, Template, masked, 
 JOINS = ("{0}; {1}", "{0}: {1}", "{0}, {1}", "{0} ({1})", "{0}.")
 _QUOTATION = re.compile(QUOTED)
 _SENTENCE_GAP = re.compile(r"\s*\n\s*|(?<=[.?!])(?<!\.\.\.) +|(?<=”) +(?=[A-Z])")
-_NOT_PROSE = re.compile(rf"(?:(?>{QUOTED}|[^\s,]+)(?:, ?(?>{QUOTED}|[^\s,]+))*+)?")
+_NOT_PROSE = re.compile(rf"(?:(?>{QUOTED}|[^\s,]+)(?:, ?(?>{QUOTED}|[^\s,]+))*+)?|[^a-z]*")
 _BRACKETED_END = re.compile(r" \(_+\)$")
 _NAME = re.compile(r"(?:\S*[^\s,:;] )(?:[\w.-]+ ){0,3}")
 # A longer sentence is mostly someone's data. These limits bound the time that one can take.
@@ -25,9 +25,13 @@ _Words = tuple[tuple[str, str], ...]
 
 
 class _Reading(NamedTuple):
-    recognised: int
-    """How many characters were found in templates. The reading with the most is the best."""
     text: str
+    recognised: int = 0
+    """How many characters were found in templates. The reading with the most is the best."""
+    kept: int = 0
+    """How many of those are in users' text, which stays as it is."""
+    is_final: bool = False
+    """It ends in a user's text or where a full stop was, so what comes after is more of the same."""
 
 
 class Phrasebook:
@@ -46,15 +50,18 @@ class Phrasebook:
         self._joins = {join: Template(join, wordings.get(join, join)) for join in JOINS}
         self._by_word: dict[str, list[Template]] = defaultdict(list)
         stop = self._joins["{0}."].filled("")
-        # A clause that ends one sentence and brings the next loses its full stop to the sentence around it.
-        clauses = {
-            english[:-1]: wording.removesuffix(stop)
+        templates = [Template(*pair) for pair in wordings.items()]
+        # A sentence inside another loses its full stop to the one around it.
+        clauses = (
+            Template(english[:-1], wording.removesuffix(stop), has_lost_stop=True)
             for english, wording in wordings.items()
-            if english[0].islower() and english.endswith(".")
-        }
-        for template in (Template(*pair) for pair in {**clauses, **wordings}.items()):
+            if english.endswith(".") and english[:-1] not in wordings
+        )
+        templates += [each for each in clauses if len(each.words) >= _FEW_WORDS]
+        uses = Counter(word for template in templates for word in template.words)
+        for template in templates:
             if template.words:
-                self._by_word[max(template.words, key=len)].append(template)
+                self._by_word[min(template.words, key=uses.__getitem__)].append(template)
         self._read = lru_cache(maxsize=20_000)(self._best_reading)
 
     def reword(self, text: str) -> str:
@@ -66,15 +73,14 @@ class Phrasebook:
         return reworded if text[-1:].isspace() else reworded.rstrip()
 
     def _best_reading(self, text: str, depth: int, words: _Words) -> _Reading:
-        for old, new in words:
-            if text == old:
-                return _Reading(len(text), new)
-        best = _Reading(0, text)
-        if depth < _DEEPEST and (" " in text or text.endswith(".")) and not _QUOTATION.fullmatch(text):
-            for read in (self._by_template, self._by_parts):
-                for reading in read(text, depth + 1, words):
-                    best = reading if reading.recognised > best.recognised else best
-        return best
+        if word := dict(words).get(text):
+            return _Reading(word, len(text))
+        if depth >= _DEEPEST or not (" " in text or text.endswith(".")) or _QUOTATION.fullmatch(text):
+            return _Reading(text)
+        # Of the readings that recognise as much, the first is taken.
+        whole = sorted(self._by_template(text, depth + 1, words), key=lambda each: each.kept)
+        parts = self._by_parts(text, depth + 1, words)
+        return max([_Reading(text), *whole, *parts], key=lambda each: each.recognised)
 
     def _by_template(
         self, text: str, depth: int, words: _Words, *, of_a_name: bool = False
@@ -82,22 +88,18 @@ class Phrasebook:
         found = [each for word in dict.fromkeys(WORD.findall(text)) for each in self._by_word.get(word, ())]
         if of_a_name:
             found = [each for each in found if len(each.words) >= _FEW_WORDS and not each.opens_with_value]
-        fitting = [(template, values) for template in found for values in template.splits(text)]
-        # Of two readings that recognise as much, the one whose outer template says more is taken.
-        for template, values in sorted(fitting, key=lambda pair: -pair[0].length):
-            slots = template.slots
-            read = [
-                self._read(value, depth, slot.words or words)
-                for value, slot in zip(values, slots, strict=True)
-            ]
-            if _is_credible(template, read):
-                shown = (
-                    old if slot.is_kept else new.text
-                    for slot, old, new in zip(slots, values, read, strict=True)
-                )
-                yield _Reading(
-                    template.length + sum(each.recognised for each in read), template.filled(*shown)
-                )
+        for template in sorted(found, key=lambda each: -each.length):
+            for values in template.splits(text):
+                read = [self._value(*pair, depth, words) for pair in zip(values, template.slots, strict=True)]
+                if _is_credible(template, read):
+                    yield _filled(template, read, template.length - template.spans_clauses(values))
+
+    def _value(self, text: str, slot: Slot, depth: int, words: _Words) -> _Reading:
+        read = self._read(text, depth, slot.words or words)
+        if slot.is_kept and text not in dict(slot.words):
+            # It counts all the same, or a reading that rewords the user's text would be the best.
+            return _Reading(text, read.recognised, read.recognised, is_final=True)
+        return read
 
     def _by_parts(self, text: str, depth: int, words: _Words) -> Iterator[_Reading]:
         plain = masked(text)
@@ -110,16 +112,17 @@ class Phrasebook:
         for join, parts in cuts.items():
             read = [self._read(part, depth, words) for part in parts]
             # A list may be of users' columns, one of which happens to be a phrase.
-            if join != "{0}, {1}" or all(each.recognised or not each.text for each in read):
-                joined = self._joins[join].filled(*(each.text for each in read))
-                yield _Reading(sum(each.recognised for each in read), joined)
+            if join != "{0}, {1}" or (
+                all(each.recognised or not each.text for each in read) and not read[0].is_final
+            ):
+                yield _filled(self._joins[join], read)
         # A name, which may have spaces, and what is said about it.
         if longest := _NAME.match(plain):
             for space in re.finditer(" ", longest[0]):
                 name, said = text[: space.end()], text[space.end() :]
                 if said.count(" ") > 1 and said[0].islower():
                     for reading in self._by_template(said, depth, words, of_a_name=True):
-                        yield _Reading(reading.recognised, spaced([name, reading.text]))
+                        yield reading._replace(text=spaced([name, reading.text]))
 
 
 def split_sentences(text: str) -> Iterator[tuple[str, str]]:
@@ -136,15 +139,27 @@ def gap_after(sentence: str, gap: str = " ") -> str:
     return "" if gap == " " and sentence.endswith(("。", "？", "！")) else gap
 
 
+def _filled(template: Template, values: list[_Reading], recognised: int = 0) -> _Reading:
+    return _Reading(
+        template.filled(*(each.text for each in values)),
+        recognised + sum(each.recognised for each in values),
+        sum(each.kept for each in values),
+        template.has_lost_stop or (template.ends_with_value and values[-1].is_final),
+    )
+
+
 def _is_credible(template: Template, values: list[_Reading]) -> bool:
     """A template with few words, such as "{0} of {1}", would also fit prose that evalkit did not write."""
-    if len(template.words) >= _FEW_WORDS:
-        return True
     understood = [
         _is_understood(value, slot, is_first=template.opens_with_value and not place)
         for place, (value, slot) in enumerate(zip(values, template.slots, strict=True))
     ]
-    return all(understood[: template.opens_with_value] if template.is_sentence else understood)
+    has_subject = not template.opens_with_value or understood[0]
+    if len(template.words) >= _FEW_WORDS:
+        return has_subject or bool(_NAME.fullmatch(f"{values[0].text} "))
+    if template.opens_with_value:
+        return all(understood) and (template.slots[0].is_kept or not values[0].is_final)
+    return template.is_sentence or all(understood)
 
 
 def _is_understood(value: _Reading, slot: Slot, *, is_first: bool) -> bool:

@@ -25,14 +25,15 @@ class Slot(NamedTuple):
 
 
 class Template:
-    def __init__(self, english: str, wording: str) -> None:
+    def __init__(self, english: str, wording: str, *, has_lost_stop: bool = False) -> None:
+        self.has_lost_stop = has_lost_stop
         self._literals = [""]
         for literal, field, _, _ in Formatter().parse(english):
             self._literals[-1] += literal
             self._literals += [""] * (field is not None)
         self.length = sum(map(len, self._literals))
         self.words: list[str] = WORD.findall(" ".join(self._literals))
-        self.opens_with_value = not self._literals[0]
+        self.opens_with_value, self.ends_with_value = not self._literals[0], not self._literals[-1]
         self.is_sentence = english.endswith((".", "?"))
         self.slots = [Slot()] * (len(self._literals) - 1)
         self._pieces: list[str | int] = []
@@ -55,7 +56,15 @@ class Template:
         found = list(islice(_splits(text[len(first) : len(text) - len(last)], inner), _MOST_SPLITS))
         whole = (values for values in found if all(map(_is_whole, values)))
         # A template that opens with a value can fit its own parts again, so trying every way would take too long.
-        return list(islice(whole, 1 if self.opens_with_value else None)) or found[:1]
+        taken = list(islice(whole, 1 if self.opens_with_value else None))
+        # A user's value may have a stray bracket of its own.
+        return taken or [values for values in found[:1] if not _is_whole(" ".join(values))]
+
+    def spans_clauses(self, values: list[str]) -> bool:
+        """Whether a value at either end takes in what is more likely the clause before or after."""
+        before = self.opens_with_value and re.search("[;:] ", masked(values[0]))
+        is_open = self.ends_with_value and not self.slots[-1].is_kept
+        return bool(before or (is_open and re.search(r"; |\.$", masked(values[-1]))))
 
     def filled(self, *values: str) -> str:
         return spaced(piece if isinstance(piece, str) else values[piece] for piece in self._pieces)
@@ -101,4 +110,5 @@ def _splits(text: str, literals: list[str]) -> Iterator[list[str]]:
 def _is_whole(value: str) -> bool:
     """Whether it closes each quotation and bracket that it opens."""
     rest = _ENCLOSED.sub("", value)
-    return not (_STRAY.search(rest) or rest.startswith(("'", '"')))
+    is_balanced = rest.count("[") == rest.count("]") and rest.count("{") == rest.count("}")
+    return is_balanced and not (_STRAY.search(rest) or rest.startswith(("'", '"')))

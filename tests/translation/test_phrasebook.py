@@ -28,6 +28,10 @@ BOOK = Phrasebook(
         "it fell where {0} ({1})": "当 {0} 时下降（{1}）",
         "{0} returned {1}, {2}.": "{0} 返回了 {1}，{2}。",
         "not True or False.": "不是 True 或 False。",
+        "The storage account {0}": "存储账户 {0!s}",
+        "{0} refused the query.": "{0} 拒绝了查询。",
+        "the file {0}": "{0} 文件",
+        "It must be a list.": "它必须是列表。",
         "{0} ({1})": "{0}（{1}）",
         "{0}; {1}": "{0}；{1}",
         "{0}.": "{0}。",
@@ -66,6 +70,9 @@ def test_sentences_are_recognised_and_what_they_quote_is_kept(text, expected):
         ("It has: ground truth, 3 rows.", "它有：ground truth, 3 rows。"),
         ("check raised KeyError: ground truth", "check 抛出了 KeyError: ground truth"),
         ("it fell where plan = 3 rows or more (5 rows)", "当 plan = 3 rows or more 时下降（5 行）"),
+        ("check raised Error: out of range or 3 rows", "check 抛出了 Error: out of range or 3 rows"),
+        ("f returned [1, 2].", "f returned [1, 2]."),
+        ("( needs the field a.", "( 需要字段 a。"),
         ("it fell where plan = (none) (5 rows)", "当 plan = (none) 时下降（5 行）"),
         (
             "“It agrees with the ground truth: no” agrees with the ground truth (2 rows): “A “b”. It has: c.”",
@@ -94,13 +101,31 @@ def test_a_single_word_is_reworded_only_where_the_wording_lists_it(text, expecte
     assert BOOK.reword(text) == expected
 
 
-def test_a_clause_is_recognised_without_its_full_stop():
-    assert BOOK.reword("f returned 2, not True or False.") == "f 返回了 2，不是 True 或 False。"
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("f returned 2, not True or False.", "f 返回了 2，不是 True 或 False。"),
+        ("The server refused (It must be a list).", "服务器拒绝了请求（它必须是列表）。"),
+        ("The storage account a1 refused the query.", "存储账户 a1 拒绝了查询。"),
+        ("the file 'a'.", "'a' 文件。"),
+        ("the file a; the file b", "a 文件；b 文件"),
+        ("3 rows; 1 of 2", "3 行；2 的 1"),
+        ("the file 2027-01-01 00:00", "2027-01-01 00:00 文件"),
+    ],
+)
+def test_each_clause_is_read_by_its_own_template(text, expected):
+    assert BOOK.reword(text) == expected
 
 
 @pytest.mark.parametrize(
     "text",
-    ["The model is out of memory today.", "It read all the rows", "a; b: c, d.", "This key is a test key."],
+    [
+        "The model is out of memory today.",
+        "It read all the rows",
+        "a; b: c, d.",
+        "This key is a test key.",
+        "Either it is down or it refused the query.",
+    ],
 )
 def test_prose_that_only_resembles_a_short_template_is_left_alone(text):
     assert BOOK.reword(text) == text
