@@ -49,11 +49,11 @@ class Change:
 
     def __str__(self) -> str:
         show = decimal if self.figure == "score" else percent
-        moved = (
-            f"{'fell' if self.after < self.before else 'rose'} from {show(self.before)} to {show(self.after)}"
+        return (
+            f"the {_FIGURES[self.figure]} {'fell' if self.after < self.before else 'rose'} "
+            f"from {show(self.before)} to {show(self.after)}{f' where {self.slice}' if self.slice else ''} "
+            f"({counted(self.rows, 'row')})"
         )
-        where = f" where {self.slice}" if self.slice else ""
-        return f"the {_FIGURES[self.figure]} {moved}{where} ({counted(self.rows, 'row')})"
 
 
 @dataclass(frozen=True)

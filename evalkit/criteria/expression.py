@@ -39,7 +39,8 @@ class Expression:
                 return pl.concat(map(self, fields.iter_slices((len(fields) + 1) // 2)))
             reason = f"The expression raised {described(error)}".partition("\n")[0]
             if "string" in reason.lower() or "`str`" in reason:
-                reason += " If a column holds numbers as text, add .cast(pl.Float64) to it."
+                advice = "If a column holds numbers as text, add .cast(pl.Float64) to it."
+                reason = f"{reason.rstrip('.')}. {advice}"
             return cells([Verdict(None, reason, "error")] * len(fields))
 
     def _fails_on_no_rows(self, fields: pl.DataFrame) -> bool:

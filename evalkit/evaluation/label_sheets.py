@@ -96,7 +96,7 @@ def read_sheet(folder: RunFolder, results: Results, sheet: Any, author: str | No
         try:
             value = read_label(row["label"], measures[name])
         except SettingError as error:
-            raise DataError(f"Row {line}: {error} {_NOTHING_STORED}") from None
+            raise DataError(f"Row {line}: {error} Nothing was stored.") from None
         if not (by := clean_reason(row.get("author")) or clean_reason(author)):
             raise SettingError("Say whose labels these are with author=, so that they replace nobody else's.")
         label = Label(name, key, by, value, clean_reason(row.get("reason")), str(measures[name].scale))

@@ -13,9 +13,11 @@ from evalkit.data.messages.schema import Scope
 
 # Fields that the agent produces. An empty answer is scored before these are checked, so that it is not skipped.
 _AGENT_FIELDS = {"response", "context", "tool_calls", "tool_definitions"}
-_OPEN_CALL = "The turn ends in a tool call that has no result"
+_OPEN_CALL = "The turn ends in a tool call that has no result yet."
+_UNFINISHED = "The turn ends in a tool call that has no result, so it is unfinished."
 _REASONS = re.compile(
-    rf"(The row has no [\w ]+|The response( of a turn)? is empty|The assistant said nothing|{_OPEN_CALL}[\w, ]+)\."
+    r"(The row has no [\w ]+|The response( of a turn)? is empty|The assistant said nothing)\."
+    rf"|{re.escape(_OPEN_CALL)}|{re.escape(_UNFINISHED)}"
 )
 
 
@@ -96,11 +98,9 @@ def _unanswered(evaluator: Evaluator, schema: pl.Schema, scope: Scope) -> Iterat
         pending = has("pending", schema)
         if isinstance(evaluator.method, Prompted) and evaluator.method.needs_outcome:
             # A target that was only offered its tools is expected to stop at its first call.
-            yield _Rule(
-                pending & ~has("offered", schema), "scored", f"{_OPEN_CALL}, so it is unfinished.", at
-            )
+            yield _Rule(pending & ~has("offered", schema), "scored", _UNFINISHED, at)
         # The earlier turns of a conversation can still be judged.
-        yield _Rule(pending & wordless if is_whole else pending, "skipped", f"{_OPEN_CALL} yet.")
+        yield _Rule(pending & wordless if is_whole else pending, "skipped", _OPEN_CALL)
 
 
 def _skip_if_missing(evaluator: Evaluator, need: str, schema: pl.Schema, scope: Scope) -> _Rule:

@@ -91,7 +91,9 @@ def _match(
     ]
     unexpected = [call for place, call in enumerate(calls) if place not in partners]
     if missing or (unexpected and mode in ("same_calls", "exact")):
-        return yes_or_no(f"{_listed('Missing', missing)} {_listed('Not expected', unexpected)}".strip())
+        said = [f"Missing: {_listed(missing)}."] * bool(missing)
+        said += [f"Not expected: {_listed(unexpected)}."] * bool(unexpected)
+        return yes_or_no(" ".join(said))
     if mode in ("exact", "in_order"):
         want = 0
         for step in _steps(calls, steps):
@@ -155,9 +157,9 @@ def _parsed(call: Call) -> _Parsed:
         return _Parsed(call["name"], text, text)
 
 
-def _listed(label: str, calls: Sequence[_Parsed]) -> str:
+def _listed(calls: Sequence[_Parsed]) -> str:
     more = f" and {len(calls) - 3} more" if len(calls) > 3 else ""
-    return f"{label}: {', '.join(map(str, calls[:3]))}{more}." if calls else ""
+    return ", ".join(map(str, calls[:3])) + more
 
 
 # Numbers are wrapped so that 1 equals 1.0 but not true, and long ids are not rounded.

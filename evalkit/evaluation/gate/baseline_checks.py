@@ -162,8 +162,8 @@ class BaselineChecks:
         if (lost := found["identity"].n_unique() - broken) + broken > most:
             what = [f"{counted(broken, 'row')} broke"] * (broken > 0)
             what += [f"{counted(lost, 'row')} that passed now went unscored or missing"] * (lost > 0)
-            of = "" if subject == RUN else f" in {subject}"
-            return Check(subject, requirement, f"{listed(what)}{of}, and at most {most:,} may")
+            failure = f"{listed(what)}{'' if subject == RUN else f' in {subject}'}, and at most {most:,} may"
+            return Check(subject, requirement, failure)
         for side, which in enumerate(("the baseline", "this run")):
             if not all(self.pair.all_cells(measure)[side]["sampled"].all() for measure in measures):
                 failure = f"rows that {which} did not sample may have broken: finish it with resume(margin=0)"

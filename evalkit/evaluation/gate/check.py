@@ -10,7 +10,7 @@ from evalkit.analysis.flips import flip_table
 from evalkit.analysis.pairing import Pair, pair
 from evalkit.analysis.results import LAST_TURN, Results
 from evalkit.analysis.summaries import summary
-from evalkit.analysis.unmeasured import NOT_MEASURED, not_measured
+from evalkit.analysis.unmeasured import not_measured
 from evalkit.evaluation.gate.baseline_checks import BaselineChecks, drift_check, missing_evaluators
 from evalkit.evaluation.gate.floors import floor_checks, floor_notes, run_checks
 from evalkit.evaluation.gate.requirements import Gate
@@ -60,7 +60,7 @@ class Evidence:
         checks = list(run_checks(results, table))
         notes, comparison = [not_measured(results.info, table)], None
         if LAST_TURN in results.info.notes:
-            notes.append(f"{NOT_MEASURED} the turns before each conversation's last.")
+            notes.append("Not measured: the turns before each conversation's last.")
         broken: Callable[[], pl.DataFrame] = pl.DataFrame
         if table["scored"].sum():
             checks += [*floor_checks(results, table, gate), *self.missing]
@@ -79,7 +79,7 @@ class Evidence:
 
 def _baseline_notes(against: BaselineChecks, failed: set[str]) -> Iterator[str]:
     if against.pair.is_paired and (added := against.pair.unmatched[1]):
-        yield f"{NOT_MEASURED} the change on {counted(added, 'row')} that the baseline lacks."
+        yield f"Not measured: the change on {counted(added, 'row')} that the baseline lacks."
     yield from comparison_notes(against.comparison.filter(~pl.col("evaluator").is_in(list(failed))))
 
 

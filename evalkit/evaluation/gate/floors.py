@@ -64,13 +64,11 @@ def floor_checks(results: Results, table: pl.DataFrame, gate: Gate) -> Iterator[
                 (pl.col("scored") > 0) | requirement.startswith("coverage")
             )
             short = {
-                label(dict(zip(gate.by, row.values(), strict=False))): failure
+                label(dict(zip(gate.by, row.values(), strict=False))): f"{name} {failure}"
                 for row in rows.to_dicts()
                 if (failure := shortfall(row))
             }
-            said = [
-                f"where {where}, {name} {failure}" for where, failure in list(short.items())[:_NAMED_SLICES]
-            ]
+            said = [f"where {where}, {failure}" for where, failure in list(short.items())[:_NAMED_SLICES]]
             more = [f"and so in {counted(len(short) - len(said), 'more slice')}"] * (len(short) > len(said))
             yield Check(name, requirement, "; ".join(said + more), tuple(short))
 
@@ -136,8 +134,8 @@ def _pass_rate(row: Figures, floor: float, is_sample: bool) -> str:
     # A provider that will not look at a row is no evidence that the row is safe.
     judged = row["scored"] + (row["filtered"] or 0)
     if passed / judged < floor - 1e-12:
-        kind = "scored or filtered row" if row["filtered"] else "scored row"
-        return f"passed {passed:,} of {counted(judged, kind)} ({percent(passed / judged)}), under {_exactly(floor)}"
+        rows = counted(judged, "scored or filtered row" if row["filtered"] else "scored row")
+        return f"passed {passed:,} of {rows} ({percent(passed / judged)}), under {_exactly(floor)}"
     return _unsettled("pass rate", row["pass_low"], floor) if is_sample else ""
 
 
