@@ -4,7 +4,10 @@ import io
 import sys
 from collections.abc import Sequence
 
-from evalkit.cli.arguments import parse
+from evalkit.cli.arguments import asked_language, parse
+from evalkit.errors import SettingError
+from evalkit.translation import chosen_language, speaking
+from evalkit.translation.console import console_language
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -12,8 +15,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             # A console that cannot show a name's letters must not cost the user the result.
             stream.reconfigure(errors="backslashreplace")
-    options = parse(arguments)
-    # Imported only now, so that --help and a mistyped option are answered at once.
-    from evalkit.cli.commands import dispatch
+    try:
+        language = chosen_language(asked_language(arguments))
+    except SettingError as error:
+        print(f"evalkit: {error}", file=sys.stderr)
+        return 2
+    with speaking(console_language(language)):
+        options = parse(arguments)
+        # Files are written in the language that was chosen, even where the console cannot show it.
+        options.language = language
+        # Imported only now, so that --help and a mistyped option are answered at once.
+        from evalkit.cli.commands import dispatch
 
-    return dispatch(options)
+        return dispatch(options)

@@ -7,8 +7,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import polars as pl
-
 import evalkit as ek
 from evalkit.cli import label_commands
 from evalkit.cli.gate_and_outputs import (
@@ -32,7 +30,9 @@ from evalkit.evaluation.gate.requirements import Gate
 from evalkit.evaluation.sources import name_of
 from evalkit.evaluation.spec_format import read_model
 from evalkit.report.text import describe_comparison, printable, table
+from evalkit.report.wording import label, status_label
 from evalkit.settings import as_list
+from evalkit.translation import tr, translated, trc, trn
 
 PASSED, GATE_FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 130, 141
 # The options that are settings of a spec, under the same names.
@@ -55,11 +55,12 @@ def dispatch(options: argparse.Namespace) -> int:
     try:
         return _COMMANDS[options.command](options) or PASSED
     except EvalkitError as error:
-        print(printable(f"evalkit: {error}"), file=sys.stderr)
+        print(printable(f"evalkit: {translated(str(error))}"), file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         print(
-            "Interrupted. `evalkit runs` lists the run, and `evalkit resume ID` finishes it.", file=sys.stderr
+            tr("Interrupted. `evalkit runs` lists the run, and `evalkit resume ID` finishes it."),
+            file=sys.stderr,
         )
         return INTERRUPTED
     except BrokenPipeError:
@@ -155,15 +156,40 @@ def _compare(options: argparse.Namespace) -> None:
 
 
 def _runs(_: argparse.Namespace) -> None:
-    runs = ek.runs()
-    tags = [" ".join(f"{k}={v}" for k, v in (given or {}).items() if v is not None) for given in runs["tags"]]
-    shown = runs.select("id", "name", "status", "gate", "rows", "data", "target", "judge")
-    _print_table(shown.with_columns(tags=pl.Series(tags, dtype=pl.String)), "No runs are stored here.")
+    rows = [
+        {
+            trc("heading", "id"): run["id"],
+            trc("heading", "name"): run["name"],
+            trc("heading", "status"): status_label(run["status"]).lower(),
+            trc("heading", "gate"): run["gate"] and label(run["gate"]).lower(),
+            trc("heading", "rows"): run["rows"],
+            trc("heading", "data"): run["data"],
+            trc("heading", "target"): run["target"],
+            trc("heading", "judge"): run["judge"],
+            trc("heading", "tags"): " ".join(
+                f"{k}={v}" for k, v in (run["tags"] or {}).items() if v is not None
+            ),
+        }
+        for run in ek.runs().to_dicts()
+    ]
+    print(_table(rows) if rows else tr("No runs are stored here."))
 
 
-def _print_table(frame: Any, empty: str) -> None:
-    rows = [["-" if value is None else str(value) for value in row] for row in frame.rows()]
-    print(printable(table([frame.columns, *rows])) if rows else empty)
+def _evaluators(_: argparse.Namespace) -> None:
+    rows = [
+        {
+            trc("heading", "name"): name,
+            trc("heading", "family"): family,
+            trc("heading", "description"): said if family == "custom" else translated(said),
+        }
+        for name, family, said in ek.evaluators()["name", "family", "description"].rows()
+    ]
+    print(_table(rows))
+
+
+def _table(rows: list[dict[str, Any]]) -> str:
+    cells = [["-" if value is None else str(value) for value in row.values()] for row in rows]
+    return printable(table([list(rows[0]), *cells]))
 
 
 def _lab(options: argparse.Namespace) -> int:
@@ -183,7 +209,7 @@ _COMMANDS: dict[str, Callable[[argparse.Namespace], int | None]] = {
     "prefer": label_commands.prefer,
     "labels": label_commands.labels,
     "align": label_commands.align,
-    "evaluators": lambda _: _print_table(ek.evaluators().select("name", "family", "description"), ""),
-    "clear-cache": lambda _: print(f"Forgot {ek.clear_cache():,} verdicts."),
+    "evaluators": _evaluators,
+    "clear-cache": lambda _: print(trn("Forgot {n} verdict.", "Forgot {n} verdicts.", ek.clear_cache())),
     "lab": _lab,
 }

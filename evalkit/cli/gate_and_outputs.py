@@ -2,30 +2,25 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import evalkit as ek
 from evalkit.analysis.comparison import without_slices
-from evalkit.analysis.results import RunInfo
 from evalkit.analysis.slices import require_values
 from evalkit.data.fields.aliases import is_text_field
 from evalkit.errors import NoTrafficError, SettingError
 from evalkit.evaluation.gate.baselines import find_baseline, find_to_compare, stored_gate
 from evalkit.evaluation.gate.requirements import OTHERS, Gate
-from evalkit.evaluation.gate.result import RUN, Check, GateResult
+from evalkit.evaluation.gate.result import GateResult, no_traffic
 from evalkit.evaluation.run_plan import peek
 from evalkit.report.export import check_report_name, write_text, writer_for
 from evalkit.report.text import comparison_rows, describe, describe_comparison, printable, summary_rows, table
 from evalkit.store.workspace import workspace
+from evalkit.translation import tr
 
-_FORMS: dict[str, Callable[[GateResult], str]] = {
-    "junit": GateResult.to_junit,
-    "json": GateResult.to_json,
-    "markdown": GateResult.to_markdown,
-}
+_FORMS = ("junit", "json", "markdown")
 _LIMITS = ("min_pass_rate", "min_all_passed", "min_coverage", "max_broken", "max_fall")
 
 
@@ -55,11 +50,13 @@ def check_outputs(options: Namespace, *inputs: object) -> None:
         writer_for(Path(options.export))
     if options.report and options.no_rows and any(map(is_text_field, options.by or ())):
         raise SettingError("--by would put that column's values in the report. Leave out --by or --no-rows.")
-    taken = {Path(file).resolve(): "the input" for file in inputs if isinstance(file, str | Path)}
+    taken = {Path(file).resolve(): "" for file in inputs if isinstance(file, str | Path)}
     for name in ("report", "export", *_FORMS):
         option, file = f"--{name}", getattr(options, name, None)
         if file and (owner := taken.setdefault(Path(file).expanduser().resolve(), option)) != option:
-            raise SettingError(f"{option} would overwrite {owner}, {file}. Choose another name.")
+            raise SettingError(
+                f"{option} would overwrite {owner if owner else 'the input'}, {file}. Choose another name."
+            )
 
 
 def remove_old_verdicts(options: Namespace) -> None:
@@ -99,17 +96,12 @@ def conclude(run: ek.Run, options: Namespace, baseline: ek.Run | None = None, nu
         baseline = ek.open_run(verdict.baseline.id)
     show(run, options, baseline, number, verdict)
     if baseline and not verdict.baseline:
-        print("The comparison is not part of the gate. Add --fail-on-regression to make it so.")
+        print(tr("The comparison is not part of the gate. Add --fail-on-regression to make it so."))
     return _announce(verdict, options, number)
 
 
 def conclude_no_traffic(error: NoTrafficError, name: str, options: Namespace) -> bool:
-    said = f"there was no traffic to evaluate. {error}"
-    if options.allow_empty:
-        checks, notes = [Check(RUN, "no traffic is allowed")], [f"Nothing was measured: {said}"]
-    else:
-        checks, notes = [Check(RUN, "has traffic", said)], ["--allow-empty lets such a window pass."]
-    return _announce(GateResult(RunInfo(name=name), None, checks, notes), options, 0)
+    return _announce(no_traffic(name, error, options.allow_empty), options, 0)
 
 
 def shown_baseline(run: ek.Run, options: Namespace) -> ek.Run | None:
@@ -140,7 +132,7 @@ def show(
             if verdict is not None and verdict.baseline
             else describe_comparison(comparison)
         )
-        print(f"\nAgainst {baseline.id}:\n{printable(text)}")
+        print("", tr("Against {baseline}:", baseline=baseline.id), printable(text), sep="\n")
         if by:
             print(f"\n{printable(table(comparison_rows(ek.compare(baseline, run, by=by))))}")
     else:
@@ -154,17 +146,19 @@ def show(
             columns=options.column or False,
             by=options.by or by,
             verdict=verdict,
+            language=options.language,
         )
-        print(f"Report: {written}")
+        print(tr("Report: {path}", path=written))
     if options.export:
-        print(f"Rows: {run.export(_numbered(options.export, number))}")
+        print(tr("Rows: {path}", path=run.export(_numbered(options.export, number))))
 
 
 def _announce(verdict: GateResult, options: Namespace, number: int) -> bool:
     verdict = verdict.without_rows() if options.no_rows else verdict
-    for name, form in _FORMS.items():
+    forms = verdict.to_junit, verdict.to_json, lambda: verdict.to_markdown(language=options.language)
+    for name, form in zip(_FORMS, forms, strict=True):
         if file := getattr(options, name):
-            write_text(_numbered(file, number), form(verdict))
+            write_text(_numbered(file, number), form())
     print(flush=True)
     print(verdict, file=sys.stdout if verdict else sys.stderr)
     return verdict.passed

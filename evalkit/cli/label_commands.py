@@ -6,8 +6,9 @@ import evalkit as ek
 from evalkit.alignment.labelled_rows import judge_in_run
 from evalkit.cli.model_options import judge_from
 from evalkit.errors import SettingError
-from evalkit.formatting import counted, decimal, percent
+from evalkit.formatting import decimal, percent
 from evalkit.report.text import printable
+from evalkit.translation import sentences, tr, translated, trn
 
 
 def labels(options: argparse.Namespace) -> None:
@@ -18,18 +19,32 @@ def labels(options: argparse.Namespace) -> None:
         names = [options.evaluator] if options.evaluator else [measure.name for measure in run.info.measures]
         if len(names) > 1:
             raise SettingError(f"A sheet is for one evaluator. Name it with -e: {', '.join(names)}.")
-        print(printable(f"Wrote {run.export_labels(names[0], options.export, sample=options.sample)}."))
+        print(
+            printable(
+                tr("Wrote {path}.", path=run.export_labels(names[0], options.export, sample=options.sample))
+            )
+        )
         return
     if options.sheet:
-        print(f"Stored {counted(run.import_labels(options.sheet, author=options.author), 'label')}.")
+        stored = run.import_labels(options.sheet, author=options.author)
+        print(trn("Stored {n} label.", "Stored {n} labels.", stored))
     names = [name for name in run.results.labels if run.labels(name)]
     for name in [options.evaluator] if options.evaluator else names:
         row = ek.agreement(run, name).row(0, named=True)
-        figures = f"{percent(row['agreement'])} agreement on {counted(row['n'], 'row')}"
-        print(printable(f"{name}: {figures}, kappa {decimal(row['kappa'])}. {row['note']}"))
+        figures = trn(
+            "{name}: {share} agreement on {n} row, kappa {kappa}.",
+            "{name}: {share} agreement on {n} rows, kappa {kappa}.",
+            row["n"],
+            name=name,
+            share=percent(row["agreement"]),
+            kappa=decimal(row["kappa"]),
+        )
+        print(printable(sentences([figures, translated(row["note"])])))
     if not names and not options.sheet:
         print(
-            "No row of this run has a stored label that people agree on. --export writes a sheet to fill in."
+            tr(
+                "No row of this run has a stored label that people agree on. --export writes a sheet to fill in."
+            )
         )
 
 

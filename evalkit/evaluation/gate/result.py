@@ -235,6 +235,17 @@ class GateResult:
         return [f"  {line}" for line in lines]
 
 
+def no_traffic(name: str, error: Exception, is_allowed: bool) -> GateResult:
+    """The verdict on a window of traces that held nothing to evaluate."""
+    if is_allowed:
+        check = Check(RUN, "no traffic is allowed")
+        note = f"Nothing was measured: there was no traffic to evaluate. {error}"
+    else:
+        check = Check(RUN, "has traffic", f"there was no traffic to evaluate. {error}")
+        note = "--allow-empty lets such a window pass."
+    return GateResult(RunInfo(name=name), None, [check], [note])
+
+
 def _sides() -> tuple[str, str, str]:
     """The names of a broken row's old answer, new answer and reason."""
     return trc("heading", "before"), trc("heading", "now"), trc("heading", "reason")
