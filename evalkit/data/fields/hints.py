@@ -97,8 +97,10 @@ def missing_hint(name: str, sample: pl.DataFrame, sources: Mapping[str, str]) ->
             f"If {given!r} holds the right answers, give mapping={as_mapping(name, given)}, "
             "and a target= to generate the responses."
         )
-    generate = ", or give a target= to generate the responses" if name == "response" else ""
-    return f"Name its column with mapping={as_mapping(name, 'COLUMN')}{generate}."
+    mapping = as_mapping(name, "COLUMN")
+    if name == "response":
+        return f"Name its column with mapping={mapping}, or give a target= to generate the responses."
+    return f"Name its column with mapping={mapping}."
 
 
 def _with_siblings(name: str, source: str, columns: list[str]) -> str:
