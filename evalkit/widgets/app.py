@@ -63,15 +63,15 @@ class Wizard(ui.Box):
         if self.runs:
             stored = history.runs()["id"]
             self.runs = [run for run in self.runs if run.id in stored]
-        self._open("runs", partial(list_page, self))
+        self._open("runs", partial(list_page, self, {}))
 
     def open_runs(self, runs: Sequence[Run]) -> None:
         self.runs = list(runs)
-        self._open("runs", partial(runs_page, self, self.runs))
+        self._open("runs", partial(runs_page, self, self.runs, {}))
 
     def open_chat(self) -> None:
         assert self.chat
-        self._open("chat", partial(chat_page, self.chat, self.draft, self.open_steps, self._restart_chat))
+        self._open("chat", partial(chat_page, self.chat, self.draft, {}, self.open_steps, self._restart_chat))
 
     def _restart_chat(self) -> None:
         ended, self.chat = self.chat, self.chat and Chat(self.chat.target)

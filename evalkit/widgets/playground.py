@@ -9,6 +9,7 @@ from evalkit.report.rows import chat_html
 from evalkit.translation import tr
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.browser_controls import message_field
+from evalkit.widgets.results.menus import View
 from evalkit.widgets.row_previews import trial
 from evalkit.widgets.state.chat import Chat
 from evalkit.widgets.state.draft import Draft
@@ -17,7 +18,7 @@ from evalkit.widgets.ui import Action, Box
 from evalkit.widgets.wizard.evaluators_step import judge_panel
 
 
-def chat_page(chat: Chat, draft: Draft, evaluate: Action, restart: Action) -> Box:
+def chat_page(chat: Chat, draft: Draft, view: View, evaluate: Action, restart: Action) -> Box:
     log, status, scores = ui.html("", "log"), Box(), Box()
 
     def draw(*pending: Any) -> None:
@@ -57,6 +58,8 @@ def chat_page(chat: Chat, draft: Draft, evaluate: Action, restart: Action) -> Bo
         return run_trial(spec, turns.height)
 
     field = message_field(tr("Message"), tr("Type a message"), send)
+    field.value = view.get("message", "")
+    field.observe(lambda event: view.update(message=event.new), "value")
     sender = ui.button(tr("Send"), lambda: send(field.value.strip()), "primary")
     follow()
     heading = ui.html(markup.heading(tr("Chat with {target}", target=chat.target.label)), "grow")
@@ -66,7 +69,7 @@ def chat_page(chat: Chat, draft: Draft, evaluate: Action, restart: Action) -> Bo
         ui.button(tr("Full evaluation"), evaluate),
         look="across middle",
     )
-    scorer = ui.task(tr("Score the replies"), scores, score, trial, tr("Judging"))
+    scorer = ui.task(tr("Score the replies"), scores, score, trial, tr("Judging"), kept=(view, "scores"))
     hint = markup.small(tr("With the recommended evaluators that can run."))
     return Box(
         top,

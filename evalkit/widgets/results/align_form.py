@@ -12,11 +12,12 @@ from evalkit.judges.embedded.judge import EMBEDDED
 from evalkit.translation import dollars, sentences, tr, translated, trn
 from evalkit.widgets import markup, ui
 from evalkit.widgets.results.judge_form import JudgeForm
+from evalkit.widgets.results.menus import View
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.ui import Box
 
 
-def align_form(run: Run, name: str, notebook: Notebook) -> list[Any]:
+def align_form(run: Run, name: str, notebook: Notebook, view: View) -> list[Any]:
     evaluator = evaluator_in_run(run, name)
     own = evaluator and evaluator.judge
     is_embedded = (own or run.info.spec.get("judge")) == EMBEDDED
@@ -31,7 +32,7 @@ def align_form(run: Run, name: str, notebook: Notebook) -> list[Any]:
         "Learns guidance, examples and a pass mark from the labels and their reasons, and judges the labelled rows "
         "several times to test each. A clear gain is saved as a new version of the evaluator. This run stays as it is."
     )
-    button = ui.task(tr("Align"), found, learn, _report, tr("Aligning"), "primary")
+    button = ui.task(tr("Align"), found, learn, _report, tr("Aligning"), "primary", (view, f"aligned {name}"))
     return [markup.small(hint), judges.box, ui.row(button), found]
 
 

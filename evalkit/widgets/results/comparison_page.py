@@ -51,7 +51,13 @@ def comparison_page(
         others = [run for run in runs if run != baseline]
         shown.load(
             lambda: figures(baseline, others, by),
-            lambda made: [*made, *(_pair(baseline, run, names, notebook) for run in others)],
+            lambda made: [
+                *made,
+                *(
+                    _pair(baseline, run, names, notebook, view.setdefault(baseline.id + run.id, {}))
+                    for run in others
+                ),
+            ],
             tr("Comparing"),
         )
 
@@ -74,7 +80,7 @@ def comparison_page(
     return [heading, Box(*map(entry, runs), look="entries"), menus, shown]
 
 
-def _pair(baseline: Run, run: Run, names: dict[Run, str], notebook: Notebook) -> Box:
+def _pair(baseline: Run, run: Run, names: dict[Run, str], notebook: Notebook, view: View) -> Box:
     before, after, rows = baseline.results, run.results, Box()
 
     def draw(flips: pl.DataFrame) -> Any:
@@ -102,5 +108,9 @@ def _pair(baseline: Run, run: Run, names: dict[Run, str], notebook: Notebook) ->
         markup.label(tr("From {baseline} to {run}", baseline=names[baseline], run=names[run])),
         ui.html(target_differences(before.info, after.info, (tr("Baseline"), tr("New"))), "differences"),
         rows,
-        ui.fold(tr("Ask a judge which answers are better"), lambda: preference_form(baseline, run, notebook)),
+        ui.fold(
+            tr("Ask a judge which answers are better"),
+            lambda: preference_form(baseline, run, notebook, view),
+            kept=(view, "is_open"),
+        ),
     )

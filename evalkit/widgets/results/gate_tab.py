@@ -1,5 +1,7 @@
 """Whether a run is good enough to ship: the verdict of its own gate, and a form to try others."""
 
+from functools import partial
+
 import ipywidgets as w
 from markupsafe import Markup
 
@@ -30,28 +32,21 @@ def gate_tab(run: Run, body: Box, view: View) -> None:
         gate = Gate().overridden(**{name: value for name, value in form.items() if value})
         return check(results, gate, history.open_run(gate.baseline).results if gate.baseline else None)
 
+    def changed() -> None:
+        view.pop("verdict", None)
+        found.show()
+
+    def draw(result: GateResult) -> list[Markup]:
+        return [*_verdict(result), _checks(result)]
+
     has_attempts = not {"attempt", "repeat"}.isdisjoint(results.rows.collect_schema())
+    share = partial(ui.bound, w.Text, owner=form, then=changed, look="narrow", placeholder=tr("Such as 90%"))
     inputs = ui.row(
-        ui.bound(
-            w.Text,
-            tr("Least pass rate"),
-            form,
-            "min_pass_rate",
-            found.show,
-            "narrow",
-            placeholder=tr("Such as 90%"),
-        ),
-        has_attempts and ui.bound(w.Text, tr("Least pass^k"), form, "min_all_passed", found.show, "narrow"),
-        baseline_menu(tr("No worse than"), run, form, found.show),
-        slice_menu(tr("In each slice of"), run, form, found.show),
-        ui.task(
-            tr("Check"),
-            found,
-            verdict,
-            lambda made: [*_verdict(made), _checks(made)],
-            tr("Checking"),
-            "primary",
-        ),
+        share(tr("Least pass rate"), name="min_pass_rate"),
+        has_attempts and share(tr("Least pass^k"), name="min_all_passed"),
+        baseline_menu(tr("No worse than"), run, form, changed),
+        slice_menu(tr("In each slice of"), run, form, changed),
+        ui.task(tr("Check"), found, verdict, draw, tr("Checking"), "primary", (view, "verdict")),
     )
     hint = tr(
         "The same checks as in a build. This verdict is not stored, so it does not affect which run is a baseline."

@@ -44,7 +44,11 @@ def labels_tab(run: Run, body: Box, view: View, notebook: Notebook) -> None:
             lambda found: [
                 *_form(run, form, found, question),
                 run.info.judges.get(name, CODE) != CODE
-                and ui.fold(tr("Align the judge with the labels"), lambda: align_form(run, name, notebook)),
+                and ui.fold(
+                    tr("Align the judge with the labels"),
+                    lambda: align_form(run, name, notebook, view),
+                    kept=(view, "is_aligning"),
+                ),
             ],
             tr("Drawing a sample"),
         )

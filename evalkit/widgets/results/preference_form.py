@@ -11,14 +11,15 @@ from evalkit.report.text_differences import side_by_side
 from evalkit.translation import counted, tr, translated
 from evalkit.widgets import markup, ui
 from evalkit.widgets.results.judge_form import JudgeForm
+from evalkit.widgets.results.menus import View
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.ui import Box
 
 _PAGE = 5
 
 
-def preference_form(baseline: Run, run: Run, notebook: Notebook) -> list[Any]:
-    form, found, judges = {"question": ""}, Box(), JudgeForm(run, notebook)
+def preference_form(baseline: Run, run: Run, notebook: Notebook, view: View) -> list[Any]:
+    form, found, judges = view.setdefault("form", {"question": ""}), Box(), JudgeForm(run, notebook)
 
     def ask() -> Preference:
         question = form["question"] or None
@@ -30,7 +31,9 @@ def preference_form(baseline: Run, run: Run, notebook: Notebook) -> list[Any]:
     question = ui.bound(w.Text, label, form, "question", look="wide", placeholder=example)
     most = counted(2 * min(baseline.info.rows, run.info.rows), "request")
     hint = tr("Each pair of different answers is judged in both orders: up to {requests}.", requests=most)
-    button = ui.task(tr("Ask the judge"), found, ask, _preference, tr("Judging"), "primary")
+    button = ui.task(
+        tr("Ask the judge"), found, ask, _preference, tr("Judging"), "primary", (view, "preference")
+    )
     return [judges.box, ui.row(question, button), markup.small(hint), found]
 
 

@@ -39,8 +39,8 @@ class Host(Protocol):
     def open_steps(self) -> None: ...
 
 
-def list_page(host: Host, view: View | None = None) -> Box:
-    ticked: dict[str, None] = ({} if view is None else view).setdefault("ticked", {})
+def list_page(host: Host, view: View) -> Box:
+    ticked: dict[str, None] = view.setdefault("ticked", {})
     body, extra, tools = Box(), Box(), Box(look="across middle")
     cells: dict[str, ui.Widget] = {}
 
@@ -207,15 +207,16 @@ def _delete_button(host: Host, runs: Sequence[Run], extra: Box) -> ui.Widget:
     return ui.button(tr("Delete"), ask)
 
 
-def runs_page(host: Host, runs: Sequence[Run], view: View | None = None) -> Box:
+def runs_page(host: Host, runs: Sequence[Run], view: View) -> Box:
     """Progress while any of the runs works. Then one run's results, or a comparison."""
-    kept = {} if view is None else view
 
     def draw(redraw: Action) -> list[Any]:
         if any(run.job or run.status == "in_progress" for run in runs):
+            # What was found about the runs before they went on no longer holds.
+            view.clear()
             return [live(runs, redraw)]
         if len(runs) > 1:
-            return comparison_page(runs, host.notebook, kept, lambda run: host.open_runs([run]))
+            return comparison_page(runs, host.notebook, view, lambda run: host.open_runs([run]))
         (run,), extra = runs, Box()
         info = run.info
         top = Box(ui.html(markup.title(info), "grow"), *_actions(host, run, extra), look="across middle")
@@ -229,7 +230,7 @@ def runs_page(host: Host, runs: Sequence[Run], view: View | None = None) -> Box:
             and info.spec.get("margin")
             and count_outcomes(run.results)["not_sampled"]
             and ui.fold(tr("Score more of the rows"), lambda: [resume_form(run, host.notebook, redraw)]),
-            explorer(run, host.notebook, kept, host.open_runs),
+            explorer(run, host.notebook, view, host.open_runs),
         ]
 
     return ui.redrawn(draw)
