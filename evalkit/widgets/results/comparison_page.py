@@ -1,6 +1,7 @@
 """Runs against a baseline: the winner, the figures, the prompts and rows that differ, and a judge's preference."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import ipywidgets as w
@@ -26,40 +27,32 @@ from evalkit.widgets.ui import Box
 def comparison_page(
     runs: Sequence[Run], notebook: Notebook, view: View, open_run: Callable[[Run], Any]
 ) -> list[Any]:
-    shown, given = Box(), [run.name for run in runs]
+    whole, sliced, pairs, given = Box(), Box(), Box(), [run.name for run in runs]
     names = {run: run.name if given.count(run.name) == 1 else f"{run.name} ({run.id})" for run in runs}
     form = view.setdefault("comparison", {"baseline": runs[0], "by": ""})
 
-    def figures(baseline: Run, others: list[Run], by: str) -> list[str]:
-        table, info = compare(baseline, *others), baseline.info
-        parts = table.partition_by("candidate")
-        said = [
-            winner(part, info, (names[baseline], names[run])) for run, part in zip(others, parts, strict=True)
-        ]
-        leads = [tr("{run} against the baseline.", run=names[run]) * (len(others) > 1) for run in others]
-        return [
-            *(
-                sentences([lead, Markup("<b>{}</b>").format(text)])
-                for lead, text in zip(leads, said, strict=True)
-            ),
-            comparison_html(table, info.measures),
-            by and sliced_comparison_html(compare(baseline, *others, by=by), info.measures),
-        ]
+    def others() -> list[Run]:
+        return [run for run in runs if run != form["baseline"]]
+
+    def slice_again() -> None:
+        baseline, candidates, by = form["baseline"], others(), form["by"]
+        sliced.show()
+        if by:
+            draw = partial(sliced_comparison_html, measures=baseline.info.measures)
+            sliced.load(lambda: compare(baseline, *candidates, by=by), draw, tr("Comparing"))
 
     def redraw() -> None:
-        baseline, by = form["baseline"], form["by"]
-        others = [run for run in runs if run != baseline]
-        shown.load(
-            lambda: figures(baseline, others, by),
-            lambda made: [
-                *made,
-                *(
-                    _pair(baseline, run, names, notebook, view.setdefault(baseline.id + run.id, {}))
-                    for run in others
-                ),
-            ],
-            tr("Comparing"),
-        )
+        baseline, candidates = form["baseline"], others()
+
+        def draw(figures: list[str]) -> list[str]:
+            kept = {run: view.setdefault(baseline.id + run.id, {}) for run in candidates}
+            pairs.show(*(_pair(baseline, run, names, notebook, kept[run]) for run in candidates))
+            slice_again()
+            return figures
+
+        sliced.show()
+        pairs.show()
+        whole.load(lambda: _figures(baseline, candidates, names), draw, tr("Comparing"))
 
     def entry(run: Run) -> Box:
         info = run.info
@@ -72,12 +65,21 @@ def comparison_page(
     options = [(f"{run.name} · {run.id}", run) for run in runs]
     menus = ui.row(
         ui.bound(w.Dropdown, tr("Baseline"), form, "baseline", redraw, "wide", options=options),
-        slice_menu(tr("Break down by"), runs[0], form, redraw),
+        slice_menu(tr("Break down by"), runs[0], form, slice_again),
     )
     heading = markup.heading(
         tr("Comparison"), tr("Rows are paired by their inputs. Click a run's name for its results.")
     )
-    return [heading, Box(*map(entry, runs), look="entries"), menus, shown]
+    return [heading, Box(*map(entry, runs), look="entries"), menus, whole, sliced, pairs]
+
+
+def _figures(baseline: Run, candidates: list[Run], names: dict[Run, str]) -> list[str]:
+    table, info, lines = compare(baseline, *candidates), baseline.info, []
+    for run, part in zip(candidates, table.partition_by("candidate"), strict=True):
+        lead = tr("{run} against the baseline.", run=names[run]) * (len(candidates) > 1)
+        said = Markup("<b>{}</b>").format(winner(part, info, (names[baseline], names[run])))
+        lines.append(sentences([lead, said]))
+    return [*lines, comparison_html(table, info.measures)]
 
 
 def _pair(baseline: Run, run: Run, names: dict[Run, str], notebook: Notebook, view: View) -> Box:

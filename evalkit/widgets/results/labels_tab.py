@@ -126,7 +126,11 @@ def _disagreements(run: Run, name: str) -> list[Any]:
     if table.is_empty():
         return [markup.blank(tr("The judge agrees with every label."))]
     reason = pl.int_range(pl.len()).replace_strict(table["row"], table["label_reason"], default=None)
-    explained = replace(results, rows=results.rows.with_columns(reason.alias(f"{column}_reason")))
+    # The other evaluators' scores would be taken for the verdict in dispute.
+    own = tuple(measure for measure in results.info.measures if measure.name == name)
+    others = [each for measure in results.info.measures if measure not in own for each in measure.columns]
+    rows = results.rows.drop(others).with_columns(reason.alias(f"{column}_reason"))
+    explained = replace(results, rows=rows, info=replace(results.info, measures=own))
     lead = markup.label(
         trn("{n} disagreement", "{n} disagreements", table.height),
         tr("Rows that the judge wrongly passed come first."),

@@ -1,6 +1,6 @@
 """The progress of running evaluations."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
 
@@ -8,7 +8,7 @@ from evalkit.analysis.results import RunInfo
 from evalkit.evaluation.run import Run
 from evalkit.formatting import decimal, percent
 from evalkit.jobs import Job, Usage
-from evalkit.translation import counted, dollars, duration, tr, translated, trn
+from evalkit.translation import counted, dollars, duration, listed, tr, translated, trn
 from evalkit.widgets import markup, ui
 from evalkit.widgets.ui import Action, Box
 
@@ -45,16 +45,6 @@ def _progress(run: Run) -> Markup:
     title = markup.title(info)
     if job is None:
         return title + markup.small(tr("Another process is running it.") * (info.status == "in_progress"))
-    errors = [
-        trn(
-            "{name}: {n} error so far. The latest: {reason}",
-            "{name}: {n} errors so far. The latest: {reason}",
-            count,
-            name=translated(name),
-            reason=translated(reason[:300]),
-        )
-        for name, (count, reason) in list(job.errors.items())
-    ]
     sample = job.sampled and tr(
         "This round brings the random sample to {sampled} rows. More rounds follow if the result is not yet "
         "precise enough.",
@@ -65,7 +55,7 @@ def _progress(run: Run) -> Markup:
         Markup("<div>{}{}</div>").format(markup.progress(job.done, job.total), markup.small(_facts(job))),
         sample and markup.small(sample),
         job.note and markup.notice(job.note),
-        errors and markup.notice("\n".join(errors)),
+        job.errors and markup.notice("\n".join(_errors(job))),
         _scores(info, job),
     ]
     return Markup().join(part for part in parts if isinstance(part, str))
@@ -81,6 +71,21 @@ def _facts(job: Job) -> str:
         used.cost and dollars(used.cost),
     ]
     return " · ".join(fact for fact in facts if isinstance(fact, str))
+
+
+def _errors(job: Job) -> Iterator[str]:
+    # A row on which the target failed is an error of every evaluator too.
+    names: dict[tuple[int, str], list[str]] = {}
+    for name, errors in list(job.errors.items()):
+        names.setdefault(errors, []).append(translated(name))
+    for (count, reason), sharing in names.items():
+        yield trn(
+            "{name}: {n} error so far. The latest: {reason}",
+            "{name}: {n} errors so far. The latest: {reason}",
+            count,
+            name=listed(sharing),
+            reason=translated(reason[:300]),
+        )
 
 
 def _scores(info: RunInfo, job: Job) -> str:

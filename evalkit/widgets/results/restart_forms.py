@@ -9,6 +9,7 @@ import ipywidgets as w
 from evalkit.errors import EvalkitError
 from evalkit.evaluation.edits import EditedCodeError
 from evalkit.evaluation.run import Run
+from evalkit.jobs import Usage
 from evalkit.translation import tr, trn
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.browser_controls import key_field
@@ -63,15 +64,15 @@ def resume_form(run: Run, notebook: Notebook, resumed: Action) -> Box:
         return [markup.error(refusal), Box(insist, ui.html(markup.small(hint), "grow"), look="across middle")]
 
     repeat, number = tr("Repeat calls whose outcome is unknown"), partial(ui.bound, w.BoundedFloatText)
-    inputs = Box(
-        ui.task(tr("Resume"), status, go_on, ended, tr("Resuming"), "primary"),
-        ui.html(markup.small(tr("Only what is missing, or was an error, is asked for.")), "grow"),
-        is_completed
-        and number(tr("Margin in points (0: all rows)"), form, "margin", look="beside mark", max=2 * margin),
-        "budget" in info.spec and number(tr("Budget in $"), form, "budget", look="beside mark", max=1e9),
+    has_budget = "budget" in info.spec or (is_completed and sum(info.usage.values(), Usage()).cost)
+    options = ui.row(
+        *key_fields(keys),
+        is_completed and number(tr("Margin in points (0: all rows)"), form, "margin", max=2 * margin),
+        has_budget and number(tr("Budget in $"), form, "budget", look="narrow", max=1e9),
         info.target and not is_completed and ui.bound(w.Checkbox, repeat, form, "repeat_calls"),
-        look="across middle",
     )
+    button = ui.task(tr("Resume"), status, go_on, ended, tr("Resuming"), "primary")
+    hint = markup.small(tr("Only what is missing, or was an error, is asked for."))
     unknown = (count := unknown_outcomes(run)) and trn(
         "In {n} row, a call to the target was sent and no answer came. It may have taken effect, so Resume "
         "leaves such rows as they are. If a repeat does no harm, tick “Repeat calls whose outcome is unknown”.",
@@ -79,7 +80,9 @@ def resume_form(run: Run, notebook: Notebook, resumed: Action) -> Box:
         "leaves such rows as they are. If a repeat does no harm, tick “Repeat calls whose outcome is unknown”.",
         count,
     )
-    return ui.panel(ui.row(*key_fields(keys)), unknown and markup.notice(unknown), inputs, status)
+    return ui.panel(
+        unknown and markup.notice(unknown), options, Box(button, hint, look="across middle"), status
+    )
 
 
 def repeat_form(

@@ -66,13 +66,13 @@ def rows_tab(
         (tr("Highest score"), "highest"),
     ]
     evaluators = [(tr("Any"), ""), *zip(names, names, strict=True)]
-    evaluator = ui.bound(w.Dropdown, tr("Evaluator"), form, "evaluator", find, options=evaluators)
+    evaluator = ui.bound(w.Dropdown, tr("Evaluator"), form, "evaluator", find, "filter", options=evaluators)
     example = tr("Words in a row or a reason")
     filters = ui.row(
-        ui.bound(w.Text, tr("Search"), form, "search", find, "filling", placeholder=example),
+        ui.bound(w.Text, tr("Search"), form, "search", find, "filter search", placeholder=example),
         evaluator,
-        ui.bound(w.Dropdown, tr("Outcome"), form, "outcome", find, options=outcomes),
-        ui.bound(w.Dropdown, tr("Order"), form, "sort", find, "narrow", options=sorts),
+        ui.bound(w.Dropdown, tr("Outcome"), form, "outcome", find, "filter", options=outcomes),
+        ui.bound(w.Dropdown, tr("Order"), form, "sort", find, "filter", options=sorts),
     )
     body.show(filters, shown)
     find()

@@ -156,13 +156,12 @@ def _export_form(run: Run, extra: Box) -> Box:
         ),
     )
     return ui.panel(
-        Box(hint, _dismiss(extra), look="across spread"),
+        Box(ui.html(hint, "grow"), _dismiss(extra), look="across top"),
         ui.row(
             baseline_menu(tr("Baseline"), run, form),
             slice_menu(tr("Break the report down by"), run, form),
-            rows,
-            columns,
         ),
+        ui.row(rows, columns),
         save_form(run.name, ".html", tr("Save"), write),
     )
 

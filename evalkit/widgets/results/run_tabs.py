@@ -80,7 +80,7 @@ def _overview(run: Run, body: Box, view: View, show_doubtful: Action) -> None:
 
     def draw(made: tuple[list[str], int]) -> list[Any]:
         (headline, *rest), doubts = made
-        label = trn("Show the {n} doubtful row", "Show the {n} doubtful rows", doubts)
+        label = trn("Show {n} doubtful row", "Show {n} doubtful rows", doubts)
         slice_again()
         return [
             own_verdict(run),
@@ -151,8 +151,8 @@ def _no_failures(results: Results) -> list[Any]:
     passed, others = counts["passed"], sum(counts.values()) - counts["passed"]
     if errors := counts["error"]:
         said = trn(
-            "{n} row could not be fully scored. Of the scores that exist, none failed.",
-            "{n} rows could not be fully scored. Of the scores that exist, none failed.",
+            "{n} row could not be fully scored, so it is not known whether it fails.",
+            "{n} rows could not be fully scored, so it is not known whether they fail.",
             errors,
         )
         return [markup.notice(said), paged_rows(results, find_rows(results, outcome="error"))]

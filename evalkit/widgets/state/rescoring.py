@@ -34,11 +34,10 @@ class Rescoring(Draft):
         self._info, self._head = results.info, results.rows.head(_HEAD).collect()
         self.kind, self.asked_scope = "dataset", self._info.scope
         for name in (measure.name for measure in self._info.measures):
-            self.criteria.ticks[name] = True
             # A function that is not defined here cannot be offered.
             with suppress(EvalkitError):
                 self.criteria.earlier[name] = ValueWithCode(evaluator_in_run(self.run, name), name)
-        self.criteria.preset = ()
+        self.criteria.preset = tuple(self.criteria.earlier)
 
     def fields(self) -> FieldMap:
         return as_rows(self._head, self._info, self.extra_fields()).fields

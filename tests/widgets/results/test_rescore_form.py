@@ -43,7 +43,7 @@ def test_the_embedded_judges_doubtful_rows_are_shown_and_given_to_an_llm(cells):
     rows = pl.DataFrame({"query": ["a", "b", "c"], "response": answers, "context": "Returns take 30 days."})
     run = ek.evaluate(rows, ["groundedness"], name="mixed")
     assert run.doubtful().height == 2
-    driver = opened("mixed", "Show the 2 doubtful rows")
+    driver = opened("mixed", "Show 2 doubtful rows")
     assert ">2 rows<" in driver.text
     driver.click("Score these rows again", "LLM judge", "Start")
     again = driver.wizard.run
