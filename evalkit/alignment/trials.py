@@ -75,7 +75,7 @@ class Alignment:
             "{change}: {share} agreement, kappa {kappa}, {n} error",
             "{change}: {share} agreement, kappa {kappa}, {n} errors",
             trial.errors,
-            change=_shown_change(trial.change),
+            change=shown_change(trial.change),
             share=percent(trial.agreement),
             kappa=decimal(trial.kappa),
         )
@@ -89,7 +89,7 @@ class Alignment:
         return for_console(self.to_text)
 
 
-def _shown_change(change: str) -> str:
+def shown_change(change: str) -> str:
     # One word is too little for `translated` to recognise.
     words = {"original": trc("change", "original"), "guidance": trc("change", "guidance")}
     return listed(words.get(part) or translated(part) for part in change.split(" and "))

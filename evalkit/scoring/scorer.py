@@ -50,7 +50,7 @@ class Scorer:
 
     def __init__(self, plan: Plan, rows: Rows, cache: Cache, earlier: pl.DataFrame | None = None) -> None:
         fields = fields_to_score(rows, plan)
-        self._stage = rows.progress_label("Scoring")
+        self._stage = rows.progress_label("Scoring answers")
         self._evaluators = {evaluator.name: evaluator for evaluator in plan.evaluators}
         # What is left to ask and to call, each with the function that turns its verdicts into those of rows.
         self._pending: list[tuple[PendingCells, _ToRows]] = []

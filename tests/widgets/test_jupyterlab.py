@@ -342,6 +342,18 @@ def test_results_are_explored_and_labelled(user):
     assert user.run("print(ek.agreement(run, 'f1')['n'].item())") == "10"
     assert user.run("print(run.label_table()['reason'].count())") == "9"
 
+    # In a pinyin input method, the letters of a reason are no shortcuts, and the shortcuts start no word.
+    typing = user.page.context.new_cdp_session(user.page)
+    user.button("Pass").click(trial=True)
+    user.field("Reason (optional)").focus()
+    for pinyin in ("f", "fu", "fu y"):
+        typing.send("Input.imeSetComposition", {"text": pinyin, "selectionStart": 1, "selectionEnd": 1})
+    typing.send("Input.insertText", {"text": "敷衍"})
+    user.page.keyboard.press("Tab")
+    typing.send("Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": "Process", "code": "KeyF"})
+    user.see("11 of 30 labelled")
+    assert user.run("print(run.label_table().filter(reason='敷衍')['label'].to_list())") == "['fail']"
+
 
 def test_images_are_shown_and_sounds_can_be_played(user):
     user.open("wizard = ek.wizard('images.jsonl')")

@@ -4,7 +4,7 @@ from typing import Any
 
 from evalkit.alignment.align import align
 from evalkit.alignment.labelled_rows import evaluator_in_run
-from evalkit.alignment.trials import Alignment, Trial
+from evalkit.alignment.trials import Alignment, Trial, shown_change
 from evalkit.errors import SettingError
 from evalkit.evaluation.run import Run
 from evalkit.formatting import MISSING, decimal, percent
@@ -40,7 +40,7 @@ def _report(found: Alignment) -> list[Any]:
     original = found.trials[0]
 
     def line(trial: Trial) -> list[str]:
-        change = tr("The original") if trial is original else translated(trial.change)
+        change = shown_change(trial.change)
         moved = [MISSING] * 2 if trial is original else [f"{trial.fixed:,}", f"{trial.broken:,}"]
         figures = [percent(trial.agreement), decimal(trial.kappa), f"{trial.errors:,}", *moved]
         return [tr("{change} (kept)", change=change) if trial is found.kept else change, *figures]

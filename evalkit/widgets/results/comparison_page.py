@@ -15,7 +15,7 @@ from evalkit.report.overview import comparison_html, sliced_comparison_html
 from evalkit.report.rendering import macros
 from evalkit.report.rows import rows_html
 from evalkit.report.selection import POSITION
-from evalkit.translation import sentences, tr, translated, trn
+from evalkit.translation import sentences, tr, trn
 from evalkit.widgets import markup, ui
 from evalkit.widgets.results.menus import View, slice_menu
 from evalkit.widgets.results.preference_form import preference_form
@@ -57,7 +57,7 @@ def comparison_page(
     def entry(run: Run) -> Box:
         info = run.info
         facts = markup.line(
-            [macros("overview").status(info), markup.small(translated(info.error or info.id))]
+            [macros("overview").status(info), markup.small(markup.advice(info.error or info.id))]
         )
         return Box(ui.button(info.name, lambda: open_run(run), "link"), ui.html(facts, "grow"), look="entry")
 

@@ -8,9 +8,9 @@ from markupsafe import Markup
 from evalkit.evaluation import history
 from evalkit.evaluation.gate.check import check
 from evalkit.evaluation.gate.requirements import Gate
-from evalkit.evaluation.gate.result import RUN, GateResult
+from evalkit.evaluation.gate.result import RUN, Check, GateResult
 from evalkit.evaluation.run import Run
-from evalkit.translation import tr, translated
+from evalkit.translation import tr
 from evalkit.widgets import markup, ui
 from evalkit.widgets.results.menus import View, baseline_menu, slice_menu
 from evalkit.widgets.ui import Box
@@ -55,21 +55,16 @@ def gate_tab(run: Run, body: Box, view: View) -> None:
 
 
 def _verdict(result: GateResult) -> list[Markup]:
-    if result.passed:
-        # The last line says what was checked, and what was not measured.
-        *notes, passed = repr(result).splitlines()
-        return [markup.success(passed), *map(markup.small, notes)]
-    return [
-        *(markup.error(tr("Gate failed: {reason}", reason=translated(reason))) for reason in result.reasons),
-        *(markup.small(translated(note)) for note in result.notes),
-    ]
+    failures = [tr("Gate failed: {reason}", reason=markup.advice(reason)) for reason in result.reasons]
+    verdict = list(map(markup.error, failures)) or [markup.success(result.conclusion)]
+    return [*verdict, *map(markup.small, result.caveats)]
 
 
 def _checks(result: GateResult) -> Markup:
+    def name(check: Check) -> str:
+        said = check.shown_requirement
+        return said if check.subject == RUN else tr("{name}: {text}", name=check.subject, text=said)
+
     return markup.line(
-        markup.tag(
-            translated(each.requirement if each.subject == RUN else f"{each.subject}: {each.requirement}"),
-            "failed" if each.failure else "passed",
-        )
-        for each in result.checks
+        markup.tag(name(each), "failed" if each.failure else "passed") for each in result.checks
     )

@@ -13,7 +13,8 @@ from evalkit.analysis.judge_agreement import disagreements
 from evalkit.analysis.results import CODE
 from evalkit.evaluation.run import Run
 from evalkit.report import sections
-from evalkit.translation import counted, sentences, tr, translated, trc, trn
+from evalkit.report.wording import description
+from evalkit.translation import counted, sentences, tr, trc, trn
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.browser_controls import shortcut_field
 from evalkit.widgets.results.align_form import align_form
@@ -37,7 +38,7 @@ def labels_tab(run: Run, body: Box, view: View, notebook: Notebook) -> None:
     def begin() -> None:
         name = form["evaluator"]
         harm = tr("A row passes if it is free of that.") * (not measures[name].higher_is_better)
-        meaning = sentences([translated(measures[name].description), harm])
+        meaning = sentences([description(measures[name]), harm])
         question = markup.label(tr("Should this row pass {evaluator}?", evaluator=name), meaning)
         shown.load(
             lambda: Labelling(run, name),

@@ -63,7 +63,7 @@ def _preference(found: Preference) -> list[Any]:
         "error": tr("Not judged: {n}", n=counts.get("error")),
     }
     options = {outcome: label for outcome, label in labels.items() if outcome in counts}
-    lead = Markup("<p><b>{}</b></p>").format(translated(repr(found)))
+    lead = Markup("<p><b>{}</b></p>").format(found.to_text())
     if not options:
         return [lead]
     first = next(iter(options))

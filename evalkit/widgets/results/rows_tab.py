@@ -13,7 +13,8 @@ from evalkit.evaluation.history import datasets
 from evalkit.evaluation.run import Run
 from evalkit.evaluation.sources import save_dataset
 from evalkit.report.selection import find_rows
-from evalkit.translation import counted, tr, trc, trn
+from evalkit.report.wording import label
+from evalkit.translation import counted, tr, trn
 from evalkit.widgets import markup, ui
 from evalkit.widgets.results.menus import View
 from evalkit.widgets.results.rescore_form import rescore_form
@@ -52,11 +53,11 @@ def rows_tab(
 
     outcomes = [
         (tr("All rows"), ""),
-        (trc("row", "Failed"), "failed"),
-        (tr("Errors"), "error"),
-        (trc("row", "Passed"), "passed"),
-        (tr("Skipped"), "skipped"),
-        (tr("Not sampled"), "not_sampled"),
+        (label("failed"), "failed"),
+        (label("error"), "error"),
+        (label("passed"), "passed"),
+        (label("skipped"), "skipped"),
+        (label("not_sampled"), "not_sampled"),
         *[(tr("Embedded judge in doubt"), DOUBTFUL)] * bool(results.info.judge_notes),
     ]
     sorts = [
@@ -103,7 +104,7 @@ def _dataset_form(run: Run, positions: pl.Series) -> list[Any]:
             total=counted(total),
         )
 
-    label = trn("Add {n} row", "Add {n} rows", len(positions))
-    button = ui.task(label, status, add, markup.success, tr("Adding"), "primary")
+    action = trn("Add {n} row", "Add {n} rows", len(positions))
+    button = ui.task(action, status, add, markup.success, tr("Adding"), "primary")
     hint = markup.small(tr("Every column is kept. Rows that the dataset has already are left out."))
     return [ui.row(ui.bound(w.Text, tr("Dataset"), form, "name"), button, hint), status]

@@ -97,13 +97,14 @@ def evaluator_picker(draft: Draft) -> tuple[Box, Action]:
 
     tabs = ui.switch({name: tr(title) for name, title in _FAMILIES.items()}, family, draw, "tabs")
     preset = "usual" if draft.criteria.preset is None else draft.criteria.preset
+    earlier = [(tr("As in the run"), tuple(draft.criteria.earlier))] * bool(draft.criteria.earlier)
     presets = ui.control(
         w.Dropdown,
         tr("Preset"),
         preset,
         use,
         "beside short",
-        options=[(tr(name), each) for name, each in _PRESETS],
+        options=[*earlier, *((tr(name), each) for name, each in _PRESETS)],
     )
     draw()
     return Box(Box(tabs, presets, look="across spread ruled"), listing, chosen), draw
