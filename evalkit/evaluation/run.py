@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -12,37 +11,33 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import polars as pl
 
 from evalkit.analysis.attempts import by_scenario
-from evalkit.analysis.inputs import as_results
 from evalkit.analysis.results import Results, RunInfo, RunStatus
 from evalkit.analysis.slices import By
 from evalkit.analysis.summaries import performance, summary
-from evalkit.analysis.trend import trend_table
 from evalkit.criteria.evaluator import Measure
 from evalkit.data.frames import like
 from evalkit.data.identity import IDENTITY
 from evalkit.errors import SettingError, WorkspaceError, did_you_mean
 from evalkit.evaluation import active_runs
-from evalkit.evaluation.gate.baselines import check_run, find_to_compare
+from evalkit.evaluation.gate.baselines import check_run
 from evalkit.evaluation.gate.requirements import Limit
 from evalkit.evaluation.gate.result import GateResult
 from evalkit.evaluation.lifecycle import close, current, new_folder, reopen
 from evalkit.evaluation.resume import plan_again, stored_spec
-from evalkit.evaluation.run_folder import RunFolder, records
+from evalkit.evaluation.run_folder import RunFolder
 from evalkit.evaluation.run_labels import RunLabels
+from evalkit.evaluation.run_reports import RunReports
 from evalkit.evaluation.sources import Dataset
 from evalkit.evaluation.spec import Spec
 from evalkit.evaluation.stored_labels import with_labels
 from evalkit.jobs import Job
-from evalkit.report.text import describe
 from evalkit.store.verdict_cache import Cache
-from evalkit.translation import speaking
-from evalkit.translation.console import for_console
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Run(RunLabels):
+class Run(RunLabels, RunReports):
     """One evaluation of one set of rows. It reads from the workspace, so it is always up to date."""
 
     def __init__(self, folder: RunFolder) -> None:
@@ -166,68 +161,6 @@ class Run(RunLabels):
         settings = {name: value for name, value in locals().items() if name != "self"}
         return check_run(self._folder, self.results, settings)
 
-    def to_html(
-        self,
-        path: str | os.PathLike[str] = "report.html",
-        *,
-        baseline: Any = None,
-        rows: bool = True,
-        columns: Sequence[str] | bool = False,
-        by: By = None,
-        cluster: str | None = None,
-        labels: Mapping[str, str] | None = None,
-        failures: pl.DataFrame | None = None,
-        max_rows: int = 10_000,
-        verdict: GateResult | None = None,
-        language: str | None = None,
-    ) -> Path:
-        """Write the report as one HTML file, and return its path.
-
-        Args:
-            path: The file to write.
-            baseline: A run to compare with, or its id or name.
-            rows: False keeps all text of rows, reasons and prompts out of the file.
-            columns: Further columns to show with each row, or True for all. By default the file holds only
-                those that the evaluation read, wrote or grouped by.
-            by: Slices, as in `summary`, to break the pass rates and the comparison down by.
-            cluster: A column whose equal values count as one unit in intervals and tests.
-            labels: For each evaluator, a column of labels to check it against.
-            failures: A table from `clusters`, to show in place of the report's own.
-            max_rows: How many rows to embed, failures first. The figures cover every row.
-            verdict: What `check` returned, to show at the top.
-            language: "en" or "zh". By default, that of the locale.
-        """
-        from evalkit.report.document import write_report
-
-        info, home = self.info, self._folder.home
-        history = [
-            r for r in records(home) if r.info.name == info.name and str(r.info.created) <= str(info.created)
-        ]
-        if isinstance(baseline, str):
-            baseline = Run(find_to_compare(home, baseline, info))
-        with speaking(language):
-            return write_report(
-                self.results,
-                Path(path),
-                baseline=None if baseline is None else as_results(baseline),
-                trend=trend_table(history),
-                rows=rows,
-                columns=columns,
-                by=by,
-                cluster=cluster,
-                labels=labels,
-                failures=failures,
-                max_rows=max_rows,
-                gate_reasons=None
-                if verdict is None
-                else (verdict if rows else verdict.without_rows()).reasons,
-            )
-
-    def to_text(self, *, language: str | None = None) -> str:
-        """The summary as it is printed, in a `language` ("en" or "zh"; by default the locale's)."""
-        with speaking(language):
-            return describe(self.results)
-
     def export(self, path: str | os.PathLike[str]) -> Path:
         """Write the rows as CSV, JSONL, Parquet or xlsx, by the file's ending."""
         from evalkit.report.export import export_rows
@@ -348,12 +281,3 @@ class Run(RunLabels):
 
     def __hash__(self) -> int:
         return hash(self._folder)
-
-    def __repr__(self) -> str:
-        return for_console(self.to_text)
-
-    def _repr_html_(self) -> str:
-        from evalkit.report.document import compact_html
-
-        with speaking():
-            return compact_html(self.results)
