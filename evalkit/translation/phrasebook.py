@@ -85,13 +85,23 @@ class Phrasebook:
     def _by_template(
         self, text: str, depth: int, words: _Words, *, of_a_name: bool = False
     ) -> Iterator[_Reading]:
-        found = [each for word in dict.fromkeys(WORD.findall(text)) for each in self._by_word.get(word, ())]
+        found = [
+            each
+            for word in dict.fromkeys(WORD.findall(text))
+            for each in self._by_word.get(word, ())
+            if each.could_fit(text)
+        ]
         if of_a_name:
             found = [each for each in found if len(each.words) >= _FEW_WORDS and not each.opens_with_value]
         for template in sorted(found, key=lambda each: -each.length):
             for values in template.splits(text):
-                read = [self._value(*pair, depth, words) for pair in zip(values, template.slots, strict=True)]
-                if _is_credible(template, read):
+                read: list[_Reading] = []
+                for value, slot in zip(values, template.slots, strict=True):
+                    read.append(self._value(value, slot, depth, words))
+                    # Giving up at the first doubt keeps the time for foreign prose in step with its length.
+                    if not _is_credible(template, len(read) - 1, read[-1]):
+                        break
+                else:
                     yield _filled(template, read, template.length - template.spans_clauses(values))
 
     def _value(self, text: str, slot: Slot, depth: int, words: _Words) -> _Reading:
@@ -110,12 +120,15 @@ class Phrasebook:
         if aside := _BRACKETED_END.search(plain):
             cuts["{0} ({1})"] = text[: aside.start()], text[aside.start() + 2 : -1]
         for join, parts in cuts.items():
-            read = [self._read(part, depth, words) for part in parts]
+            read = (self._read(part, depth, words) for part in parts)
+            first = next(read)
             # A list may be of users' columns, one of which happens to be a phrase.
-            if join != "{0}, {1}" or (
-                all(each.recognised or not each.text for each in read) and not read[0].is_final
-            ):
-                yield _filled(self._joins[join], read)
+            is_list = join == "{0}, {1}"
+            if is_list and (first.is_final or (first.text and not first.recognised)):
+                continue
+            rest = list(read)
+            if not is_list or rest[0].recognised:
+                yield _filled(self._joins[join], [first, *rest])
         # A name, which may have spaces, and what is said about it.
         if longest := _NAME.match(plain):
             for space in re.finditer(" ", longest[0]):
@@ -148,18 +161,15 @@ def _filled(template: Template, values: list[_Reading], recognised: int = 0) -> 
     )
 
 
-def _is_credible(template: Template, values: list[_Reading]) -> bool:
+def _is_credible(template: Template, place: int, value: _Reading) -> bool:
     """A template with few words, such as "{0} of {1}", would also fit prose that evalkit did not write."""
-    understood = [
-        _is_understood(value, slot, is_first=template.opens_with_value and not place)
-        for place, (value, slot) in enumerate(zip(values, template.slots, strict=True))
-    ]
-    has_subject = not template.opens_with_value or understood[0]
+    slot, is_first = template.slots[place], template.opens_with_value and place == 0
+    is_understood = _is_understood(value, slot, is_first=is_first)
     if len(template.words) >= _FEW_WORDS:
-        return has_subject or bool(_NAME.fullmatch(f"{values[0].text} "))
-    if template.opens_with_value:
-        return all(understood) and (template.slots[0].is_kept or not values[0].is_final)
-    return template.is_sentence or all(understood)
+        return not is_first or is_understood or bool(_NAME.fullmatch(f"{value.text} "))
+    if is_first:
+        return is_understood and (slot.is_kept or not value.is_final)
+    return is_understood or (template.is_sentence and not template.opens_with_value)
 
 
 def _is_understood(value: _Reading, slot: Slot, *, is_first: bool) -> bool:

@@ -6,9 +6,9 @@ from itertools import islice
 from string import Formatter
 from typing import NamedTuple
 
-QUOTED = r"""“(?:[^“”]|“[^“”]*”)*+”|“[^”]*”|(?<!\w)'[^'\n]*'(?!\w)|"[^"\n]*\""""
+QUOTED = r"""“(?:[^“”]++|“[^“”]*+”)*+”|“[^”]*+”|(?<!\w)'[^'\n]*'(?!\w)|"[^"\n]*\""""
 WORD = re.compile(r"[A-Za-z]+")
-_ENCLOSED = re.compile(rf"{QUOTED}|\((?:[^()\n]|\([^()\n]*\))*+\)")
+_ENCLOSED = re.compile(rf"{QUOTED}|\((?:[^()\n]++|\([^()\n]*\))*+\)")
 _STRAY = re.compile("[“”()]")
 # Scripts that put no space between words, and their punctuation, which has its space built in.
 _UNSPACED, _WIDE_MARK = "[\u3040-\u30ff\u3400-\u9fff]", "[\u3001-\u303f\uff01-\uff20]"
@@ -44,21 +44,27 @@ class Template:
                 pairs = (choice.partition("=") for choice in (choices or "").split("|") if choice)
                 self.slots[int(field)] = Slot(conversion == "s", tuple((old, new) for old, _, new in pairs))
 
+    def could_fit(self, text: str) -> bool:
+        """A quick test, which `splits` requires."""
+        if not (text.startswith(self._literals[0]) and text.endswith(self._literals[-1])):
+            return False
+        return len(text) >= self.length and all(literal in text for literal in self._literals)
+
     def splits(self, text: str) -> list[list[str]]:
         """The ways in which the text fits, as what stands in each placeholder. None cuts a quotation needlessly."""
         if not self.slots:
-            return [[]] if text == self._literals[0] else []
+            return [[]] if len(text) == self.length else []
         first, *inner, last = self._literals
-        if not (text.startswith(first) and text.endswith(last, len(first))):
-            return []
-        if not all(literal in text for literal in inner):
-            return []
-        found = list(islice(_splits(text[len(first) : len(text) - len(last)], inner), _MOST_SPLITS))
-        whole = (values for values in found if all(map(_is_whole, values)))
+        middle = text[len(first) : len(text) - len(last)]
+        whole = (
+            values for values in islice(_splits(middle, inner), _MOST_SPLITS) if all(map(_is_whole, values))
+        )
         # A template that opens with a value can fit its own parts again, so trying every way would take too long.
         taken = list(islice(whole, 1 if self.opens_with_value else None))
         # A user's value may have a stray bracket of its own.
-        return taken or [values for values in found[:1] if not _is_whole(" ".join(values))]
+        return taken or [
+            values for values in islice(_splits(middle, inner), 1) if not _is_whole(" ".join(values))
+        ]
 
     def spans_clauses(self, values: list[str]) -> bool:
         """Whether a value at either end takes in what is more likely the clause before or after."""
