@@ -118,8 +118,9 @@ def _by_slice(pairs: Sequence[Pair], paths: list[str]) -> pl.DataFrame:
 def _in_slices(both: Pair, groups: pl.Series, members: list[pl.DataFrame]) -> Iterator[Differences]:
     for measure in both.measures:
         sides = [t.join(m, on="row") for t, m in zip(both.cells(measure), members, strict=True)]
+        parts = [(side.partition_by("group", as_dict=True), side.clear()) for side in sides]
         for group in groups:
-            yield differences(both, measure, *(side.filter(group=group) for side in sides))
+            yield differences(both, measure, *(found.get((group,), none) for found, none in parts))
 
 
 def _concluded(pairs: Sequence[Pair], found: list[list[Differences]]) -> Iterator[list[dict[str, Any]]]:

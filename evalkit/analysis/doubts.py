@@ -10,6 +10,11 @@ from evalkit.data.identity import IDENTITY
 from evalkit.judges.embedded.verdicts import CANNOT_TELL, CLOSE_CALL, CUT
 
 
+def may_doubt(results: Results, measure: Measure) -> bool:
+    """Whether the embedded judge may have given these verdicts. A frame does not record its judges."""
+    return results.is_frame or measure.name in results.info.judge_notes
+
+
 def is_close_call(results: Results, measure: Measure) -> pl.Expr:
     return _says(results, measure, CLOSE_CALL, "scored")
 
@@ -42,7 +47,6 @@ def doubtful(results: Results, measures: Sequence[Measure]) -> pl.DataFrame:
 
 def _says(results: Results, measure: Measure, words: str, status: str) -> pl.Expr:
     _, _, reason, found = map(pl.col, measure.columns)
-    # A frame does not record its judges. In a run, only the embedded judge's reasons need reading.
-    if not (results.is_frame or measure.name in results.info.judge_notes):
+    if not may_doubt(results, measure):
         return pl.repeat(False, pl.len())
     return (found == status).and_(reason.str.contains(words, literal=True)).fill_null(False)

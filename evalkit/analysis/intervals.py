@@ -41,18 +41,20 @@ def estimates(units: pl.DataFrame, low: float | None, high: float | None, z: flo
     """
     value, weight = pl.col("value"), pl.col("weight")
     mean = (value * weight).sum() / weight.sum()
-    groups = units.group_by("group").agg(
+    # Most scales have few values, so everything after this works on a few rows.
+    distinct = units.group_by("group", "value").agg(weight.sum(), squares=(weight**2).sum(), units=pl.len())
+    groups = distinct.group_by("group").agg(
         # Kish's effective sample size: units of unequal weight tell less than as many equal ones.
-        size=weight.sum() ** 2 / (weight**2).sum(),
+        size=weight.sum() ** 2 / pl.col("squares").sum(),
         mean=mean.clip(value.min(), value.max()),
-        units=pl.len().cast(pl.Int64),
+        units=pl.col("units").sum().cast(pl.Int64),
         least=value.min(),
         most=value.max(),
         total=weight.sum(),
     )
     step = ((value - pl.col("least")) / (pl.col("most") - pl.col("least")) * _STEPS).fill_nan(0).round()
     pooled = (
-        units.lazy()
+        distinct.lazy()
         .join(groups.lazy().with_row_index("at"), on="group")
         .group_by("at", step.alias("step"))
         .agg(value=mean, share=weight.sum() / pl.col("total").first())

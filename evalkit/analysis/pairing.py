@@ -154,7 +154,7 @@ class Pair:
             )
             if any(rows["identity"].has_nulls() for rows in self.identities):
                 notes.append("Some have no input to match on: name their id column with key=.")
-        if any(is_collapsed(run.rows, rows) for run, rows in zip(self.runs, self.identities, strict=True)):
+        if self._is_collapsed:
             notes.append(
                 "Rows with the same inputs count once. If they are different cases, name their id column with key=."
             )
@@ -185,6 +185,10 @@ class Pair:
     @cached_property
     def _attempts(self) -> list[pl.DataFrame | None]:
         return [find_attempts(run) for run in self.runs]
+
+    @cached_property
+    def _is_collapsed(self) -> bool:
+        return any(is_collapsed(run.rows, rows) for run, rows in zip(self.runs, self.identities, strict=True))
 
     @cached_property
     def _has_moved_judge(self) -> bool:

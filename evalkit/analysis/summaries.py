@@ -7,7 +7,7 @@ import polars as pl
 
 from evalkit.analysis import slices
 from evalkit.analysis.attempts import find_attempts, reliability
-from evalkit.analysis.doubts import is_close_call
+from evalkit.analysis.doubts import is_close_call, may_doubt
 from evalkit.analysis.inputs import Scored, as_results, cells
 from evalkit.analysis.intervals import estimates, unit_means
 from evalkit.analysis.results import Results
@@ -120,10 +120,11 @@ def _cells(results: Results, measure: Measure) -> pl.DataFrame:
     if measure.scale.kind == "categorical":
         category = results.rows.select(measure.name).collect().to_series()
         table = table.with_columns(category=pl.when(pl.col("score").is_not_null()).then(category))
-    close = pl.lit(
-        results.rows.select(is_close_call(results, measure)).collect(engine="streaming").to_series()
-    )
-    refused = pl.lit(False)
+    close = refused = pl.lit(False)
+    if may_doubt(results, measure):
+        close = pl.lit(
+            results.rows.select(is_close_call(results, measure)).collect(engine="streaming").to_series()
+        )
     if measure.family in _HARMS and table["errors"].any():
         matches = results.rows.select(pl.col(measure.columns[2]).str.contains(_FILTERED))
         refused = pl.lit(matches.collect(engine="streaming").to_series())

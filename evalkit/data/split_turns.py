@@ -12,6 +12,7 @@ from evalkit.data.fields.reading import TURN_TYPES, read_cells, read_fields, sou
 from evalkit.data.fields.row_turn import contexts_by_turn
 from evalkit.data.fields.text_cells import passages
 from evalkit.data.frames import Frame, keeping_originals, like, to_polars
+from evalkit.data.garbage import collector_paused
 from evalkit.data.json_values import structure, to_json
 from evalkit.data.limits import MAX_SPLIT_MESSAGES
 from evalkit.data.messages.schema import Message
@@ -25,6 +26,7 @@ _TYPES: dict[str, pl.DataType] = {
 }
 
 
+@collector_paused()
 def split_turns(frame: Frame, /, **field_to_column: str) -> Frame:
     """One row for each answered turn, with its conversation's id, its number from 1, and its history.
 

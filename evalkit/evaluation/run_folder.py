@@ -7,7 +7,7 @@ hold what has arrived since.
 
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from io import BytesIO
@@ -147,7 +147,7 @@ class RunFolder:
         if not added.exists() or "target_error" not in datasets.scan([added]).collect_schema():
             return None
         given = [] if _has_own_rows(info) else [datasets.parts(self.home, info.data_version)[number]]
-        return _with_added(given, [added])
+        return _joined(given, [added])
 
     def write_cells(self, number: int, cells: pl.DataFrame) -> None:
         with self.home.writing():
@@ -245,23 +245,25 @@ class RunFolder:
         settled = info.status != "in_progress" and not any(self.path.glob("cells-*.jsonl"))
         if parts and settled and all(map(Path.exists, cells)):
             # Polars can skip to a row of a scan of many files, but not of a union of scans.
-            yield _beside(_with_added(given, added), datasets.scan(cells))
+            yield _joined(given, added, datasets.scan(cells))
             return
         unscored = {measure.name: pl.lit(None, CELL) for measure in info.measures}
         # A target's answers may replace the file before a lazy reader comes back to it.
         changing = info.status == "in_progress" and info.target is not None
         for number, file in enumerate(takewhile(Path.exists, added)):
-            rows = _with_added(given[number : number + 1], [file], snapshot=changing)
+            rows = _joined(given[number : number + 1], [file], snapshot=changing)
             found = self.cells(number)
-            yield rows.with_columns(**unscored) if found is None else _beside(rows, found.lazy())
+            yield rows.with_columns(**unscored) if found is None else _beside([rows, found.lazy()])
 
 
-def _with_added(given: Sequence[Path], added: Sequence[Path], *, snapshot: bool = False) -> pl.LazyFrame:
-    """The dataset's rows as the stages left them. With `snapshot`, the one added file is read now."""
+def _joined(
+    given: Sequence[Path], added: Sequence[Path], *cells: pl.LazyFrame, snapshot: bool = False
+) -> pl.LazyFrame:
+    """The dataset's rows as the stages left them, and any cells. With `snapshot`, the one added file is read now."""
     file = BytesIO(added[0].read_bytes()) if snapshot else added[0]
     new = pl.scan_parquet(file) if snapshot else datasets.scan(added)
     if not given:
-        return new
+        return _beside([new, *cells])
     if (written := pl.read_parquet_metadata(file).get(_DROPPED)) is not None:
         dropped = from_json(written)
     else:
@@ -269,12 +271,20 @@ def _with_added(given: Sequence[Path], added: Sequence[Path], *, snapshot: bool 
         returned = TargetRecord.of(new.head(1).collect()).returned
         names = set(new.collect_schema().names())
         dropped = {re.sub(r"_original(_\d+)?$", "", name) for name in names - returned.keys()} - names
-    return _beside(datasets.scan(given).select(~pl.selectors.by_name(dropped, require_all=False)), new)
+    return _beside([datasets.scan(given), new, *cells], dropped)
 
 
-def _beside(left: pl.LazyFrame, right: pl.LazyFrame) -> pl.LazyFrame:
-    """The columns of both, in the left one's order. The right one's replace those of the same name."""
-    first, second = left.collect_schema().names(), right.collect_schema().names()
-    kept = [name for name in first if name not in second]
-    joined = pl.concat([left.select(pl.selectors.by_name(kept)), right], how="horizontal") if kept else right
-    return joined.select(pl.selectors.by_name(list(dict.fromkeys(first + second))))
+def _beside(sides: Sequence[pl.LazyFrame], dropped: Collection[str] = ()) -> pl.LazyFrame:
+    """The columns of all sides, less those `dropped` from the first. A later one takes the place of its namesake."""
+    owners = {
+        name: at
+        for at, side in enumerate(sides)
+        for name in side.collect_schema()
+        if at or name not in dropped
+    }
+    parts = []
+    for at, side in enumerate(sides):
+        # To count a side's rows, polars reads its first column even if none is wanted. An index costs nothing.
+        index, own = f"_row_number_{at}", [name for name, owner in owners.items() if owner == at]
+        parts += [side.with_row_index(index).select(pl.selectors.by_name([index, *own]))] if own else []
+    return pl.concat(parts, how="horizontal").select(pl.selectors.by_name(list(owners)))

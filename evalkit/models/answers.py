@@ -10,10 +10,10 @@ from evalkit.data.messages.inline_steps import without_reasoning
 from evalkit.errors import RowError
 from evalkit.jobs import Usage
 from evalkit.models.api_errors import MALFORMED, ApiError, read_api_error
-from evalkit.models.http import Response
 from evalkit.models.pricing import TokenCounts
 from evalkit.models.providers.provider import BrokenReply, Provider
 from evalkit.models.requests import Json, Reply, Request, text_of
+from evalkit.models.response import Response
 from evalkit.models.settings import ModelSettings
 from evalkit.models.tokens import count_tokens, text_tokens
 from evalkit.secrets import without_keys

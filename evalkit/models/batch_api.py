@@ -19,9 +19,9 @@ from evalkit.errors import RowError, SettingError, StopError
 from evalkit.jobs import Usage
 from evalkit.models.answers import priced_usage, read_payload, read_reply
 from evalkit.models.api_errors import ApiError, Forbidden, final_error, read_api_error, rejection
-from evalkit.models.http import Response
 from evalkit.models.request_body import build_body, encode, provider_for, refused_feature
 from evalkit.models.requests import Reply, Request
+from evalkit.models.response import Response
 from evalkit.models.server_state import abilities_of
 from evalkit.models.settings import ModelSettings
 from evalkit.models.transports import credentials_of

@@ -9,10 +9,10 @@ from evalkit.jobs import Job, Role
 from evalkit.models import truncation
 from evalkit.models.answers import read_payload, require_answer
 from evalkit.models.api_errors import ApiError, Rejected, final_error
-from evalkit.models.http import ConnectionFailed
 from evalkit.models.json_replies import json_object
 from evalkit.models.request_body import SCHEMA_IGNORED
 from evalkit.models.requests import GREETING, Reply, Request
+from evalkit.models.response import ConnectionFailed
 from evalkit.models.retries import RetriedRequest
 from evalkit.models.server_state import abilities_of
 from evalkit.models.settings import ModelSettings

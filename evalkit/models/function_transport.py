@@ -18,8 +18,8 @@ from evalkit.data.messages.dialects import is_messages, listed
 from evalkit.data.messages.normalize import read_messages
 from evalkit.data.messages.openai_chat import to_chat
 from evalkit.errors import DataError, StopError
-from evalkit.models.http import Response
 from evalkit.models.requests import Json, parts, text_of
+from evalkit.models.response import Response
 from evalkit.models.settings import ModelSettings
 from evalkit.secrets import described
 

@@ -8,11 +8,10 @@ import asyncio
 import inspect
 import os
 import urllib.request
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager
 from functools import cache, lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import aiohttp
 import msgspec
@@ -23,28 +22,13 @@ from evalkit.concurrency.event_loop import at_exit
 from evalkit.errors import StopError
 from evalkit.models.addresses import Address
 from evalkit.models.credentials import Credentials
+from evalkit.models.response import ConnectionFailed, Response
 from evalkit.models.settings import ModelSettings
 from evalkit.secrets import described
 
 _CONNECT_SECONDS = 10
 _CLIENT_THREADS = 64
 PROXY_ERRORS = (ProxyConnectionError, ProxyError, ProxyTimeoutError)
-
-
-class Response(NamedTuple):
-    status: int
-    headers: Mapping[str, str]
-    content: bytes
-    # Whether the server closes the connection after each answer.
-    closes: bool = False
-
-
-class ConnectionFailed(Exception):
-    """No answer came. `connected` tells a dropped connection from an endpoint that cannot be reached."""
-
-    def __init__(self, reason: str, connected: bool) -> None:
-        super().__init__(reason)
-        self.connected = connected
 
 
 class HttpTransport:

@@ -13,12 +13,12 @@ from evalkit.models.answers import priced_usage, read_payload, read_reply
 from evalkit.models.api_errors import CAP_WORDS, ApiError, final_error, rejection
 from evalkit.models.budget import Reservation, budget_of, reached
 from evalkit.models.deadlines import within_deadline
-from evalkit.models.http import ConnectionFailed, Response
 from evalkit.models.pricing import TokenCounts
 from evalkit.models.rate_limit.pacer import Ticket
 from evalkit.models.rate_limit.quota import retry_after
 from evalkit.models.request_body import NEEDS_RESPONSES, build_body, encode, provider_for, refused_feature
 from evalkit.models.requests import GREETING, Reply, Request
+from evalkit.models.response import ConnectionFailed, Response
 from evalkit.models.server_state import abilities_of, state_of
 from evalkit.models.settings import ModelSettings
 from evalkit.models.tokens import count_tokens
@@ -53,6 +53,7 @@ class RetriedRequest:
             )
         self.model, self.request, self.job, self.role = model, request, job, role
         self.server, self._abilities = state_of(model), abilities_of(model)
+        self._transport = transport_of(model)
         self.input_tokens = count_tokens(request)
         # What the server counted in its last answer.
         self.reported = TokenCounts()
@@ -87,7 +88,7 @@ class RetriedRequest:
         model, lacks, request = self.model, self._abilities.lacks, self._capped()
         provider, content = provider_for(model, lacks), encode(build_body(model, request, lacks))
         try:
-            sending = transport_of(model).send(provider.operation, content)
+            sending = self._transport.send(provider.operation, content)
             response = await within_deadline(sending, self.server.pacer, model.timeout, self._timeouts)
         except asyncio.CancelledError:
             self._pay_unanswered()

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from evalkit.models.credentials import Credentials
 from evalkit.models.function_transport import FunctionTransport
-from evalkit.models.http import ClientTransport, HttpTransport, Response
+from evalkit.models.response import Response
 from evalkit.models.settings import ModelSettings
 
 
@@ -23,4 +23,7 @@ def credentials_of(model: ModelSettings) -> Credentials:
 def transport_of(model: ModelSettings) -> Transport:
     if model.function:
         return FunctionTransport(model)
+    # Imported here, because aiohttp takes a sixth of the start of a command that calls no model.
+    from evalkit.models.http import ClientTransport, HttpTransport
+
     return ClientTransport(model) if model.client else HttpTransport(model, credentials_of(model))

@@ -10,13 +10,11 @@ from itertools import count
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-import aiohttp
 from yarl import URL
 
 from evalkit.data.json_values import to_json
 from evalkit.errors import RowError, SettingError, StopError
 from evalkit.jobs import Usage
-from evalkit.models.http import PROXY_ERRORS, http_request
 from evalkit.models.rate_limit.quota import retry_after
 from evalkit.secrets import HIDDEN, KeyFunction, Secrets, TokenFetcher
 from evalkit.targets.responder import Answer, TargetInput
@@ -160,6 +158,11 @@ class HttpAgent(ABC):
 
     async def _send(self, url: str, headers: dict[str, str], body: Any, timeout: float) -> HttpReply:
         """One request. Raises StopError if it never left, and UnknownOutcome if no whole reply came."""
+        # Imported here, because they take time to load and most commands call no agent.
+        import aiohttp
+
+        from evalkit.models.http import PROXY_ERRORS, http_request
+
         # A reused connection that the server has just closed would look like a call that broke off.
         usual = {"content-type": "application/json", "connection": "close"}
         started = time.monotonic()

@@ -1,6 +1,7 @@
 """Builds what a target is sent for a row: its history, query and media, and the columns that a prompt names."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -43,6 +44,7 @@ class RowPrompt:
         self._in_prompt = placeholders(self._prompt)
         self._names = self._in_prompt | placeholders(instructions) | placeholders(self._shown_body)
         self.quotes_history = _MESSAGES in self._in_prompt
+        self._fills_history = _MESSAGES in self._in_prompt | placeholders(instructions)
         self.rewrites_query = self._prompt is not None
         self._validate()
 
@@ -69,7 +71,7 @@ class RowPrompt:
                 f"The prompt would not reach {self._label}. Put {{{{item.query}}}} in its body."
             )
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         """The columns that the prompt, instructions and body read, besides the query and the history."""
         items = self._names - {_QUERY, _MESSAGES}
@@ -130,7 +132,7 @@ class RowPrompt:
         values = {f"item.{name}": item.get(name) for name in ("query", *self.columns)}
         values["conversation_id"] = conversation_id
         asked = message("user", item.get("query") or "", media=item.get("media"))
-        if _MESSAGES in self._in_prompt | placeholders(self._instructions):
+        if self._fills_history:
             values[_MESSAGES] = _spoken([*history, asked])
         override = None if self._instructions is None else fill(self._instructions, values)
         values["instructions"] = override

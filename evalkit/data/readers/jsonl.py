@@ -5,7 +5,6 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +12,7 @@ import msgspec
 import polars as pl
 
 from evalkit.data.columns import EXACT_FLOAT, MIXED, column_of, common_shape, frame_of, has_long_numbers
+from evalkit.data.garbage import collector_paused
 from evalkit.data.json_values import DECODER, from_json
 from evalkit.data.limits import TOO_DEEP
 from evalkit.data.readers.exports.recognition import Export, export_of, export_rows
@@ -32,10 +32,13 @@ _SCALARS: dict[pl.DataType, Any] = {
     pl.Boolean(): bool | None,
     pl.Null(): None,
 }
+# The most blocks that go into one frame.
+_MOST_BLOCKS = 16
 # Blank lines, comments, the fence of a pasted code block, and the end-of-file mark of old Windows programs.
 _NO_ROW = re.compile(rb"\s*(?://[^{]*|```\w*\s*|\x1a)?")
 
 
+@collector_paused()
 def read_jsonl(path: Path, encoding: str | None) -> pl.DataFrame:
     """The whole file, in one pass unless a later row changes the type of a column."""
     reader = _Reader(path, encoding)
@@ -54,19 +57,23 @@ def stream_jsonl(path: Path, encoding: str | None) -> Iterator[pl.DataFrame]:
     yield from reader.frames()
 
 
-@lru_cache(maxsize=8)
-def _row_decoder(
-    columns: tuple[tuple[str, pl.DataType], ...], long_numbers: frozenset[str]
-) -> "msgspec.json.Decoder[Any]":
-    """A decoder that refuses any other key or type. It is several times quicker than making a dict a row."""
+def _row_decoder(shapes: Shapes, long_numbers: set[str]) -> "msgspec.json.Decoder[Any] | None":
+    """A decoder that refuses any other key or type, and is several times quicker than making a dict a row.
+
+    There is none for nested columns, or for names that need escaping in JSON.
+    """
+    if not shapes or any(shape not in _SCALARS for shape in shapes.values()):
+        return None
     fields = [
         (f"c{at}", _LONG_INTEGER if name in long_numbers and shape == pl.Int64 else _SCALARS[shape], None)
-        for at, (name, shape) in enumerate(columns)
+        for at, (name, shape) in enumerate(shapes.items())
     ]
-    names = {f"c{at}": name for at, (name, _) in enumerate(columns)}
-    return msgspec.json.Decoder(
-        msgspec.defstruct("Row", fields, rename=names, forbid_unknown_fields=True, gc=False)
-    )
+    names = {f"c{at}": name for at, name in enumerate(shapes)}
+    try:
+        row = msgspec.defstruct("Row", fields, rename=names, forbid_unknown_fields=True, gc=False)
+    except ValueError:
+        return None
+    return msgspec.json.Decoder(row)
 
 
 @dataclass
@@ -79,21 +86,33 @@ class _Reader:
     _export: Export | None = None
     # Columns of whole numbers that must not become floats, which would round them.
     _long_numbers: set[str] = field(default_factory=set)
+    _decoder: "msgspec.json.Decoder[Any] | None" = None
 
     def frames(self) -> Iterator[pl.DataFrame]:
-        """Each block as a frame, in the types that fit it and all that was read before."""
+        """The rows a block or a few at a time, in the types that fit them and all that was read before."""
+        flat: list[Any] = []
         for number, block in enumerate(blocks(self.path, self.encoding)):
-            frame = None if self._export else self._flat_frame(block)
-            if frame is None:
-                records = self._rows(self._records(number, block))
-                shapes = shapes_of(self.path, records)
-                whole = records_frame(
-                    records, {name: shape for name, shape in shapes.items() if shape == pl.Int64}
-                )
-                self._long_numbers |= {column.name for column in whole if has_long_numbers(column)}
-                self._widen(shapes)
-                frame = records_frame(records, self.shapes)
-            yield frame
+            rows = self._flat_rows(block)
+            flat += rows or ()
+            # A frame has a cost for each column, so the few rows in a block of a wide table wait for more.
+            if flat and (rows is None or len(flat) >= len(self.shapes) or number % _MOST_BLOCKS == 0):
+                yield self._flat_frame(flat)
+                flat = []
+            if rows is None:
+                yield self._careful_frame(number, block)
+        if flat:
+            yield self._flat_frame(flat)
+
+    def _careful_frame(self, number: int, block: bytes) -> pl.DataFrame:
+        records = self._rows(self._records(number, block))
+        shapes = shapes_of(self.path, records)
+        whole = records_frame(records, {name: shape for name, shape in shapes.items() if shape == pl.Int64})
+        known = dict(self.shapes), set(self._long_numbers)
+        self._long_numbers |= {column.name for column in whole if has_long_numbers(column)}
+        self._widen(shapes)
+        if not self._export and known != (self.shapes, self._long_numbers):
+            self._decoder = _row_decoder(self.shapes, self._long_numbers)
+        return records_frame(records, self.shapes)
 
     def completed(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The frame with empty columns for the keys that had no value until later in the file."""
@@ -122,14 +141,18 @@ class _Reader:
             self.has_changed_types |= before not in (after, pl.Null, pl.String)
         check_width(self.path, len(self.shapes))
 
-    def _flat_frame(self, block: bytes) -> pl.DataFrame | None:
-        """The block, if its rows hold only the keys and scalar types that are known already."""
+    def _flat_rows(self, block: bytes) -> list[Any] | None:
+        """The block's rows, if they hold only the keys and scalar types that are known already."""
         try:
-            decoder = _row_decoder(tuple(self.shapes.items()), frozenset(self._long_numbers))
-            rows = list(map(msgspec.structs.astuple, decoder.decode_lines(block)))
-        except (msgspec.DecodeError, KeyError, ValueError, TypeError):
+            return self._decoder.decode_lines(block) if self._decoder else None
+        except (msgspec.DecodeError, ValueError):
             return None
-        return pl.DataFrame(rows, self._schema(), orient="row") if self.shapes else None
+
+    def _flat_frame(self, rows: list[Any]) -> pl.DataFrame:
+        columns = zip(
+            self._schema().items(), zip(*map(msgspec.structs.astuple, rows), strict=True), strict=True
+        )
+        return pl.DataFrame([pl.Series(name, cells, dtype) for (name, dtype), cells in columns])
 
     def _schema(self) -> Shapes:
         return {

@@ -1,10 +1,8 @@
 """`load_traces`: reads an export into turns, then filters and samples them."""
 
-import gc
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from hashlib import blake2b
 from typing import Any, Literal
@@ -12,6 +10,7 @@ from typing import Any, Literal
 import polars as pl
 
 from evalkit.data.fields.matching import listing
+from evalkit.data.garbage import collector_paused
 from evalkit.data.messages.schema import Scope
 from evalkit.data.traces.app_insights_query import AppInsights
 from evalkit.data.traces.filters import OneOrMore, TurnFilter, accepted_values, ids_of
@@ -95,8 +94,11 @@ def load_traces(
     wanted = TurnFilter(
         agent, start, end, None if ids is None else {ids} if isinstance(ids, str) else set(ids), accepted
     )
-    with _reading():
-        return _rows(source, scope, wanted, sample, seed)
+    with collector_paused():
+        try:
+            return _rows(source, scope, wanted, sample, seed)
+        finally:
+            clear_cache()
 
 
 def _rows(source: Any, scope: Scope, wanted: TurnFilter, sample: int | None, seed: int) -> pl.DataFrame:
@@ -181,16 +183,3 @@ def _sampled(keys: list[str], size: int | None, seed: int) -> list[str]:
         return keys
     kept = set(sorted(keys, key=lambda key: blake2b(f"{seed} {key}".encode()).digest())[:size])
     return [key for key in keys if key in kept]
-
-
-@contextmanager
-def _reading() -> Iterator[None]:
-    """Reading makes millions of small objects and no garbage cycles, so looking for those only costs time."""
-    running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        clear_cache()
-        if running:
-            gc.enable()
