@@ -1,6 +1,7 @@
 """Collecting every message of the source into a gettext template, from which each catalogue is updated."""
 
 import ast
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +24,10 @@ _UNSHOWN = (
     "data/fields/aliases.py",
     "data/traces/formats/conventions.py",
     "examples/",
+    "judges/embedded/arithmetic.py",
+    "judges/embedded/language.py",
+    "judges/embedded/quantities.py",
+    "judges/embedded/sentences.py",
     "judges/embedded/words.py",
     "judges/prompt.py",
     "judges/sections.py",
@@ -40,8 +45,9 @@ def source_messages() -> Catalog:
     found = Catalog(project="evalkit", fuzzy=False)
     for join in JOINS:
         found.add(join, context=LIBRARY)
-    for pattern, read in (("**/*.py", _in_python), ("**/*.html", _in_jinja), ("**/*.yaml", _in_yaml)):
-        for path in sorted(PACKAGE.glob(pattern)):
+    readers = {"*.py": _in_python, "*.html": _in_jinja, "*.yaml": _in_yaml, "agreement.json": _in_agreement}
+    for pattern, read in readers.items():
+        for path in sorted(PACKAGE.rglob(pattern)):
             name = path.relative_to(PACKAGE).as_posix()
             if not name.startswith(_UNSHOWN):
                 for line, message, context in read(path.read_text(encoding="utf-8"), name):
@@ -87,6 +93,12 @@ def _marked(line: int, function: str, arguments: list[object]) -> Iterator[_Foun
             yield _Found(line, message, context)
         case "counted", [_, str(noun)] if noun:
             yield from (_Found(line, f"{{0}} {noun}{ending}", LIBRARY) for ending in ("", "s"))
+
+
+def _in_agreement(source: str, name: str) -> Iterator[_Found]:
+    """What each set that the embedded judge was measured on is about."""
+    for measured in json.loads(source):
+        yield from (_Found(1, template, LIBRARY) for template in sentence_templates(measured["about"]))
 
 
 def _in_yaml(source: str, name: str) -> Iterator[_Found]:

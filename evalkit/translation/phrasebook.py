@@ -9,13 +9,15 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from evalkit.translation.templates import QUOTED, WORD, Slot, Template, masked, spaced
+from evalkit.translation.templates import CLAUSE_GAP, QUOTED, WORD, Slot, Template, masked, spaced
 
 # How the library joins phrases, as templates, so that a language can give its own punctuation.
 JOINS = ("{0}; {1}", "{0}: {1}", "{0}, {1}", "{0} ({1})", "{0}.")
 _QUOTATION = re.compile(QUOTED)
-_SENTENCE_GAP = re.compile(r"\s*\n\s*|(?<=[.?!])(?<!\.\.\.) +|(?<=”) +(?=[A-Z])")
+_SENTENCE_GAP = re.compile(r"\s*\n\s*|(?<=[.?!])(?<!\.\.\.) ++(?!\()|(?<=”) +(?=[A-Z])")
 _NOT_PROSE = re.compile(rf"(?:(?>{QUOTED}|[^\s,]+)(?:, ?(?>{QUOTED}|[^\s,]+))*+)?|[^a-z]*")
+# A server's own words follow its status.
+_FROM_A_SERVER = re.compile(r"[45]\d\d: ")
 _BRACKETED_END = re.compile(r" \(_+\)$")
 _NAME = re.compile(r"(?:\S*[^\s,:;] )(?:[\w.-]+ ){0,3}")
 # A longer sentence is mostly someone's data. These limits bound the time that one can take.
@@ -75,7 +77,8 @@ class Phrasebook:
     def _best_reading(self, text: str, depth: int, words: _Words) -> _Reading:
         if word := dict(words).get(text):
             return _Reading(word, len(text))
-        if depth >= _DEEPEST or not (" " in text or text.endswith(".")) or _QUOTATION.fullmatch(text):
+        is_foreign = _QUOTATION.fullmatch(text) or _FROM_A_SERVER.match(text)
+        if is_foreign or depth >= _DEEPEST or not (" " in text or text.endswith(".")):
             return _Reading(text)
         # Of the readings that recognise as much, the first is taken.
         whole = sorted(self._by_template(text, depth + 1, words), key=lambda each: each.kept)
@@ -164,6 +167,8 @@ def _filled(template: Template, values: list[_Reading], recognised: int = 0) -> 
 def _is_credible(template: Template, place: int, value: _Reading) -> bool:
     """A template with few words, such as "{0} of {1}", would also fit prose that evalkit did not write."""
     slot, is_first = template.slots[place], template.opens_with_value and place == 0
+    if is_first and slot.is_kept and CLAUSE_GAP.search(masked(value.text)):
+        return False
     is_understood = _is_understood(value, slot, is_first=is_first)
     if len(template.words) >= _FEW_WORDS:
         return not is_first or is_understood or bool(_NAME.fullmatch(f"{value.text} "))

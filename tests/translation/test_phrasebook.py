@@ -32,6 +32,7 @@ BOOK = Phrasebook(
         "{0} refused the query.": "{0} 拒绝了查询。",
         "the file {0}": "{0} 文件",
         "It must be a list.": "它必须是列表。",
+        "{0} is empty.": "{0!s} 为空。",
         "{0} ({1})": "{0}（{1}）",
         "{0}; {1}": "{0}；{1}",
         "{0}.": "{0}。",
@@ -73,6 +74,10 @@ def test_sentences_are_recognised_and_what_they_quote_is_kept(text, expected):
         ("check raised Error: out of range or 3 rows", "check 抛出了 Error: out of range or 3 rows"),
         ("f returned [1, 2].", "f returned [1, 2]."),
         ("( needs the field a.", "( 需要字段 a。"),
+        ("{'k': 3} is empty.", "{'k': 3} 为空。"),
+        ("f raised Error: The file is empty. (a.py)", "f 抛出了 Error: The file is empty. (a.py)"),
+        ("f raised Error: The file is empty.", "f 抛出了 Error: The file is empty."),
+        ("The server refused (400: It must be a list.).", "服务器拒绝了请求（400: It must be a list.）。"),
         ("it fell where plan = (none) (5 rows)", "当 plan = (none) 时下降（5 行）"),
         (
             "“It agrees with the ground truth: no” agrees with the ground truth (2 rows): “A “b”. It has: c.”",
