@@ -38,6 +38,7 @@ _UNREACHABLE_SECONDS, _RESTART_SECONDS = 1.5, 5.0
 _RATE_LIMIT_SECONDS = 300.0
 # When this many requests fail with no answer in between, the endpoint is at fault, and not the rows.
 _OUTAGE = 8
+_RESUME_LATER = "Resume the run when it is back."
 
 
 class RetriedRequest:
@@ -242,10 +243,11 @@ class RetriedRequest:
 
     def _timed_out(self, seconds: float) -> None:
         self._timeouts += 1
-        problem = f"timed out: no answer in {seconds:.3g} s; a slow model needs a larger timeout="
-        self._count_failure(problem)
+        problem = "timed out"
+        advice = f"No answer came in {seconds:.3g} s. A slow model needs a larger timeout=."
+        self._count_failure(problem, f"{advice} {_RESUME_LATER}")
         if self._timeouts >= _TIMEOUTS:
-            raise RowError(f"{self.model.name!r} failed {self._timeouts} times ({problem}).")
+            raise RowError(f"{self.model.name!r} failed {self._timeouts} times ({problem}). {advice}")
 
     def _check_reachable(self, broken: ConnectionFailed) -> None:
         pacer = self.server.pacer
@@ -268,12 +270,11 @@ class RetriedRequest:
         while (left := until - time.monotonic()) > 0 and not self.job.stopped:
             await asyncio.sleep(min(left, 0.2))
 
-    def _count_failure(self, problem: str) -> None:
+    def _count_failure(self, problem: str, advice: str = _RESUME_LATER) -> None:
         server = self.server
         server.failures += server.pacer.last_answer < self._began
         if server.failures >= _OUTAGE:
             server.failures = 0
             raise StopError(
-                f"{self.model.name!r} at {self.model.shown_url} is failing every request ({problem}). "
-                "Resume the run when it is back."
+                f"{self.model.name!r} at {self.model.shown_url} is failing every request ({problem}). {advice}"
             )
