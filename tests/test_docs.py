@@ -13,7 +13,8 @@ from docs.generate_reference import page
 from tests.support.scripts import writer
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "README.zh.md", *MANUAL]
 
 
 def blocks(path):
@@ -49,7 +50,7 @@ def test_links_lead_to_files_and_headings(path):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
-    assert [path.name for path in PAGES[1:] if f"(docs/{path.name})" not in readme] == []
+    assert [path.name for path in MANUAL if f"(docs/{path.name})" not in readme] == []
 
 
 def test_the_reference_is_current():
