@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from evalkit.analysis.flips import SIDES, flips, matched
@@ -217,5 +216,6 @@ def _unpaired(
 def _span(measure: Measure, before: pl.DataFrame, after: pl.DataFrame) -> float:
     """The width of the scale. The scores seen stand in for an open end."""
     ends = [end for end in (measure.scale.low, measure.scale.high) if end is not None]
-    values = np.concatenate([ends, before["score"].drop_nulls(), after["score"].drop_nulls()])
-    return float(np.ptp(values)) if len(values) else 0.0
+    seen = [end for rows in (before, after) for end in (rows["score"].min(), rows["score"].max())]
+    values = [*ends, *(end for end in seen if isinstance(end, int | float))]
+    return float(max(values) - min(values)) if values else 0.0

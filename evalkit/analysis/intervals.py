@@ -39,43 +39,35 @@ def estimates(units: pl.DataFrame, low: float | None, high: float | None, z: flo
     scores are equal too, nothing bounds the mean on that side, and that limit is null. `z` sets the
     confidence: by default, 95%.
     """
-    value, weight = pl.col("value"), pl.col("weight")
-    mean = (value * weight).sum() / weight.sum()
-    # Most scales have few values, so everything after this works on a few rows.
-    distinct = units.group_by("group", "value").agg(weight.sum(), squares=(weight**2).sum(), units=pl.len())
-    groups = distinct.group_by("group").agg(
-        # Kish's effective sample size: units of unequal weight tell less than as many equal ones.
-        size=weight.sum() ** 2 / pl.col("squares").sum(),
-        mean=mean.clip(value.min(), value.max()),
-        units=pl.col("units").sum().cast(pl.Int64),
-        least=value.min(),
-        most=value.max(),
-        total=weight.sum(),
+    value, weight = units["value"].to_numpy(), units["weight"].to_numpy()
+    groups, place = _distinct(units["group"])
+    total, least, most = (
+        np.bincount(place, weight),
+        np.full(len(groups), np.inf),
+        np.full(len(groups), -np.inf),
     )
-    step = ((value - pl.col("least")) / (pl.col("most") - pl.col("least")) * _STEPS).fill_nan(0).round()
-    pooled = (
-        distinct.lazy()
-        .join(groups.lazy().with_row_index("at"), on="group")
-        .group_by("at", step.alias("step"))
-        .agg(value=mean, share=weight.sum() / pl.col("total").first())
-        .sort("at", "step")
-        .collect()
-    )
-    at, values, shares = (pooled[name].to_numpy() for name in ("at", "value", "share"))
-    size, middle, least, most = (groups[name].to_numpy() for name in ("size", "mean", "least", "most"))
+    np.minimum.at(least, place, value)
+    np.maximum.at(most, place, value)
+    middle = np.clip(np.bincount(place, value * weight) / total, least, most)
+    # Kish's effective sample size: units of unequal weight tell less than as many equal ones.
+    size = total**2 / np.bincount(place, weight**2)
+    step = np.rint((value - least[place]) / np.where(most > least, most - least, 1)[place] * _STEPS)
+    pools, pool = _distinct(pl.Series(place * (_STEPS + 1) + step.astype(np.intp)))
+    at, pooled = pools.to_numpy() // (_STEPS + 1), np.bincount(pool, weight)
+    values, shares = np.bincount(pool, value * weight) / pooled, pooled / total[at]
     floor = middle - 1.5 * (middle - least) if low is None else np.minimum(low, least)
     ceiling = middle + 1.5 * (most - middle) if high is None else np.maximum(high, most)
     allowed = 1 + z**2 / size
     lower = np.clip(_lower_limits(at, values, shares, allowed, floor, most), floor, middle)
     upper = np.clip(-_lower_limits(at, -values, shares, allowed, -ceiling, -least), middle, ceiling)
-    varies = pl.col("least") < pl.col("most")
-    return groups.select(
-        "group",
-        "mean",
-        low=pl.when(varies | (low is not None)).then(pl.Series(lower)),
-        high=pl.when(varies | (high is not None)).then(pl.Series(upper)),
-        units="units",
-    )
+    varies = least < most
+    figures = {
+        "mean": middle,
+        "low": np.where(varies | (low is not None), lower, np.nan),
+        "high": np.where(varies | (high is not None), upper, np.nan),
+        "units": np.bincount(place),
+    }
+    return pl.DataFrame({"group": groups, **figures}, nan_to_null=True)
 
 
 def estimate(units: pl.DataFrame, low: float, high: float, z: float = Z) -> Interval:
@@ -85,11 +77,18 @@ def estimate(units: pl.DataFrame, low: float, high: float, z: float = Z) -> Inte
     >>> [round(number, 3) for number in estimate(ten_passes, 0, 1)]
     [1.0, 0.722, 1.0]
     """
-    return Interval(*estimates(units.with_columns(group=0), low, high, z).select(Interval._fields).row(0))
+    _, *interval, _ = estimates(units.with_columns(group=0), low, high, z).row(0)
+    return Interval(*interval)
+
+
+def _distinct(numbers: pl.Series) -> tuple[pl.Series, NDArray[np.intp]]:
+    """The distinct numbers in order, and the place of each number among them."""
+    found = numbers.unique().sort()
+    return found, np.searchsorted(found.to_numpy(), numbers.to_numpy())
 
 
 def _lower_limits(
-    at: NDArray[np.uint32], values: Floats, shares: Floats, allowed: Floats, floor: Floats, most: Floats
+    at: NDArray[np.intp], values: Floats, shares: Floats, allowed: Floats, floor: Floats, most: Floats
 ) -> Floats:
     """For each group, the least mean of any p on [floor, most] with sum(shares² / p) <= allowed.
 

@@ -37,7 +37,9 @@ class Paired:
 
     def __init__(self, rows: pl.DataFrame, is_new: Flags, used: Flags, values: Sequence[Floats]) -> None:
         self._is_new, self._used = is_new, used
-        self._identity = _codes(rows["identity"].fill_null(0))
+        # An identity's number is that of its first row, so that the sums below go through memory in order.
+        first_row = pl.col("place").first().over("identity").cast(pl.Int64)
+        self._identity = rows.with_row_index("place").select(first_row).to_series().to_numpy()
         count, unit = self._identity.max() + 1, rows["unit"].to_numpy()
         # The runs may group their rows differently, as when only one has conversation ids. The coarser is safe.
         side = min(used & ~is_new, used & is_new, key=lambda rows: pl.Series(unit[rows]).n_unique())
@@ -52,14 +54,16 @@ class Paired:
 
     def figures(self, slicing: Slicing, values: Sequence[Floats]) -> Iterator[Figure]:
         kept = self._used[slicing.rows]
-        rows, count = slicing.rows[kept], len(self._block)
-        keys, pair = np.unique(slicing.groups[kept] * count + self._identity[rows], return_inverse=True)
-        group, block, size = keys // count, self._block[keys % count], len(slicing.labels)
+        rows = slicing.rows[kept]
+        size, is_new = len(slicing.labels), self._is_new[rows]
+        keys, pair = np.unique(self._identity[rows] * size + slicing.groups[kept], return_inverse=True)
+        group, block = keys % size, self._block[keys // size]
         for column in values:
-            before, after, weight = self._means(column[rows], pair, self._is_new[rows], len(keys))
-            weight, before, after = weight * ~np.isnan(after - before), *np.nan_to_num([before, after])
+            before, after, weight = self._means(column[rows], pair, is_new, len(keys))
+            unpaired = np.isnan(after - before)
+            weight[unpaired] = before[unpaired] = after[unpaired] = 0
             # Rounding error in a mean of repeats must not pass for a change.
-            change = np.where(np.isclose(after, before, rtol=1e-12, atol=0), 0, after - before) * weight
+            change = (after - before) * (np.abs(after - before) > 1e-12 * np.abs(before)) * weight
             total = np.bincount(group, weight, size)
             means = (_ratio(np.bincount(group, weight * side, size), total) for side in (before, after))
             yield Figure(_table(block, group, change, size), next(means), next(means), total.astype(float))
