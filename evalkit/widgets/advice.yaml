@@ -92,6 +92,12 @@
 ? "the answer is not in the form of the provider's API; check base_url"
 : "the answer is not in the form of the provider's API; check the endpoint"
 
+# Estimates
+? 'The data is so small that margin={0} may need every row.'
+: 'The data is so small that this margin may need every row.'
+? 'This is for the {0} rows that margin={1} needs at a pass rate of 50%; at 85% it needs about half as many.'
+: 'This is for the {0} rows that this margin needs at a pass rate of 50%; at 85% it needs about half as many.'
+
 # Targets
 ? 'Correct answer=.'
 : 'Correct “Path to the answer”.'

@@ -127,6 +127,11 @@ class User:
         # ipywidgets writes an option's spaces as no-break spaces, but keeps its text as the value.
         self.field(label).select_option(value=option)
 
+    def upload(self, name):
+        with self.page.expect_file_chooser() as chooser:
+            self.click("Choose a file…")
+        chooser.value.set_files(self.folder / name)
+
     def see(self, text):
         self.wizard.get_by_text(text).locator("visible=true").first.wait_for()
 

@@ -77,7 +77,7 @@ DOUBTS = {
     "a late gap": (
         {"response": ["So."] * 600 + [None], "text": [*LATE, "Late."]},
         "response",
-        "response | text",
+        "response, or else text",
         "Late.",
     ),
     "two queries": (

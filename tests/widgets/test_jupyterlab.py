@@ -8,28 +8,12 @@ import pytest
 
 import evalkit as ek
 from evalkit.data.samples import bundled
-from tests.support.endpoint import Endpoint, default_reply
-from tests.support.scripts import asks_for, move, turn_of, writer
+from tests.support.endpoint import Endpoint
+from tests.support.scripts import writer
 from tests.widgets.jupyter import User, server
+from tests.widgets.jupyter_scenes import AGENTS, choose_the_notebooks_judge, reply, submit_and_export
 
 KEY = "sk-typed-0123456789"
-AGENTS = '''
-def get_order(order_id: str) -> dict:
-    """Look up an order."""
-    return {"status": "shipped"}
-
-def returns_bot(query):
-    return {"response": "You have 30 days from delivery.", "context": "Items can be returned within 30 days."}
-
-model = ek.Model("target", base_url=URL, api_key="test-key")
-support_agent = ek.Agent(model, "You are a shop's support agent.", tools=[get_order])
-'''
-
-
-def reply(body):
-    if asks_for(body, "goal_met"):
-        return move(f"Where is parcel {turn_of(body)}?", stop=turn_of(body) == 1, goal_met=True)
-    return default_reply(body)
 
 
 @pytest.fixture(scope="module")
@@ -58,32 +42,6 @@ def user(session, llm):
     assert session.outside == session.dialogs == []
 
 
-def choose_the_notebooks_judge(user):
-    user.click("LLM judge")
-    user.pick("Model from", "model (target)")
-    user.field("Endpoint").wait_for(state="detached")
-
-
-def submit_and_export(user, name):
-    user.next("Ready to run?")
-    user.type("Name", name)
-    user.see(f'name="{name}"')
-    user.see("Requests")
-    user.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    user.click("Copy")
-    user.button("Copied").wait_for()
-    assert f'name="{name}"' in user.page.evaluate("navigator.clipboard.readText()")
-    user.shot(f"{name}-review")
-    user.click("Submit")
-    user.button("Export").wait_for()
-    user.see("Scored by")
-    user.shot(f"{name}-results")
-    user.click("Export", "Save")
-    user.see("Saved ")
-    assert f"<title>{name}" in (user.folder / f"{name}.html").read_text(encoding="utf-8")
-    assert user.run("print(wizard.run.status, wizard.run.name)") == f"completed {name}"
-
-
 def test_a_dataset_is_uploaded_mapped_judged_and_exported_and_the_key_is_not_saved(user, llm):
     ek.sample("support").rename({"context": "help page"}).write_csv(user.folder / "answers.csv")
     user.open("wizard = ek.wizard()")
@@ -98,9 +56,7 @@ def test_a_dataset_is_uploaded_mapped_judged_and_exported_and_the_key_is_not_sav
     user.next("Where do the rows come from?")
     user.click("Upload")
     user.see("Parquet or xlsx")
-    with user.page.expect_file_chooser() as chooser:
-        user.click("Choose a file…")
-    chooser.value.set_files(user.folder / "answers.csv")
+    user.upload("answers.csv")
     user.see("1–5 of 30")
     user.click("Later rows")
     user.see("6–10 of 30")
@@ -145,12 +101,24 @@ def test_a_file_over_the_size_of_a_message_is_uploaded(user):
     user.open("wizard = ek.wizard('support.csv')")
     user.click("Data", "Upload")
     for name, shown in (("large.csv", "1–5 of 3,000"), ("support.csv", "1–5 of 30")):
-        with user.page.expect_file_chooser() as chooser:
-            user.click("Choose a file…")
-        chooser.value.set_files(user.folder / name)
+        user.upload(name)
         user.see(shown)
         (kept,) = user.folder.glob(f".evalkit/uploads/*/{name}")
         assert kept.read_bytes() == (user.folder / name).read_bytes()
+
+
+def test_the_language_is_switched_in_place_and_nothing_typed_is_lost(user):
+    user.open("wizard = ek.wizard('support.csv', judge=model)")
+    user.click("Evaluators", "Custom")
+    # The field is left by the click on the switch itself.
+    user.field("Question").fill("Is {{response}} brief?")
+    user.click("中文")
+    user.see("编写评分标准")
+    assert user.field("问题").input_value() == "Is {{response}} brief?"
+    user.page.locator(".ek-wizard[lang=zh]").wait_for()
+    user.click("English")
+    user.see("Write a rubric")
+    user.page.locator(".ek-wizard:not([lang])").wait_for()
 
 
 def test_a_model_answers_synthetic_questions(user):

@@ -8,7 +8,7 @@ from evalkit.widgets.state.trials import estimate_draft
 from tests.widgets.drafts import answered, run_as_shown
 from tests.widgets.driver import WidgetDriver
 
-MARGIN = "Margin in points (0: none)"
+MARGIN = "Margin (0: all rows)"
 
 
 def test_a_margin_and_attempts_reach_the_summary_the_estimate_and_the_run(cells):

@@ -16,12 +16,16 @@ def budget_field(form: dict[str, Any], then: Action | None = None) -> ui.Widget:
     return ui.bound(w.BoundedFloatText, tr("Budget in $ (0: none)"), form, "budget", then, "narrow", max=1e9)
 
 
-def price_fields(model: Model, prices: dict[str, tuple[float, float]], changed: Action) -> Box | None:
+def price_fields(
+    model: Model, prices: dict[str, tuple[float, float]], changed: Action, view: dict[str, Any] | None = None
+) -> Box | None:
     """Fields for the price of a model that has no known one. They keep it in `prices`, by the model's name."""
     if model.cost(1, 1) is not None and model.name not in prices:
         return None
     labels = {"in": tr("Price in"), "out": tr("Price out")}
     values = dict(zip(labels, map(str, prices.get(model.name, ("", ""))), strict=True))
+    if view is not None:
+        values = view.setdefault(f"price of {model.name} in {id(prices)}", values)
 
     def keep() -> None:
         # Half a price would let the budget count too little.

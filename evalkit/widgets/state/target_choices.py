@@ -44,7 +44,7 @@ def check_address(url: str) -> None:
 def key_variables() -> list[str]:
     """The names of the environment variables that may hold a key."""
     named = (name for name in os.environ if SECRET_VARIABLE.search(name))
-    return sorted(name for name in named if not name.startswith(("JPY_", "JUPYTER")))
+    return sorted(name for name in named if not name.startswith(("JPY_", "JUPYTER", "PWD", "OLDPWD")))
 
 
 @dataclass

@@ -45,7 +45,7 @@ def fields_page(draft: Draft, changed: Action) -> list[Any]:
         found = [*_USUAL[draft.scope], *turns, *fields.sources, *fields.ambiguous, *sorted(required)]
         first = [name for name in dict.fromkeys([*found, *draft.mapping]) if name not in hidden]
         rest = [name for name in (*FIELDS, *draft.extra_fields()) if name not in {*first, *hidden}]
-        no_query = "query" in required - fields.available and not draft.calls_target
+        no_query = "query" in required - {*fields.available, *fields.ambiguous} and not draft.calls_target
         skip = tr("Go on without a query")
         return [
             entries(first),
@@ -101,8 +101,13 @@ def _entry(draft: Draft, name: str, is_required: bool, columns: list[str], redra
         said = tr("From the other fields") if derived else tr("Choose…") if doubts else tr("Automatic")
         special.append((said, _AUTOMATIC))
     joined = [joined_source(doubts)] if doubts and name in ("query", "context") else []
+    composed = {*doubts, *joined, source}.difference(fields.columns)
     paths = dict.fromkeys([*doubts, *joined, *columns, *filter(None, [source])])
-    options = [*special, *((_worded(path), path) for path in paths), (tr("A path or template…"), _TYPED)]
+    options = [
+        *special,
+        *((_worded(path) if path in composed else path, path) for path in paths),
+        (tr("A path or template…"), _TYPED),
+    ]
     value = _TYPED if name in typed else source or (_AUTOMATIC if derived or doubts else _UNASSIGNED)
     look = "beside" + " missing" * (bool(doubts) or (is_required and not fields.has(name)))
     return Box(
@@ -130,6 +135,9 @@ def _worded(source: str) -> str:
     """
     if source.startswith("{{") and "}}\n\n{{" in source:
         return source[2:-2].replace("}}\n\n{{", " + ")
+    if " | " in source:
+        first, _, rest = source.partition(" | ")
+        return tr("{column}, or else {others}", column=first, others=rest)
     return tr("The items of {column}", column=source[:-2]) if source.endswith("[]") else source
 
 

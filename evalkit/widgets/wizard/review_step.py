@@ -193,7 +193,7 @@ def _options(draft: Draft, changed: Action) -> list[Any]:
 
     margin = "margin" in names and ui.bound(
         w.BoundedFloatText,
-        tr("Margin in points (0: none)"),
+        tr("Margin (0: all rows)"),
         values,
         "points",
         keep,
@@ -211,8 +211,8 @@ def _options(draft: Draft, changed: Action) -> list[Any]:
     ]
     return [
         ui.row(budget_field(values, keep), count(tr("Ask the judge, times"), "repeats", MOST_REPEATS)),
-        *(price_fields(model, prices, changed) for model, prices in models),
-        explained(margin, tr("Score only as many random rows as it takes to know each pass rate this well.")),
+        *(price_fields(model, prices, changed, draft.view) for model, prices in models),
+        explained(margin, tr("In points. Random rows are scored until each pass rate is known this well.")),
         explained(
             count(tr("Attempts a row"), "attempts", MOST_ATTEMPTS),
             tr("The target answers each row this often, to show how reliably it passes."),
