@@ -14,6 +14,7 @@ _BRACKETED = "|".join(
     rf"\{a}(?:[^\{a}\{z}\n]++|\{a}[^\{a}\{z}\n]*+\{z})*+\{z}" for a, z in zip("([{", ")]}", strict=True)
 )
 _ENCLOSED = re.compile(f"{QUOTED}|{_BRACKETED}")
+_LAST_COUNT = re.compile(r" [\d,.]+$")
 _STRAY = re.compile("[“”()]")
 # Scripts that put no space between words, and their punctuation, which has its space built in.
 _UNSPACED, _WIDE_MARK = "[\u3040-\u30ff\u3400-\u9fff]", "[\u3001-\u303f\uff01-\uff20]"
@@ -72,8 +73,10 @@ class Template:
         ]
 
     def spans_clauses(self, values: list[str]) -> bool:
-        """Whether a value at either end takes in what is more likely the clause before or after."""
-        before = self.opens_with_value and CLAUSE_GAP.search(masked(values[0]))
+        """Whether a value at either end takes in what is more likely the clause before or after, or before a count."""
+        before = self.opens_with_value and (
+            CLAUSE_GAP.search(masked(values[0])) or _LAST_COUNT.search(values[0])
+        )
         is_open = self.ends_with_value and not self.slots[-1].is_kept
         return bool(before or (is_open and re.search(r"; |\.$", masked(values[-1]))))
 

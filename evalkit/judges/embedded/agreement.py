@@ -15,4 +15,4 @@ def agreement_note(evaluator: str) -> str:
         f"{first['false_alarms']:.0%} of the good ones (AUROC {first['auroc']:.2f})."
     )
     rest = ", ".join(f"{each['auroc']:.2f} on {each['about']}" for each in others)
-    return f"{note} {f'AUROC is {rest}. ' if rest else ''}A pass is no proof."
+    return " ".join([note, *[f"AUROC is {rest}."] * bool(rest), "A pass is no proof."])
