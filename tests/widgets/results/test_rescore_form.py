@@ -1,6 +1,7 @@
 import polars as pl
 
 import evalkit as ek
+from evalkit.criteria.serialization import save_version
 from tests.widgets.test_restart_forms import keys_sent, opened, restart
 
 
@@ -49,3 +50,10 @@ def test_the_embedded_judges_doubtful_rows_are_shown_and_given_to_an_llm(cells):
     again = driver.wizard.run
     assert (again.name, again.summary()["scored"].item()) == ("mixed (2 rows again)", 2)
     assert again.to_polars()["response"].to_list() == answers[1:]
+
+
+def test_a_saved_version_of_an_evaluator_replaces_the_runs(cells):
+    ek.evaluate(ek.sample("support").head(2), ["fluency"], judge=cells["model"])
+    aligned = save_version(ek.evaluator("fluency", threshold=4), {})
+    (measure,) = opened("frame", "Score again", "Start").wizard.run.info.measures
+    assert (measure.version, measure.threshold) == (aligned.version, 4)

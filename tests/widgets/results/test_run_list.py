@@ -51,3 +51,22 @@ def test_nothing_is_deleted_while_one_of_the_runs_is_in_progress(cells, monkeypa
     assert f"Delete done ({done.id}) and slow ({slow.id})?" in driver.text and ek.runs().height == 2
     driver.click("Delete for good")
     assert ek.runs().is_empty()
+
+
+def test_a_report_holds_an_unused_column_only_if_that_is_ticked(cells):
+    ek.evaluate(ek.sample("support").head(2).with_columns(email=pl.lit("kim@example.com")), ["f1"])
+    driver = opened("frame", "Export")
+    driver.click("Save")
+    assert "kim@example.com" not in Path("frame.html").read_text("utf-8")
+    driver.set("Unused columns in the report", True)
+    driver.set("Replace", True)
+    driver.click("Save")
+    assert "kim@example.com" in Path("frame.html").read_text("utf-8")
+
+
+def test_the_list_shows_a_failed_gate_and_an_evaluator_that_scored_nothing(cells, endpoint):
+    endpoint.refuse("content_filter")
+    rows = ek.sample("support").head(2)
+    ek.evaluate(rows, ["f1", "bleu", "rouge_l", "fluency"], judge=cells["model"]).check()
+    text = opened().text
+    assert "Gate failed" in text and text.index("fluency not measured") < text.index("bleu")
