@@ -46,6 +46,11 @@ def saved_rubrics() -> Mapping[str, Evaluator]:
     return {name: rubric for name, rubric in _saved().items() if name == rubric.name}
 
 
+def aligned_builtins() -> Mapping[str, Evaluator]:
+    """The newest version that `align` saved of each built-in, by the built-in's name."""
+    return {rubric.name: rubric for name, rubric in _saved().items() if name != rubric.name}
+
+
 def _saved() -> dict[str, Evaluator]:
     """The newest version of all that is saved, by the text that `find` takes."""
     newest = map(_read, rubrics.newest(workspace()))

@@ -48,10 +48,12 @@ def _report(found: Alignment) -> list[Any]:
     head = [tr("Tried"), tr("Agreement"), "Kappa", tr("Disagreements"), tr("Now right"), tr("Now wrong")]
     title = trn("{name}, on {n} label", "{name}, on {n} labels", found.labels, name=found.name)
     cost = tr("Cost: {cost}.", cost=dollars(found.cost)) if found.cost else ""
+    advice = tr(
+        "To use the new version on this run, click Score again. For a built-in evaluator, tick “Aligned version”."
+    )
     return [
         markup.label(title, tr("Each label was held out from what was learned.")),
         markup.table(head, map(line, found.trials)),
         markup.small(sentences([*map(translated, found.notes), cost])),
-        found.kept is not original
-        and markup.success(tr("To use the new version on this run, click Score again.")),
+        found.kept is not original and markup.success(advice),
     ]

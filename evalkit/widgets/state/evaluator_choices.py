@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from evalkit.criteria.built_ins import builtins
-from evalkit.criteria.catalogue import saved_rubrics
+from evalkit.criteria.catalogue import aligned_builtins, saved_rubrics
 from evalkit.criteria.evaluator import Evaluator, Prompted
 from evalkit.criteria.exact.configure import setting_for
 from evalkit.criteria.rubric import Rubric
@@ -49,6 +49,8 @@ class EvaluatorChoices:
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     # The evaluators of a run that is scored again, with the settings that they had there.
     earlier: dict[str, ValueWithCode] = field(default_factory=dict)
+    # For a built-in that has been aligned: whether the user wants that version or the original.
+    aligned: dict[str, bool] = field(default_factory=dict)
 
     def use(self, preset: Sequence[str] | None) -> None:
         self.preset, self.ticks = preset, {}
@@ -68,7 +70,9 @@ class EvaluatorChoices:
     def catalogue(self, notebook: Notebook) -> dict[str, ValueWithCode]:
         """Each evaluator by name, with the user's settings."""
         found = {name: ValueWithCode(each, json.dumps(name)) for name, each in builtins().items()}
-        found |= self.earlier
+        found |= {name: built for name, built in self.earlier.items() if name not in self.aligned}
+        for name, rubric in aligned_builtins().items():
+            found[name] = _written_out(rubric) if self.aligned.get(name) else found[name]
         for name, rubric in saved_rubrics().items():
             found[name] = _written_out(rubric)
         found |= {each.name: ValueWithCode(each, name) for name, each in notebook.evaluators().items()}

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import evalkit as ek
+from evalkit.criteria.catalogue import ALIGNED
 from evalkit.store.workspace import workspace
 from evalkit.translation import tr
 
@@ -68,7 +69,7 @@ def script(spec: ValueWithCode, assigned_names: set[str]) -> str:
     notes = [tr("In another process, set {name} to the key that you typed.", name=name) for name in keys]
     given = sorted(assigned_names & set(re.findall(r"\w+", code)))
     notes += [tr("{name} is the value that the wizard was opened with.", name=name) for name in given]
-    if "ek.Dataset(" in code:
+    if "ek.Dataset(" in code or f"@{ALIGNED}" in code:
         notes.append(
             tr("In another folder, set EVALKIT_HOME to {path}.", path=literal(workspace().path).code)
         )

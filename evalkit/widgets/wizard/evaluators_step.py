@@ -6,6 +6,7 @@ from typing import Any
 import ipywidgets as w
 from markupsafe import Markup
 
+from evalkit.criteria.catalogue import aligned_builtins
 from evalkit.criteria.evaluator import Evaluator
 from evalkit.criteria.presets import CONVERSATIONS, SYNTHETIC_OR_TRACES, TURNS
 from evalkit.errors import SettingError
@@ -85,7 +86,8 @@ def evaluator_picker(draft: Draft) -> tuple[Box, Action]:
         offers = sorted(
             (o for o in recount() if o.evaluator.family == family), key=lambda o: bool(o.obstacle)
         )
-        entries = [_entry(draft, offer, recount, draw) for offer in offers]
+        aligned = aligned_builtins()
+        entries = [_entry(draft, o, aligned.get(o.evaluator.name), recount, draw) for o in offers]
         listing.show(
             entries and Box(*entries, look="entries"),
             *[*saved_rubrics_list(draft, draw), rubric_form(draft, draw)] if family == "custom" else (),
@@ -110,7 +112,9 @@ def evaluator_picker(draft: Draft) -> tuple[Box, Action]:
     return Box(Box(tabs, presets, look="across spread ruled"), listing, chosen), draw
 
 
-def _entry(draft: Draft, offer: EvaluatorOption, recount: Action, redraw: Action) -> Box:
+def _entry(
+    draft: Draft, offer: EvaluatorOption, aligned: Evaluator | None, recount: Action, redraw: Action
+) -> Box:
     evaluator, criteria = offer.evaluator, draft.criteria
     name = evaluator.name
 
@@ -130,12 +134,21 @@ def _entry(draft: Draft, offer: EvaluatorOption, recount: Action, redraw: Action
         criteria.ticks[name] = bool(text)
         redraw()
 
+    def use_aligned(on: bool) -> None:
+        criteria.aligned[name] = on
+        # Each version has its own pass mark.
+        criteria.settings.pop(name, None)
+        redraw()
+
     described = evaluator.description if evaluator.family == "custom" else translated(evaluator.description)
     about = Markup('<p class="ek-small">{} <b>{}</b></p>').format(described[:300], offer.obstacle or "")
     parts = [
         ui.control(w.Checkbox, name, offer.chosen, tick, "named", disabled=bool(offer.obstacle)),
         ui.html(about, "grow"),
     ]
+    if aligned and not offer.obstacle:
+        is_used = evaluator.version == aligned.version
+        parts.append(ui.control(w.Checkbox, tr("Aligned version"), is_used, use_aligned))
     if offer.setting:
         given = criteria.settings.get(name, {}).get(offer.setting, "")
         text = given if isinstance(given, str) else json.dumps(given)

@@ -52,8 +52,14 @@ def test_the_embedded_judges_doubtful_rows_are_shown_and_given_to_an_llm(cells):
     assert again.to_polars()["response"].to_list() == answers[1:]
 
 
-def test_a_saved_version_of_an_evaluator_replaces_the_runs(cells):
+def test_an_aligned_version_of_a_built_in_is_used_only_when_it_is_ticked(cells):
     ek.evaluate(ek.sample("support").head(2), ["fluency"], judge=cells["model"])
-    aligned = save_version(ek.evaluator("fluency", threshold=4), {})
-    (measure,) = opened("frame", "Score again", "Start").wizard.run.info.measures
-    assert (measure.version, measure.threshold) == (aligned.version, 4)
+    save_version(ek.evaluator("fluency", threshold=4))
+    driver = opened("frame")
+    for is_aligned, threshold in ((True, 4), (False, 3)):
+        driver.click("Score again")
+        assert driver.find("Aligned version").value != is_aligned
+        driver.set("Aligned version", is_aligned)
+        driver.click("Start")
+        (measure,) = driver.wizard.run.info.measures
+        assert (measure.version == "aligned-1", measure.threshold) == (is_aligned, threshold)
