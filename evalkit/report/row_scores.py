@@ -59,7 +59,7 @@ def _cells(measure: Measure, in_column: bool) -> Callable[[int, float | str | No
 
     @cache
     def rendered(outcome: int, score: str, change: str | None) -> _Cell:
-        brief = template.chip(measure.name, OUTCOMES[outcome], score, in_column)
+        brief = template.chip(measure.name, OUTCOMES[outcome], score, in_column, scale.kind == "categorical")
         full = tr("{score} of {top}", score=score, top=top) if score and top else score
         return _Cell(outcome, brief, template.heading(measure.name, OUTCOMES[outcome], full, change))
 

@@ -1,8 +1,8 @@
 """Data and programs as script elements, compressed where a page would otherwise be too large to send."""
 
 import base64
-import gzip
 import hashlib
+import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
@@ -14,6 +14,8 @@ from evalkit.report.rendering import script_json, static
 BLOCK = 250
 # Up to this size everything stays plain text, which other programs can search.
 _PLAIN_CHARACTERS = 8_000_000
+_MEDIA_ROW = 50_000
+_GZIP = 16 + zlib.MAX_WBITS
 
 
 def scripts(rows: Sequence[str]) -> tuple[list[bytes], str]:
@@ -28,7 +30,7 @@ def scripts(rows: Sequence[str]) -> tuple[list[bytes], str]:
     else:
         with ThreadPoolExecutor(4) as pool:
             packed = pool.submit(_packed, "ek-plotly", plotly)
-            data = list(pool.map(lambda block: _packed("ek-block", script_json(block).encode()), blocks))
+            data = list(pool.map(_packed_rows, blocks))
         licence = plotly[: plotly.index(b"*/") + 2]
         last = b"<!-- %b -->%b" % (licence, packed.result())
     return [*data, b"<script>%b</script>" % ours, last], _policy([ours, plotly])
@@ -38,8 +40,16 @@ def _data(name: str, kind: str, content: bytes) -> bytes:
     return f'<script class="{name}" type="application/{kind}">'.encode() + content + b"</script>"
 
 
-def _packed(name: str, content: bytes) -> bytes:
-    return _data(name, "gzip", base64.b64encode(gzip.compress(content, 5, mtime=0)))
+def _packed(name: str, content: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> bytes:
+    packer = zlib.compressobj(5, wbits=_GZIP, strategy=strategy)
+    return _data(name, "gzip", base64.b64encode(packer.compress(content) + packer.flush()))
+
+
+def _packed_rows(rows: Sequence[str]) -> bytes:
+    # Images and sounds are compressed already. Looking for repeats in them takes thrice the time, and finds none.
+    media = sum(len(row) for row in rows if len(row) > _MEDIA_ROW and ";base64," in row)
+    strategy = zlib.Z_HUFFMAN_ONLY if media > 0.9 * sum(map(len, rows)) else zlib.Z_DEFAULT_STRATEGY
+    return _packed("ek-block", script_json(rows).encode(), strategy)
 
 
 def _plotly() -> bytes:

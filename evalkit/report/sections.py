@@ -1,5 +1,6 @@
 """The sections of the report below its verdict. One that has nothing to show is None."""
 
+import re
 from collections.abc import Mapping
 from itertools import cycle
 from typing import Any, NamedTuple
@@ -103,7 +104,8 @@ def failures(results: Results, table: pl.DataFrame | None, rows: Explorer) -> Se
         table = clusters(results, method="words")
     if table.is_empty():
         return None
-    listed = with_shown_examples(results, table).drop("x", "y").to_dicts()
+    table = with_shown_examples(results, table)
+    listed = table.drop("x", "y").to_dicts()
     for cluster, colour in zip(listed, cycle(figures.CLUSTER_COLOURS)):
         group = f"cluster {cluster['cluster']}"
         rows.add_group(group, f"{cluster['cluster']}. {cluster['name']}", cluster["rows"])
@@ -113,20 +115,37 @@ def failures(results: Results, table: pl.DataFrame | None, rows: Explorer) -> Se
 
 
 def with_shown_examples(results: Results, table: pl.DataFrame) -> pl.DataFrame:
-    """A table of `clusters` whose examples have their reasons in the current language."""
-    if current_language() == ENGLISH:
+    """A table of `clusters` whose examples and names follow the reasons as the current language shows them."""
+    if current_language() == ENGLISH or table.is_empty():
         return table
-    reasons = {
-        reason: shown_reason(results.info, measure, "scored", reason) or reason
+    reworded = {
+        reason: shown
         for batch in batches_at(results, table["typical"].explode().to_list())
         for measure in results.info.measures
         for reason in batch[measure.columns[2]].drop_nulls()
+        if (shown := shown_reason(results.info, measure, "scored", reason) or reason) != reason
     }
+    english, shown_text = " ".join(reworded).casefold(), " ".join(reworded.values()).casefold()
+
+    def name(stored: str, evaluators: list[str]) -> str:
+        keywords = re.fullmatch(rf"{re.escape(evaluators[0])}: (.*?)( \(\d+\))?", stored)
+        if not keywords:
+            return stored
+        # A keyword from evalkit's own English wording appears in no row that the reader sees.
+        seen = [
+            w for w in keywords[1].split(", ") if w != "various" and (w in shown_text or w not in english)
+        ]
+        said = trc("list", ", ").join(seen) or trc("cluster", "various")
+        return tr("{name}: {text}", name=evaluators[0], text=said) + (keywords[2] or "")
+
     # An example holds only the start of a long reason.
-    excerpts = {reason[:EXCERPT].strip(): shown for reason, shown in reasons.items() if shown != reason}
-    longest_first = dict(sorted(excerpts.items(), key=lambda pair: -len(pair[0])))
-    shown = pl.element().str.replace_many(longest_first, leftmost=True)
-    return table.with_columns(pl.col("examples").list.eval(shown)) if excerpts else table
+    excerpts = {
+        reason[:EXCERPT].strip(): reworded[reason] for reason in sorted(reworded, key=len, reverse=True)
+    }
+    return table.with_columns(
+        name=pl.Series([name(*cluster) for cluster in table["name", "evaluators"].iter_rows()]),
+        examples=pl.col("examples").list.eval(pl.element().str.replace_many(excerpts, leftmost=True)),
+    )
 
 
 def row_explorer(view: Overview, rows: Explorer) -> Section:

@@ -11,6 +11,8 @@ from evalkit.analysis.results import NOT_SAMPLED, Results
 from evalkit.criteria.evaluator import Measure
 from evalkit.report.column_transforms import each_column, each_value
 from evalkit.report.shown_columns import repeated_columns
+from evalkit.report.wording import shown_reason
+from evalkit.translation.messages import english_for
 
 # "scored" is a score with no threshold to pass. A row as a whole takes the first of these that it has.
 Outcome = Literal["failed", "error", "passed", "scored", "skipped", "not_sampled"]
@@ -74,8 +76,21 @@ def _mentions(results: Results, word: str) -> pl.Expr:
     columns = [(name, dtype) for name, dtype in results.rows.collect_schema().items() if name not in hidden]
     pattern = f"(?i){pl.escape_regex(word)}"
     return pl.any_horizontal(
-        pl.lit(False), *(_holds(cs.by_name(name).as_expr(), dtype, pattern) for name, dtype in columns)
+        pl.lit(False),
+        *_in_translated_reasons(results, word),
+        *(_holds(cs.by_name(name).as_expr(), dtype, pattern) for name, dtype in columns),
     )
+
+
+def _in_translated_reasons(results: Results, word: str) -> Iterator[pl.Expr]:
+    """For each evaluator, whether a reason that is stored in English has the word as it is shown."""
+    phrases = [] if word.isascii() else english_for(word)
+    for measure in results.info.measures if phrases else ():
+        _, _, reason, status = measure.columns
+        likely = results.rows.select(status, reason).filter(pl.col(reason).str.contains_any(phrases))
+        cells = likely.unique().collect().iter_rows()
+        found = [cell[1] for cell in cells if word in (shown_reason(results.info, measure, *cell) or "")]
+        yield pl.col(reason).is_in(found)
 
 
 def find_rows(

@@ -1,5 +1,6 @@
 """Looking messages up in the gettext catalogue of the current language."""
 
+import re
 from functools import cache
 from gettext import GNUTranslations, NullTranslations
 from io import BytesIO
@@ -49,6 +50,14 @@ def translated(text: str) -> str:
     """Text that evalkit wrote in English, now or in a stored run. What it did not write stays as it is."""
     language = current_language()
     return text if language == ENGLISH or not text else _phrasebook(language).reword(text)
+
+
+def english_for(word: str) -> list[str]:
+    """For each sentence of the library whose translation holds a word, a phrase by which to find its English."""
+    language = current_language()
+    entries = () if language == ENGLISH else read_catalogue(language)
+    found = (str(each.id) for each in entries if each.context == LIBRARY and word in str(each.string))
+    return [max(re.split(r"\{\d+\}", template), key=len) for template in found]
 
 
 def _filled(message: str, values: dict[str, object]) -> str:

@@ -24,7 +24,8 @@ def expected(request, workspace):
 def test_every_run_dataset_and_rubric_reads_as_it_did(expected, tmp_path):
     assert contents() == expected
     for run in map(ek.open_run, ek.runs()["id"]):
-        assert run.to_html(tmp_path / "report.html").exists()
+        for language, word in (("en", "Overview"), ("zh", "概览")):
+            assert word in run.to_html(tmp_path / "report.html", language=language).read_text("utf-8")
         assert run.spec.evaluators
     assert ek.trends().height > 0
 

@@ -140,3 +140,15 @@ def test_remote_media_waits_for_a_click(opened, checked):
     link.click()
     page.wait_for_function("document.querySelector('.ek-row img').naturalWidth === 9")
     assert page.fetched.pop() == url
+
+
+def test_a_chinese_report_is_searched_and_filtered_in_chinese(opened):
+    rows = pl.DataFrame({"response": ["三天内发货", "", "明天退款"], "ground_truth": "三天内发货"})
+    page = opened(ek.evaluate(rows, ["f1"]), language="zh")
+    for words, count in (("回答为空", "共 1 行"), ("发货\u3000召回率", "共 2 行"), ("没有这个词", "0 行")):
+        page.get_by_label("搜索").fill(words)
+        page.locator("#ek-count", has_text=count).wait_for()
+    assert page.locator("#ek-rows").inner_text() == "没有匹配的行。"
+    page.get_by_label("搜索").fill("")
+    page.locator("[name=outcome]").select_option(label="未通过")
+    page.locator("#ek-count", has_text="第 1–2 行，共 2 行").wait_for()
