@@ -28,6 +28,7 @@ ROWS = pl.DataFrame(
 # Names of evaluators, columns, fields and files, and terms that Chinese writes in Latin letters.
 KEPT = {"evalkit", "exact_match", "attempt", "latency", "target_error", "query", "ground_truth", "frame"}
 KEPT |= {"pass", "Kappa", "token", "UTC", "ID", "ValueError", "JupyterLab", "Trust", "HTML", "flipped", "ek"}
+KEPT |= {"True", "False", "true"}
 
 
 def 简洁(response: str) -> bool:
