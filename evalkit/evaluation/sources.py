@@ -64,7 +64,10 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Traces:
-    """Recorded interactions. The arguments are those of `load_traces`; "1d" counts back from each run's start."""
+    """Recorded interactions. The arguments are those of `load_traces`; "1d" counts back from each run's start.
+
+    A table of spans that needs reading options is given as a `File`.
+    """
 
     source: Any
     _: KW_ONLY

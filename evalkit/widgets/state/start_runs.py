@@ -9,7 +9,16 @@ import polars as pl
 from evalkit.evaluation.evaluate import evaluate
 from evalkit.evaluation.run import Run
 from evalkit.evaluation.run_folder import is_recording
-from evalkit.evaluation.sources import File, Simulation, Source, Synthetic, Traces, name_of, rows_source
+from evalkit.evaluation.sources import (
+    File,
+    Simulation,
+    Source,
+    Subset,
+    Synthetic,
+    Traces,
+    name_of,
+    rows_source,
+)
 from evalkit.evaluation.spec import Spec
 from evalkit.models.model import Model
 from evalkit.targets.session import NOT_REPEATED
@@ -52,7 +61,11 @@ def fresh_rows(spec: Spec) -> str | None:
     source = rows_source(spec.data)
     if isinstance(source, Synthetic):
         return tr("Newly written rows")
-    place = source.path if isinstance(source, File) else getattr(source, "source", source)
+    # In a changed file, ticked positions would be other rows.
+    if isinstance(source, Subset) and source.rows is None:
+        source = source.data
+    place = getattr(source, "source", source)
+    place = place.path if isinstance(place, File) else place
     is_gone = isinstance(place, Path) and not place.exists()
     return (
         tr("{source} as it is now", source=name_of(source))

@@ -1,3 +1,4 @@
+import json
 from datetime import date
 from pathlib import Path
 
@@ -6,7 +7,9 @@ import pytest
 
 import evalkit as ek
 from evalkit.widgets.state.data_choices import keep_upload
+from evalkit.widgets.state.start_runs import fresh_rows
 from tests.widgets.drafts import answered, run_as_shown
+from tests.widgets.test_setup_forms import chat_span
 
 
 @pytest.mark.parametrize("location", ["upload", "disk", "workspace", "notebook"])
@@ -60,3 +63,21 @@ def test_ticked_conversations_are_named_by_their_file(cells):
     assert ek.datasets().is_empty()
     run = run_as_shown(draft, cells)
     assert (run.info.rows, run.info.data_name) == (2, "conversations (subset)")
+
+
+def test_a_filtered_file_can_be_read_again_and_a_ticked_one_cannot(cells):
+    assert (
+        fresh_rows(ek.Spec(ek.Subset("conversations.jsonl", sample=2))) == "conversations.jsonl as it is now"
+    )
+    assert fresh_rows(ek.Spec(ek.Subset("conversations.jsonl", rows=[2]))) is None
+
+
+def test_a_table_of_spans_takes_reading_options(cells):
+    span = chat_span("a", 1, "Why?", "So.")
+    Path("spans.json").write_text(json.dumps({"old": [span, span], "new": [span]}), encoding="utf-8")
+    draft = answered("traces")
+    draft.recordings.pick("disk", Path("spans.json").absolute())
+    draft.recordings.options["key"] = "new"
+    run = run_as_shown(draft, cells)
+    assert (run.info.rows, run.info.data_name) == (1, "spans.json")
+    assert ek.Spec.load(draft.spec().save("spans.yaml")).data == draft.spec().data
