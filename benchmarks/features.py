@@ -1,6 +1,7 @@
 """What is done with stored runs, in Python and by command: python -m benchmarks.features [--rows N ...] [FEATURE ...]
 
-Each run has three exact evaluators. The judge is the scripted endpoint, and gets at most 2,000 rows of any size.
+Each run has three exact evaluators. The judge is the scripted endpoint, and gets at most 2,000 rows of any input.
+A command's time includes starting Python. `attempts` has a function answer a quarter of the rows four times each.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import polars as pl
 
 import evalkit as ek
 from benchmarks.interfaces import instant_endpoint
+from evalkit.judges.embedded.verdicts import CLOSE_CALL
 
 EXACT = ["f1", "rouge_l", "exact_match"]
 JUDGED_ROWS = 2_000
@@ -184,7 +186,16 @@ def align(given):
 
 
 def doubtful(given):
-    return given.new.doubtful, None
+    """Made-up verdicts of the embedded judge, a tenth of them close calls."""
+    scored = make_rows(given.rows, 1).with_columns(
+        groundedness=4.0,
+        groundedness_passed=True,
+        groundedness_reason=pl.when(pl.int_range(pl.len()) % 10 == 0).then(pl.lit(CLOSE_CALL)),
+        groundedness_status=pl.lit("scored"),
+    )
+    run = ek.save_run(scored, ["groundedness"], judge="embedded")
+    assert run.doubtful().height == given.rows // 10
+    return run.doubtful, None
 
 
 def append(given):

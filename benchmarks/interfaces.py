@@ -11,6 +11,7 @@ import os
 import random
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -114,6 +115,10 @@ def one_input(label, rows, folder, url):
     timed(lambda: subprocess.run([sys.executable, *line], check=True, capture_output=True))
     timed(lambda: again.to_html(folder / "report.html", baseline=first))
     timed(lambda: walk(ek.wizard(frame, judge=judge), to="The same in Python"))
+    # Review goes on working on a thread, which would slow the next input's first step.
+    for thread in threading.enumerate():
+        if thread.name == "evalkit-wizard":
+            thread.join()
     print()
 
 
