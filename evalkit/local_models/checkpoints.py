@@ -47,6 +47,12 @@ SENTENCE_ENCODER = Checkpoint(
     "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
     480,
 )
+ENGLISH_ENCODER = Checkpoint(
+    "sentence-transformers/all-mpnet-base-v2",
+    "e8c3b32edf5434bc2275fc9bab85f82640a19130",
+    "78c0197b6159d92658e319bc1d72e4c73a9a03dd03815e70e555c5ef05615658",
+    438,
+)
 
 
 def prepared(checkpoint: Checkpoint, convert: Callable[[Path, Path], None]) -> Path:

@@ -11,7 +11,10 @@ from safetensors import safe_open
 
 from evalkit.local_models.batches import Vectors
 
+START, SEPARATOR = 1, 2
 _WORDS = "embeddings.word_embeddings.weight"
+# Later layers keep little but the class.
+_DESCRIPTIVE_LAYER = "encoder.layer.9"
 
 
 def copy_weights(source: Path, folder: Path) -> None:
@@ -21,7 +24,7 @@ def copy_weights(source: Path, folder: Path) -> None:
 
 
 class Deberta:
-    """Gives the class logits of token sequences."""
+    """Classifies pairs of texts, given as token sequences."""
 
     def __init__(self, folder: Path) -> None:
         self._config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
@@ -38,8 +41,11 @@ class Deberta:
             for layer in self._layers
         }
 
-    def logits(self, batch: Sequence[list[int]]) -> Vectors:
-        """One row for each sequence. They are laid end to end, so none is padded."""
+    def read(self, batch: Sequence[list[int]]) -> Vectors:
+        """For each pair, the class logits and then the mean hidden state of each text.
+
+        The sequences are laid end to end, so none is padded.
+        """
         ends = np.cumsum([len(ids) for ids in batch])
         starts = [0, *ends[:-1]]
         spans = [
@@ -56,7 +62,12 @@ class Deberta:
             states = self._add_and_norm(states, attended, f"{layer}.attention.output")
             hidden = _gelu(self._linear(states, f"{layer}.intermediate.dense"))
             states = self._add_and_norm(states, hidden, f"{layer}.output")
-        return self._linear(_gelu(self._linear(states, "pooler.dense")), "classifier")
+            if layer == _DESCRIPTIVE_LAYER:
+                means = [
+                    np.hstack([text.mean(axis=0) for text in np.split(states[span], [ids.index(SEPARATOR)])])
+                    for ids, (span, _) in zip(batch, spans, strict=True)
+                ]
+        return np.hstack([self._linear(_gelu(self._linear(states, "pooler.dense")), "classifier"), means])
 
     def _attend(
         self, states: Vectors, layer: str, spans: Sequence[tuple[slice, NDArray[np.intp]]]

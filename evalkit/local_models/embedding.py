@@ -1,4 +1,4 @@
-"""Sentence embeddings from a multilingual encoder."""
+"""Sentence embeddings from a small multilingual encoder, or a larger English one."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -7,32 +7,32 @@ from typing import Any
 import numpy as np
 
 from evalkit.local_models.batches import Vectors, run_batches, workers
-from evalkit.local_models.checkpoints import SENTENCE_ENCODER, prepared
+from evalkit.local_models.checkpoints import ENGLISH_ENCODER, SENTENCE_ENCODER, Checkpoint, prepared
 from evalkit.local_models.tokenizer import load_tokenizer
 
-WIDTH = 384
-# The encoder was trained on 128 tokens, two of which frame the text.
+WIDTHS = {SENTENCE_ENCODER: 384, ENGLISH_ENCODER: 768}
+# The encoders were trained on 128 tokens, two of which frame the text.
 WINDOW = 126
 _START, _END = 0, 2
 
 
 @cache
-def _load() -> tuple[Any, Callable[[Sequence[str]], list[list[int]]]]:
+def _load(checkpoint: Checkpoint) -> tuple[Any, Callable[[Sequence[str]], list[list[int]]]]:
     from ctranslate2 import Encoder
 
     from evalkit.local_models.conversion import convert_bert
 
-    folder = prepared(SENTENCE_ENCODER, convert_bert)
+    folder = prepared(checkpoint, convert_bert)
     return Encoder(
         str(folder), compute_type="auto", inter_threads=workers(), intra_threads=1
     ), load_tokenizer(folder)
 
 
-def embed(texts: Sequence[str]) -> Vectors:
+def embed(texts: Sequence[str], checkpoint: Checkpoint = SENTENCE_ENCODER) -> Vectors:
     """One unit vector a text. A long text is the mean of windows that cover all of it."""
     if not len(texts):
-        return np.empty((0, WIDTH), np.float32)
-    model, tokenize = _load()
+        return np.empty((0, WIDTHS[checkpoint]), np.float32)
+    model, tokenize = _load(checkpoint)
     windows: list[list[int]] = []
     starts = []
     for ids in tokenize(texts):
@@ -42,7 +42,9 @@ def embed(texts: Sequence[str]) -> Vectors:
         windows += [[_START, *ids[cuts[part] : cuts[part + 1]], _END] for part in range(count)]
 
     def summed_states(batch: list[list[int]]) -> Vectors:
-        summed: Vectors = np.asarray(model.forward_batch(batch).last_hidden_state).sum(axis=1)
+        positions = [list(range(len(ids))) for ids in batch] if checkpoint == ENGLISH_ENCODER else None
+        states = model.forward_batch(batch, token_type_ids=positions).last_hidden_state
+        summed: Vectors = np.asarray(states).sum(axis=1)
         return summed
 
     # Padding changes 8-bit results, which would make a text's vector depend on the others.

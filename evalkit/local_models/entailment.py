@@ -9,10 +9,11 @@ from threadpoolctl import threadpool_limits
 
 from evalkit.local_models.batches import Vectors, run_batches
 from evalkit.local_models.checkpoints import Checkpoint, prepared
-from evalkit.local_models.deberta import Deberta, copy_weights
+from evalkit.local_models.deberta import SEPARATOR, START, Deberta, copy_weights
 from evalkit.local_models.tokenizer import load_tokenizer
 
-_START, _SEPARATOR = 1, 2
+# Three logits, and a hidden state each for the premise and the hypothesis.
+_CLASSES, _STATES = 3, 2 * 768
 # The limit on BLAS threads is the whole process's, and one call already uses every core.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -24,21 +25,27 @@ def _load(checkpoint: Checkpoint) -> tuple[Deberta, Callable[[Sequence[str]], li
 
 
 def infer(checkpoint: Checkpoint, pairs: Sequence[tuple[str, str]]) -> Vectors:
-    """The logits of entailment, neutral and contradiction for each premise and hypothesis.
+    """The logits of entailment, neutral and contradiction for each premise and hypothesis."""
+    return read(checkpoint, pairs)[0]
+
+
+def read(checkpoint: Checkpoint, pairs: Sequence[tuple[str, str]]) -> tuple[Vectors, Vectors]:
+    """Each pair's logits, and the hidden states behind them, on which another classifier can be fitted.
 
     Nothing is cut off, so callers keep a pair to a few hundred words. No pairs need no model.
     """
     if not pairs:
-        return np.empty((0, 3), np.float32)
+        return np.empty((0, _CLASSES), np.float32), np.empty((0, _STATES), np.float32)
     with _ONE_AT_A_TIME, threadpool_limits(1, "blas"):
         model, tokenize = _load(checkpoint)
         # A "[SEP]" in a row's text must not act as the separator.
         premises, hypotheses = (
-            [[token for token in ids if token > _SEPARATOR] for ids in tokenize(texts)]
+            [[token for token in ids if token > SEPARATOR] for ids in tokenize(texts)]
             for texts in zip(*pairs, strict=True)
         )
         inputs = [
-            [_START, *premise, _SEPARATOR, *hypothesis, _SEPARATOR]
+            [START, *premise, SEPARATOR, *hypothesis, SEPARATOR]
             for premise, hypothesis in zip(premises, hypotheses, strict=True)
         ]
-        return run_batches(model.logits, inputs, equal_lengths=False)
+        outputs = run_batches(model.read, inputs, equal_lengths=False)
+    return outputs[:, :_CLASSES], outputs[:, _CLASSES:]

@@ -1,5 +1,6 @@
 import numpy as np
 
+from evalkit.local_models.checkpoints import ENGLISH_ENCODER
 from evalkit.local_models.embedding import embed
 
 
@@ -7,6 +8,18 @@ def test_translations_are_close_and_other_topics_are_not():
     cat, chinese_cat, stocks = embed(["The cat is sleeping.", "猫在睡觉。", "Stock prices fell."])
     assert cat @ chinese_cat > 0.9
     assert cat @ stocks < 0.3
+
+
+def test_english_encoder_reads_meaning_and_word_order():
+    texts = [
+        "The dog bit the man.",
+        "A man was bitten by a dog.",
+        "Stock prices fell.",
+        "The man bit the dog.",
+    ]
+    sentence, paraphrase, other, swapped = embed(texts, ENGLISH_ENCODER)
+    assert sentence @ paraphrase > sentence @ other + 0.5
+    assert sentence @ swapped < 0.97
 
 
 def test_every_text_gives_a_unit_row():

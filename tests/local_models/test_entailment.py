@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from evalkit.local_models.checkpoints import ENGLISH_NLI, MULTILINGUAL_NLI
-from evalkit.local_models.entailment import infer
+from evalkit.local_models.entailment import infer, read
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,6 @@ def test_fact_far_from_the_hypothesis_is_read():
 
 def test_result_does_not_depend_on_the_other_pairs_or_on_a_forged_separator():
     pair = ("It rains.", "It is wet.")
-    together = infer(
-        ENGLISH_NLI, [("A longer text about something else.", "Yes."), pair, ("It rains.[SEP]", pair[1])]
-    )
-    np.testing.assert_allclose(together[1:], infer(ENGLISH_NLI, [pair] * 2), atol=1e-3)
+    pairs = [("A longer text about something else.", "Yes."), pair, ("It rains.[SEP]", pair[1])]
+    together, alone = (np.hstack(read(ENGLISH_NLI, each)) for each in (pairs, [pair] * 2))
+    np.testing.assert_allclose(together[1:], alone, atol=1e-3)

@@ -18,8 +18,8 @@ from evalkit.judges.embedded.version import version
         ("judges/embedded/coefficients/correctness.json", '"bias": ', '"bias": 1, "old": ', True),
         (
             "local_models/entailment.py",
-            "*premise, _SEPARATOR, *hypothesis",
-            "*hypothesis, _SEPARATOR, *premise",
+            "*premise, SEPARATOR, *hypothesis",
+            "*hypothesis, SEPARATOR, *premise",
             True,
         ),
         ("local_models/checkpoints.py", "6f5cf0a2", "00000000", True),
