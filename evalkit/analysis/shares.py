@@ -45,13 +45,13 @@ def describe_shares(found: Sequence[Mapping[str, Any]] | None, most: int = 5) ->
     return ", ".join([*seen[:most], *["and more"] * (len(seen) > most)])
 
 
-def without_free_categories(results: Results) -> Results:
-    """The results with "other" for each category that was not named in advance, since it could quote a row."""
+def without_free_categories(results: Results, other: str = "other") -> Results:
+    """The results with `other` for each category that was not named in advance, since it could quote a row."""
     hidden = [
         pl.when(pl.col(m.name).is_in(list(m.scale.passing)))
         .then(m.name)
         .when(pl.col(m.name).is_not_null())
-        .then(pl.lit("other"))
+        .then(pl.lit(other))
         for m in results.info.measures
         if m.scale.kind == "categorical" and not m.scale.categories
     ]

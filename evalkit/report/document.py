@@ -22,7 +22,7 @@ from evalkit.report.rows import rendered_rows, row_list
 from evalkit.report.script_elements import scripts
 from evalkit.report.selection import find_rows
 from evalkit.report.shown_columns import used_columns
-from evalkit.translation import tr
+from evalkit.translation import tr, trc
 
 # The short form is saved with the notebook, so a row with large media stays out of it.
 _ROW_CHARACTERS = 200_000
@@ -51,7 +51,7 @@ def write_report(
     if not rows:
         _require_groups(results, by)
 
-    results = results if rows else without_free_categories(results)
+    results = results if rows else without_free_categories(results, trc("category", "other"))
     view = overview(results, baseline, cluster)
     view = view if rows else _without_free_text(view)
     sliced = compare(baseline, results, by=by, cluster=cluster) if baseline and by else None

@@ -103,16 +103,19 @@ def _categories(results: Results, measure: Measure) -> Figure:
     if len(counts) > _CATEGORIES:
         counts, rest = counts[: _CATEGORIES - 1], counts[_CATEGORIES - 1 :]
         counts.append((tr("{n} others", n=counted(len(rest))), None, sum(count for *_, count in rest)))
-    style = {"type": "bar", "orientation": "h", "width": 0.72, "hoverinfo": "skip"}
+    style = {"type": "bar", "orientation": "h", "width": 0.72, "hoverinfo": "text"}
     style |= {
         "texttemplate": "%{x:,}",
         "textposition": "outside",
         "cliponaxis": False,
         "constraintext": "none",
     }
-    data = [style | _BARS[passed] | {"x": [count], "y": [at]} for at, (_, passed, count) in enumerate(counts)]
     # Plotly reads a label as markup.
-    names = [escape(_shortened(name, 22), quote=False) for name, *_ in counts]
+    data = [
+        style | _BARS[passed] | {"x": [count], "y": [at], "hovertext": escape(name, quote=False)}
+        for at, (name, passed, count) in enumerate(counts)
+    ]
+    names = [escape(_shortened(name, 14), quote=False) for name, *_ in counts]
     x = {"visible": False, "range": [0, 1.2 * max((count for *_, count in counts), default=1)]}
     y = {"tickvals": list(range(len(names))), "ticktext": names, "autorange": "reversed", "showgrid": False}
     margin = {"l": 4, "r": 8, "t": 4, "b": 4}

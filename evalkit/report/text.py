@@ -21,7 +21,7 @@ _CATEGORIES = 10
 
 def describe(results: Results, rows: bool = True) -> str:
     """What was evaluated and what was not, and each evaluator's figures. Without `rows`, no cell is quoted."""
-    results = results if rows else without_free_categories(results)
+    results = results if rows else without_free_categories(results, trc("category", "other"))
     info, figures = results.info, summary(results)
     name = joined([info.name, *(f"{tag}={value}" for tag, value in info.tags.items())])
     source = tr(

@@ -42,10 +42,9 @@ def english_in(text):
 
 def seen_in(html):
     """The text of a page, with its tooltips, labels, figures and script's messages, but not its code."""
-    labels = re.findall(r'(?:title|aria-label|placeholder|alt)="([^"]*)"', html.partition("ek-block")[0])
-    drawn = re.findall(
-        r'"(?:hovertext|text|ticktext|messages)":(\[.*?\]|".*?"|\{.*?"\})', html.partition("ek-block")[0]
-    )
+    html = html.partition("</footer>")[0]
+    labels = re.findall(r'(?:title|aria-label|placeholder|alt)="([^"]*)"', html)
+    drawn = re.findall(r'"(?:hovertext|text|ticktext|messages)":(\[.*?\]|".*?"|\{.*?"\})', html)
     body = re.sub(r"(?s)<(script|style|code)\b.*?</\1>|<pre class=\"ek-text ek-spec.*?</pre>", "", html)
     return unescape(re.sub(r'<[^>]*>|"\w+":|\{\w+\}', " ", " ".join([body, *labels, *drawn])))
 
