@@ -152,7 +152,7 @@ class _Reader:
         columns = zip(
             self._schema().items(), zip(*map(msgspec.structs.astuple, rows), strict=True), strict=True
         )
-        return pl.DataFrame([pl.Series(name, cells, dtype) for (name, dtype), cells in columns])
+        return pl.DataFrame({name: pl.Series(cells, dtype=dtype) for (name, dtype), cells in columns})
 
     def _schema(self) -> Shapes:
         return {

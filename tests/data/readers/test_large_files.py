@@ -110,3 +110,11 @@ def test_no_json_value_is_changed(tmp_path_factory, runs):
         for key, cell in cells.items():
             is_json = isinstance(cell, str) and not isinstance(row.get(key), str)
             assert (json.loads(cell) if is_json else cell) == row.get(key)
+
+
+@pytest.mark.parametrize("odd", ["", "*", 'a "b"'])
+def test_wide_rows_keep_their_order_and_every_column(tmp_path, odd):
+    rows = [{odd: n, **{f"c{at}": f"{n} {at}" for at in range(20)}} for n in range(45)]
+    rows[30] |= {"c0": None, "late": True}
+    expected = [{"late": None} | row for row in rows]
+    assert read(tmp_path / "rows.jsonl", "\n".join(map(json.dumps, rows))).to_dicts() == expected
