@@ -228,7 +228,7 @@ def batches(source: Existing, scope: Scope | None = None) -> Iterator[pl.DataFra
         yield from map(read_part, source.parts())
     elif isinstance(source, Traces):
         spans = load(**vars(source.source)) if isinstance(source.source, File) else source.source
-        yield from batches(load_traces(**vars(source) | {"source": spans}, scope=scope or "turn"))
+        yield from batches(load_traces(**vars(replace(source, source=spans)), scope=scope or "turn"))
     elif isinstance(source, Subset):
         yield from source.taken_from(batches(source.data))
     elif isinstance(source, NamedFrame):
