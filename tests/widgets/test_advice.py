@@ -5,7 +5,10 @@ import polars as pl
 import pytest
 
 import evalkit as ek
+from evalkit.translation.extraction import source_messages
+from evalkit.translation.phrasebook import Phrasebook
 from evalkit.widgets import markup
+from evalkit.widgets.advice import wordings
 
 
 def two_sheets(folder):
@@ -37,3 +40,20 @@ def test_an_error_names_a_control_and_no_python(control, tmp_path):
         MISTAKES[control](tmp_path)
     shown = markup.error(raised.value).striptags()
     assert control in shown and not re.search(r"\w=|\bek\.", shown), shown
+
+
+def test_each_reworded_sentence_is_one_that_the_library_writes():
+    written = [
+        each.id
+        for each in source_messages()
+        if each.context == "library" and any(path != "widgets/advice.yaml" for path, _ in each.locations)
+    ]
+    # A wording may be for a narrower or a wider case than the template, so either may fit the other.
+    library = Phrasebook({sentence: "" for sentence in written if not sentence.startswith("{")})
+    stale = [
+        sentence
+        for sentence in wordings()
+        if library.reword(sentence.format(*"xy"))
+        and not any(Phrasebook({sentence: ""}).reword(each.format(*"abcdefghij")) == "" for each in written)
+    ]
+    assert not stale, "\n".join(stale)
