@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -155,7 +156,7 @@ def show(
 
 def _announce(verdict: GateResult, options: Namespace, number: int) -> bool:
     verdict = verdict.without_rows() if options.no_rows else verdict
-    forms = verdict.to_junit, verdict.to_json, lambda: verdict.to_markdown(language=options.language)
+    forms = verdict.to_junit, verdict.to_json, partial(verdict.to_markdown, language=options.language)
     for name, form in zip(_FORMS, forms, strict=True):
         if file := getattr(options, name):
             write_text(_numbered(file, number), form())
