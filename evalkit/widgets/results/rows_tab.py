@@ -83,7 +83,7 @@ def _positions(results: Results, asked: dict[str, Any]) -> pl.Series:
     if asked.get("outcome") != DOUBTFUL:
         return find_rows(results, **asked)
     measures = [each for each in results.info.measures if asked.get("evaluator") in (None, each.name)]
-    found = find_rows(results, **asked | {"outcome": None})
+    found = find_rows(results, **{name: value for name, value in asked.items() if name != "outcome"})
     return found.filter(found.is_in(find_doubtful(results, measures)["row"].implode()))
 
 
