@@ -31,11 +31,16 @@ def flipped(
     return flip_table(pair(baseline, candidate, key=key), limit)
 
 
+def flipped_positions(both: Pair, measure: Measure) -> pl.DataFrame:
+    """The `change`, `baseline_row` and `candidate_row` of each flip, broken ones first. No text is read."""
+    table = flips(matched(*both.cells(measure)), measure).sort("change", "candidate_row")
+    return table if both.has_one_scale(measure.name) else table.clear()
+
+
 def flip_table(both: Pair, limit: int | None = None) -> pl.DataFrame:
     tables = []
     for measure in both.measures:
-        table = flips(matched(*both.cells(measure)), measure).sort("change", "candidate_row")[:limit]
-        table = table if both.has_one_scale(measure.name) else table.clear()
+        table = flipped_positions(both, measure)[:limit]
         for side, run in zip(SIDES, both.runs, strict=True):
             shown = {
                 f"{side}_score": score_of(measure),

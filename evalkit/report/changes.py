@@ -1,13 +1,13 @@
 """What changed between a baseline and a candidate: which is better, the target's settings, and the rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
 from markupsafe import Markup
 
-from evalkit.analysis.flips import flipped
+from evalkit.analysis.flips import flipped_positions
+from evalkit.analysis.pairing import pair
 from evalkit.analysis.results import Results, RunInfo
 from evalkit.report.row_scores import Changes
 from evalkit.report.rows import answers_at
@@ -78,12 +78,12 @@ def target_differences(baseline: RunInfo, candidate: RunInfo, names: tuple[str, 
 
 def flips_of(results: Results, baseline: Results) -> pl.DataFrame:
     """The `evaluator`, `change`, POSITION and `baseline_row` of each cell whose outcome differs from the baseline's."""
-    # Given the answers and reasons, `flipped` would read them all.
-    texts = ["query", "response", *(measure.columns[2] for measure in results.info.measures)]
-    before, after = (replace(run, rows=run.rows.drop(texts, strict=False)) for run in (baseline, results))
-    return flipped(before, after).select(
-        "evaluator", "change", pl.col("candidate_row").alias(POSITION), "baseline_row"
+    both = pair(baseline, results)
+    tables = (
+        flipped_positions(both, each).with_columns(evaluator=pl.lit(each.name)) for each in both.measures
     )
+    flips = pl.concat(tables).sort("change", maintain_order=True)
+    return flips.select("evaluator", "change", pl.col("candidate_row").alias(POSITION), "baseline_row")
 
 
 def changes_at(flips: pl.DataFrame, baseline: Results, positions: Sequence[int]) -> Changes:

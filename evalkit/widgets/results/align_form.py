@@ -21,7 +21,7 @@ def align_form(run: Run, name: str, notebook: Notebook, view: View) -> list[Any]
     evaluator = evaluator_in_run(run, name)
     own = evaluator and evaluator.judge
     is_embedded = (own or run.info.spec.get("judge")) == EMBEDDED
-    found, judges = Box(), JudgeForm(run, notebook, own=own, offers_embedded=is_embedded)
+    found, judges = Box(), JudgeForm(run, notebook, view, own=own, offers_embedded=is_embedded)
 
     def learn() -> Any:
         if name not in run.results.labels:
@@ -32,7 +32,7 @@ def align_form(run: Run, name: str, notebook: Notebook, view: View) -> list[Any]
         "Learns guidance, examples and a pass mark from the labels and their reasons, and judges the labelled rows "
         "several times to test each. A clear gain is saved as a new version of the evaluator. This run stays as it is."
     )
-    button = ui.task(tr("Align"), found, learn, _report, tr("Aligning"), "primary", (view, f"aligned {name}"))
+    button = ui.task(tr("Align"), found, learn, _report, tr("Aligning"), "primary", (view, "alignment"))
     return [markup.small(hint), judges.box, ui.row(button), found]
 
 
@@ -45,7 +45,7 @@ def _report(found: Alignment) -> list[Any]:
         figures = [percent(trial.agreement), decimal(trial.kappa), f"{trial.errors:,}", *moved]
         return [tr("{change} (kept)", change=change) if trial is found.kept else change, *figures]
 
-    head = [tr("Tried"), tr("Agreement"), "Kappa", tr("Disagreements"), tr("Now right"), tr("Now wrong")]
+    head = [tr("Tried"), tr("Agreement"), "Kappa", tr("Wrong"), tr("Now right"), tr("Now wrong")]
     title = trn("{name}, on {n} label", "{name}, on {n} labels", found.labels, name=found.name)
     cost = tr("Cost: {cost}.", cost=dollars(found.cost)) if found.cost else ""
     advice = tr(

@@ -13,6 +13,7 @@ from evalkit.translation import tr
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.budget_form import budget_field, price_fields
 from evalkit.widgets.forms.model_picker import model_picker
+from evalkit.widgets.results.menus import View
 from evalkit.widgets.results.restart_forms import key_fields
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.state.run_keys import RunKeys
@@ -37,16 +38,16 @@ class JudgeForm:
         self,
         run: Run,
         notebook: Notebook,
+        view: View,
         *,
         own: Any = None,
         offers_embedded: bool = False,
         changed: Action = lambda: None,
     ) -> None:
-        self._notebook, self._keys, self._changed = notebook, RunKeys(run, notebook), changed
+        self._notebook, self._keys, self._changed = notebook, RunKeys(run, notebook, view), changed
         self._own = own or _judge_of(run, notebook)
-        self._other = ModelChoice(variable=next(iter(notebook.models()), ""))
-        self._limits: dict[str, Any] = {"budget": 0.0}
-        self._prices: dict[str, tuple[float, float]] = {}
+        self._other = view.setdefault("model", ModelChoice(variable=next(iter(notebook.models()), "")))
+        self._prices: dict[str, tuple[float, float]] = view.setdefault("prices", {})
         has_own = isinstance(self._own, Model)
         kinds = {
             "own": has_own and tr("The run's judge"),
@@ -54,35 +55,37 @@ class JudgeForm:
             "other": tr("Another model") if has_own else tr("LLM judge"),
         }
         options = {kind: label for kind, label in kinds.items() if isinstance(label, str)}
-        self._kind = next(iter(options))
+        self._form = view.setdefault("judge", {"kind": next(iter(options)), "budget": 0.0})
         self._body, self._price = Box(), Box()
-        self.box = Box(len(options) > 1 and ui.row(ui.switch(options, self._kind, self._pick)), self._body)
+        self.box = Box(
+            len(options) > 1 and ui.row(ui.switch(options, self._form["kind"], self._pick)), self._body
+        )
         self._draw()
 
     @property
     def uses_llm(self) -> bool:
-        return self._kind != EMBEDDED
+        return bool(self._form["kind"] != EMBEDDED)
 
     @property
     def budget(self) -> float | None:
-        return (self._limits["budget"] or None) if self.uses_llm else None
+        return (self._form["budget"] or None) if self.uses_llm else None
 
     def judge(self) -> Any:
         """The chosen judge, with its key and price. This raises if the form lacks something."""
         if not self.uses_llm:
             return EMBEDDED
         model = self._model()
-        if self._kind == "own":
+        if self._form["kind"] == "own":
             self._keys.require()
         return replace(model, price=self._prices[model.name]) if model.name in self._prices else model
 
     def _model(self) -> Any:
-        if self._kind == "own":
+        if self._form["kind"] == "own":
             return self._keys.with_key(self._own, tr("judge"))
         return self._other.build(self._notebook, "judge").value
 
     def _pick(self, kind: str) -> None:
-        self._kind = kind
+        self._form["kind"] = kind
         self._draw()
         self._changed()
 
@@ -90,8 +93,8 @@ class JudgeForm:
         self._price = Box()
         if not self.uses_llm:
             return self._body.show(markup.small(tr("Free, and no row leaves this machine.")))
-        budget = budget_field(self._limits, self._ask_price)
-        if self._kind == "own":
+        budget = budget_field(self._form, self._ask_price)
+        if self._form["kind"] == "own":
             self._model()
             self._body.show(ui.row(*key_fields(self._keys), budget), self._price)
         else:

@@ -47,7 +47,7 @@ def labels_tab(run: Run, body: Box, view: View, notebook: Notebook) -> None:
                 run.info.judges.get(name, CODE) != CODE
                 and ui.fold(
                     tr("Align the judge with the labels"),
-                    lambda: align_form(run, name, notebook, view),
+                    lambda: align_form(run, name, notebook, view.setdefault(f"aligning {name}", {})),
                     kept=(view, "is_aligning"),
                 ),
             ],

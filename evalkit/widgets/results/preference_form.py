@@ -19,7 +19,7 @@ _PAGE = 5
 
 
 def preference_form(baseline: Run, run: Run, notebook: Notebook, view: View) -> list[Any]:
-    form, found, judges = view.setdefault("form", {"question": ""}), Box(), JudgeForm(run, notebook)
+    form, found, judges = view.setdefault("form", {"question": ""}), Box(), JudgeForm(run, notebook, view)
 
     def ask() -> Preference:
         question = form["question"] or None

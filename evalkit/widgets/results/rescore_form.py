@@ -12,6 +12,7 @@ from evalkit.evaluation.spec import Spec
 from evalkit.translation import counted, dollars, tr
 from evalkit.widgets import markup, ui
 from evalkit.widgets.results.judge_form import JudgeForm
+from evalkit.widgets.results.menus import View
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.state.rescoring import Rescoring
 from evalkit.widgets.state.start_runs import start
@@ -22,6 +23,7 @@ from evalkit.widgets.wizard.evaluators_step import evaluator_picker
 def rescore_form(
     run: Run,
     notebook: Notebook,
+    view: View,
     started: Callable[[Sequence[Run]], Any],
     positions: pl.Series | None = None,
 ) -> list[Any]:
@@ -35,10 +37,11 @@ def rescore_form(
     def spec() -> Spec:
         return replace(draft.spec(), budget=judges.budget)
 
-    status, judges = Box(), JudgeForm(run, notebook, offers_embedded=True, changed=changed)
+    status, judges = Box(), JudgeForm(run, notebook, view, offers_embedded=True, changed=changed)
     draft = Rescoring(
         notebook, uses_llm=judges.uses_llm, run=run, positions=positions, chosen_judge=judges.judge
     )
+    draft.criteria, draft.view = view.setdefault("criteria", draft.criteria), view
     picker, redraw = evaluator_picker(draft)
     hint = tr("A new run of the stored answers. The target is not called, and cached verdicts are free.")
     buttons = ui.row(

@@ -13,6 +13,7 @@ from evalkit.jobs import Usage
 from evalkit.translation import tr, trn
 from evalkit.widgets import markup, ui
 from evalkit.widgets.forms.browser_controls import key_field
+from evalkit.widgets.results.menus import View
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.state.run_keys import KeyNeed, RunKeys
 from evalkit.widgets.state.start_runs import fresh_rows, resume, run_again, unknown_outcomes
@@ -32,16 +33,18 @@ def key_fields(keys: RunKeys) -> list[ui.Widget]:
     return list(map(field, keys.needs))
 
 
-def resume_form(run: Run, notebook: Notebook, resumed: Action) -> Box:
+def resume_form(run: Run, notebook: Notebook, view: View, resumed: Action) -> Box:
     """Finishes a stopped run. For a completed sample, it takes more rows."""
-    info, status, keys = run.info, Box(), RunKeys(run, notebook)
+    info, status, keys = run.info, Box(), RunKeys(run, notebook, view)
     try:
         keys.unchecked_spec()
     except EvalkitError as error:
         return ui.panel(markup.label(tr("This run cannot be resumed here yet")), markup.error(error))
     is_completed = info.status == "completed"
     margin = round(50 * info.spec.get("margin", 0), 6)
-    form = {"budget": info.spec.get("budget") or 0.0, "repeat_calls": False, "margin": margin}
+    form = view.setdefault(
+        "form", {"budget": info.spec.get("budget") or 0.0, "repeat_calls": False, "margin": margin}
+    )
 
     def go_on(allow_edits: bool = False) -> EditedCodeError | None:
         options = {"budget": form["budget"] or None, "repeat_calls": form["repeat_calls"]}
@@ -86,10 +89,10 @@ def resume_form(run: Run, notebook: Notebook, resumed: Action) -> Box:
 
 
 def repeat_form(
-    run: Run, notebook: Notebook, started: Callable[[Sequence[Run]], Any], close: ui.Widget
+    run: Run, notebook: Notebook, view: View, started: Callable[[Sequence[Run]], Any], close: ui.Widget
 ) -> Box:
-    info, status, keys = run.info, Box(), RunKeys(run, notebook)
-    form = {"stored": bool(info.data_version)}
+    info, status, keys = run.info, Box(), RunKeys(run, notebook, view)
+    form = view.setdefault("form", {"stored": bool(info.data_version)})
     sources = {
         True: info.data_version
         and trn("The same {n} row as before", "The same {n} rows as before", info.rows),

@@ -43,7 +43,7 @@ def rows_tab(
     def draw(found: pl.Series) -> list[Any]:
         actions = [
             ui.fold(tr("Add these rows to a dataset"), lambda: _dataset_form(run, found)),
-            ui.fold(tr("Score these rows again"), lambda: rescore_form(run, notebook, started, found)),
+            ui.fold(tr("Score these rows again"), lambda: rescore_form(run, notebook, {}, started, found)),
         ]
         return [
             markup.small(counted(len(found), "row")),
@@ -70,7 +70,7 @@ def rows_tab(
     evaluator = ui.bound(w.Dropdown, tr("Evaluator"), form, "evaluator", find, "filter", options=evaluators)
     example = tr("Words in a row or a reason")
     filters = ui.row(
-        ui.bound(w.Text, tr("Search"), form, "search", find, "filter search", placeholder=example),
+        ui.bound(w.Text, tr("Search"), form, "search", find, "filter first", placeholder=example),
         evaluator,
         ui.bound(w.Dropdown, tr("Outcome"), form, "outcome", find, "filter", options=outcomes),
         ui.bound(w.Dropdown, tr("Order"), form, "sort", find, "filter", options=sorts),

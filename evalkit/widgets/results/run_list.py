@@ -1,6 +1,7 @@
 """The evaluations in the workspace: their list, one run's page, and a comparison of several."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -46,12 +47,12 @@ def list_page(host: Host, view: View) -> Box:
 
     def draw_tools() -> None:
         runs = [history.open_run(run) for run in reversed(order) if run in ticked]
-        extra.show()
         if len(runs) == 1:
-            return tools.show(*_actions(host, runs[0], extra))
+            return tools.show(*_actions(host, runs[0], extra, view))
         if runs:
             return tools.show(
-                ui.button(tr("Compare"), lambda: host.open_runs(runs)), _delete_button(host, runs, extra)
+                ui.button(tr("Compare"), lambda: host.open_runs(runs)),
+                _delete_button(host, runs, extra, view),
             )
         return tools.show(markup.small(tr("Tick runs to compare, repeat, export or delete them.")))
 
@@ -61,6 +62,7 @@ def list_page(host: Host, view: View) -> Box:
         def tick(on: bool) -> None:
             ticked.pop(run, None)
             ticked.update({run: None} if on else {})
+            _close(extra, view)
             draw_tools()
 
         cells[run] = ui.html(run_facts(record), "grow")
@@ -109,28 +111,41 @@ def list_page(host: Host, view: View) -> Box:
     return Box(top, extra, body)
 
 
-def _actions(host: Host, run: Run, extra: Box) -> list[Any]:
-    def repeat() -> None:
-        extra.show(repeat_form(run, host.notebook, host.open_runs, _dismiss(extra)))
+def _actions(host: Host, run: Run, extra: Box, view: View) -> list[Any]:
+    """The buttons for one run. Each opens its form in `extra`, and the form that was open is opened again."""
 
-    def rescore() -> None:
-        top = Box(markup.label(tr("Score again")), _dismiss(extra), look="across spread")
-        extra.show(ui.panel(top, *rescore_form(run, host.notebook, host.open_runs)))
+    def rescore(kept: View, close: ui.Widget) -> Box:
+        top = Box(markup.label(tr("Score again")), close, look="across spread")
+        return ui.panel(top, *rescore_form(run, host.notebook, kept, host.open_runs))
 
-    return [
-        ui.button(tr("Run again"), repeat),
-        ui.button(tr("Score again"), rescore),
-        ui.button(tr("Export"), lambda: extra.show(_export_form(run, extra))),
-        _delete_button(host, [run], extra),
-    ]
+    forms: dict[str, tuple[str, Callable[[View, ui.Widget], Box]]] = {
+        "repeat": (
+            tr("Run again"),
+            lambda kept, close: repeat_form(run, host.notebook, kept, host.open_runs, close),
+        ),
+        "rescore": (tr("Score again"), rescore),
+        "export": (tr("Export"), partial(_export_form, run)),
+    }
+
+    def open_form(name: str, kept: View | None = None) -> None:
+        _close(extra, view)
+        kept = kept or {}
+        extra.show(forms[name][1](kept, ui.button(tr("Close"), partial(_close, extra, view), "quiet")))
+        view["open form"] = name, kept
+
+    if "open form" in view:
+        open_form(*view["open form"])
+    buttons = [ui.button(label, partial(open_form, name)) for name, (label, _) in forms.items()]
+    return [*buttons, _delete_button(host, [run], extra, view)]
 
 
-def _dismiss(extra: Box, label: str = "") -> ui.Widget:
-    return ui.button(label or tr("Close"), extra.show, "quiet")
+def _close(extra: Box, view: View) -> None:
+    view.pop("open form", None)
+    extra.show()
 
 
-def _export_form(run: Run, extra: Box) -> Box:
-    form: dict[str, Any] = {"baseline": "", "rows": True, "columns": False, "by": ""}
+def _export_form(run: Run, view: View, close: ui.Widget) -> Box:
+    form = view.setdefault("form", {"baseline": "", "rows": True, "columns": False, "by": ""})
 
     def write(path: Path) -> Path:
         if path.suffix.lower() in (".html", ".htm"):
@@ -156,7 +171,7 @@ def _export_form(run: Run, extra: Box) -> Box:
         ),
     )
     return ui.panel(
-        Box(ui.html(hint, "grow"), _dismiss(extra), look="across top"),
+        Box(ui.html(hint, "grow"), close, look="across top"),
         ui.row(
             baseline_menu(tr("Baseline"), run, form),
             slice_menu(tr("Break the report down by"), run, form),
@@ -177,7 +192,7 @@ def _require_finished(runs: Sequence[Run]) -> None:
         )
 
 
-def _delete_button(host: Host, runs: Sequence[Run], extra: Box) -> ui.Widget:
+def _delete_button(host: Host, runs: Sequence[Run], extra: Box, view: View) -> ui.Widget:
     def ask() -> None:
         form, status = {"cached": False}, Box()
 
@@ -186,7 +201,7 @@ def _delete_button(host: Host, runs: Sequence[Run], extra: Box) -> ui.Widget:
             for run in runs:
                 run.delete(cached=form["cached"])
 
-        extra.show()
+        _close(extra, view)
         _require_finished(runs)
         what = listed([_named(run) for run in runs])
         confirm = ui.task(
@@ -199,7 +214,9 @@ def _delete_button(host: Host, runs: Sequence[Run], extra: Box) -> ui.Widget:
         )
         extra.show(
             ui.panel(
-                question, Box(confirm, _dismiss(extra, tr("Keep")), cached, look="across middle"), status
+                question,
+                Box(confirm, ui.button(tr("Keep"), extra.show, "quiet"), cached, look="across middle"),
+                status,
             )
         )
 
@@ -210,25 +227,31 @@ def runs_page(host: Host, runs: Sequence[Run], view: View) -> Box:
     """Progress while any of the runs works. Then one run's results, or a comparison."""
 
     def draw(redraw: Action) -> list[Any]:
-        if any(run.job or run.status == "in_progress" for run in runs):
-            # What was found about the runs before they went on no longer holds.
+        def resumed() -> None:
+            # What was found about the run before it went on no longer holds.
             view.clear()
+            redraw()
+
+        if any(run.job or run.status == "in_progress" for run in runs):
             return [live(runs, redraw)]
         if len(runs) > 1:
             return comparison_page(runs, host.notebook, view, lambda run: host.open_runs([run]))
         (run,), extra = runs, Box()
         info = run.info
-        top = Box(ui.html(markup.title(info), "grow"), *_actions(host, run, extra), look="across middle")
+        top = Box(
+            ui.html(markup.title(info), "grow"), *_actions(host, run, extra, view), look="across middle"
+        )
         notices = map(markup.notice, filter(None, [cause(run.results), *info.notes]))
+        resume = partial(resume_form, run, host.notebook, view.setdefault("resume", {}), resumed)
         return [
             top,
             extra,
             *notices,
-            info.status != "completed" and resume_form(run, host.notebook, redraw),
+            info.status != "completed" and resume(),
             info.status == "completed"
             and info.spec.get("margin")
             and count_outcomes(run.results)["not_sampled"]
-            and ui.fold(tr("Score more of the rows"), lambda: [resume_form(run, host.notebook, redraw)]),
+            and ui.fold(tr("Score more of the rows"), lambda: [resume()], kept=(view, "is_enlarging")),
             explorer(run, host.notebook, view, host.open_runs),
         ]
 

@@ -49,9 +49,13 @@ class KeyNeed:
 
 
 class RunKeys:
-    def __init__(self, run: Run, notebook: Notebook) -> None:
+    """`view` is where a form keeps its state, so that typed keys outlast a change of language."""
+
+    def __init__(self, run: Run, notebook: Notebook, view: dict[str, Any]) -> None:
         self._run, self._notebook = run, notebook
-        self._needs: dict[str, KeyNeed] = {}
+        self._needs: dict[str, KeyNeed] = view.setdefault("keys", {})
+        for need in self._needs.values():
+            need.roles.clear()
 
     @property
     def needs(self) -> list[KeyNeed]:

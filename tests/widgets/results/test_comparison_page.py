@@ -24,7 +24,7 @@ def test_a_comparison_names_the_winner_and_shows_what_differs(cells, endpoint):
     driver.set("Baseline", runs[1])
     driver.set("Break down by", "topic")
     assert (
-        "Winner: policy" in driver.text and driver.find("12 fixed rows") and "<th>Topic</th>" in driver.text
+        "Winner: policy" in driver.text and driver.find("12 fixed rows") and "<th>topic</th>" in driver.text
     )
 
 
