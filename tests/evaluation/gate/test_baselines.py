@@ -85,6 +85,7 @@ def test_limit_on_broken_rows_needs_a_baseline():
 
 def test_failed_assertion_in_pytest_shows_the_reasons_and_the_rows(tmp_path, monkeypatch):
     monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     old, new = stored(), stored(7)
     assertion = f"assert ek.open_run({new.id!r}).check(baseline={old.id!r}).passed"
     test = f"import evalkit as ek\ndef test_it():\n    {assertion}\n"
