@@ -12,6 +12,7 @@ import evalkit as ek
 from evalkit.data.fields.aliases import FIELDS
 from evalkit.widgets.state.target_choices import key_variables
 from tests.widgets.driver import WidgetDriver
+from tests.widgets.test_data_questions import two_sheets
 
 PRODUCTS = ["Application Insights", "Log Analytics", "Chat Completions", "az login", "Authorization: Bearer"]
 
@@ -46,6 +47,7 @@ PATHS = {
     "dataset": "数据集 下一步 下一步 示例数据 上传 数据框 工作区 文件 读取选项 下一步 更多字段 下一步 "
     "智能体 安全 风险 精确指标 自定义 保存并添加 下一步 预算与选项 保存配置文件 保存",
     "agents": "智能体 下一步 下一步 下一步 提示词智能体 托管智能体 下一步",
+    "traces": "追踪记录 下一步",
     "synthetic": "模型 下一步 合成数据 参考文件 下一步",
     "simulation": "智能体 下一步 完整对话 下一步 自动生成场景 现有对话",
 }
@@ -60,6 +62,12 @@ def test_no_step_shows_english(cells, path):
         [each for each in buttons if each.description.partition(" · ")[0] == label][-1].click()
         driver.settle()
         assert not english(driver, "bot", cells["model"].name), label
+
+
+def test_the_loaders_question_is_asked_in_chinese(cells):
+    driver = WidgetDriver(ek.wizard(two_sheets(), language="zh"))
+    driver.click("数据")
+    assert "“工作表”" in driver.text and not english(driver)
 
 
 def test_two_wizards_keep_their_languages_and_store_the_same_run(cells, monkeypatch):

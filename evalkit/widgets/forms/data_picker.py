@@ -67,7 +67,14 @@ def browser(endings: Sequence[str], chosen: Path | None, take: Callable[[Path], 
         go(folder / Path(text.strip().strip('"')).expanduser() if text.strip() else None)
 
     listing = Box(entries())
-    path = ui.control(w.Text, tr("Path"), "", typed, "full", placeholder=tr("Type a path, or pick below"))
+    path = ui.control(
+        w.Text,
+        tr("Path"),
+        chosen.name if chosen else "",
+        typed,
+        "full",
+        placeholder=tr("Type a path, or pick below"),
+    )
     return Box(path, listing)
 
 

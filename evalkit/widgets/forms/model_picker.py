@@ -107,7 +107,7 @@ def model_picker(choice: ModelChoice, notebook: Notebook, role: str, changed: Ac
         known += [(choice.variable, choice.variable)] * bool(
             choice.variable and choice.variable not in models
         )
-        options = [(tr("At an endpoint"), ""), *known]
+        options = [(tr("An endpoint"), ""), *known]
         source = known and ui.bound(
             w.Dropdown, tr("Model from"), choice, "variable", switched, options=options
         )
