@@ -30,6 +30,8 @@ def readable(text: str) -> str:
     >>> readable(r'{"city": "\u6771\u4eac"}')
     '{"city": "東京"}'
     """
+    if "\\u" not in text:
+        return text
 
     def letters(run: re.Match[str]) -> str:
         written: str = json.loads(f'"{run[0]}"')
@@ -62,6 +64,8 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         extensions=[_Unindented],
         auto_reload=False,
+        # The optimizer adds a fifth to the time of compiling, and finds nothing to gain in these templates.
+        optimized=False,
     )
     for module in (formatting, translation, wording):
         environment.filters.update(getmembers(module, isfunction))
