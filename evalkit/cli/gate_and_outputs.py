@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -156,7 +157,8 @@ def show(
 
 def _announce(verdict: GateResult, options: Namespace, number: int) -> bool:
     verdict = verdict.without_rows() if options.no_rows else verdict
-    forms = verdict.to_junit, verdict.to_json, partial(verdict.to_markdown, language=options.language)
+    markdown = partial(verdict.to_markdown, language=options.language)
+    forms: list[Callable[[], str]] = [verdict.to_junit, verdict.to_json, markdown]
     for name, form in zip(_FORMS, forms, strict=True):
         if file := getattr(options, name):
             write_text(_numbered(file, number), form())
