@@ -46,7 +46,7 @@ class EmbeddedJudge(Judge):
             is_guided = isinstance(method, Prompted) and (method.guidance or method.examples)
             asked = f"{evaluator.name} with guidance or examples" if is_guided else evaluator.name
             raise SettingError(
-                f"{asked} needs an LLM judge; the embedded judge scores {', '.join(able)}. {NAME_A_JUDGE}"
+                f"{asked} needs an LLM judge. The embedded judge scores {', '.join(able)}. {NAME_A_JUDGE}"
             )
 
     def note(self, evaluator: Evaluator) -> str:
