@@ -120,6 +120,6 @@
 ? 'Start a new run with ek.evaluate; it pays only for what is not cached.'
 : 'Click Run again; it pays only for what is not cached.'
 ? 'Start a new run with ek.evaluate, or insist with {0}, which the run then records.'
-: 'Click Run again, or tick “Resume with the edited code”, which the run then records.'
+: 'Click Run again.'
 ? 'ek.runs() and `evalkit runs` list them.'
 : ''

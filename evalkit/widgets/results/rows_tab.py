@@ -70,7 +70,7 @@ def rows_tab(
     evaluator = ui.bound(w.Dropdown, tr("Evaluator"), form, "evaluator", find, "filter", options=evaluators)
     example = tr("Words in a row or a reason")
     filters = ui.row(
-        ui.bound(w.Text, tr("Search"), form, "search", find, "filter first", placeholder=example),
+        ui.bound(w.Text, tr("Search"), form, "search", find, "filter wide", placeholder=example),
         evaluator,
         ui.bound(w.Dropdown, tr("Outcome"), form, "outcome", find, "filter", options=outcomes),
         ui.bound(w.Dropdown, tr("Order"), form, "sort", find, "filter", options=sorts),
