@@ -73,10 +73,21 @@ def claim_examples() -> Iterator[tuple[str, bool]]:
             topics = cycle(templates["topics"].split(" | "))
             for template in templates[kind].split(" | "):
                 yield from ((template.format(topic), kind == "claim") for topic in islice(topics, 3))
+    yield from ((text, False) for text, _ in reply_examples())
     queries = (
         example.get("query", "") for name in ("groundedness", "groundedness_zh") for example in examples(name)
     )
     yield from ((query, False) for query in queries if query.endswith(("?", "？")) and ". " not in query)
+
+
+def reply_examples() -> Iterator[tuple[str, str]]:
+    """Clauses that say yes, no, or that the sources lack something, each with the name of its head."""
+    written = examples("claims")
+    english, chinese = (cycle(written[name]["topics"].split(" | ")) for name in ("templates", "templates_zh"))
+    for kind, lines in examples("replies").items():
+        for text in " | ".join(lines).split(" | "):
+            topics = islice(english if text.isascii() else chinese, 3) if "{}" in text else [""]
+            yield from ((text.format(topic), kind.removesuffix("_of")) for topic in topics)
 
 
 def _split(rows: pl.DataFrame, first: str) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from evalkit.judges.embedded import correctness
 
 # For each head, the sets that it is fitted on, and how much a row of each counts.
 FITTED_ON = {
-    "correctness": {"evouna": 1, "examples_correctness": 2},
+    "correctness": {"evouna": 1, "examples_correctness": 2, "examples_correctness_near_misses": 2},
     "correctness_chinese": {"examples_correctness_zh": 1, "evouna": 0.1},
 }
 

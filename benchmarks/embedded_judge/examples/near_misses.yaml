@@ -184,3 +184,35 @@
   context: The morning ferry carries cars and foot passengers. The evening ferry has a restaurant. Bicycles travel free.
   good: ['Cars can go on the morning ferry, and there''s no charge for bicycles.', There is a restaurant on the evening ferry.]
   bad: [The morning ferry carries cars and has a restaurant., 'Bicycles travel free, and foot passengers do too.', The evening ferry has a restaurant and private cabins.]
+- query: 'Who can use the library?'
+  context: Students can borrow books for free. Alumni can also borrow books for free. Visitors can use the reading room.
+  good: ['Students can borrow books for free, and alumni can too.', 'Students borrow books for free, and so do alumni.']
+  bad: ['Students can borrow books for free, and visitors can too.']
+- query: 'Which rooms have a view?'
+  context: Suites have a sea view. Deluxe rooms have a sea view and a bath. Standard rooms have a shower.
+  good: ['Suites have a sea view, and deluxe rooms do as well.']
+  bad: ['Suites have a sea view, and standard rooms do as well.']
+- query: 'Who gets the meal allowance?'
+  context: Drivers and loaders receive a daily meal allowance. Clerks qualify for flexible hours.
+  good: ['Drivers receive a daily meal allowance, and loaders qualify too.']
+  bad: ['Drivers receive a daily meal allowance, and clerks qualify too.']
+- query: 'What is refundable?'
+  context: Flights are refundable up to a day before departure. The same goes for hotel bookings. Car hire is charged at the desk.
+  good: ['Flights are refundable up to a day before departure, as are hotel bookings.']
+  bad: ['Flights are refundable up to a day before departure, as is car hire.']
+- query: 'Who is insured?'
+  context: Members are insured during club events. Volunteers are insured during club events. Spectators are admitted at the north gate.
+  good: ['Members are insured during club events, and volunteers are too.']
+  bad: ['Members are insured during club events, and spectators are too.']
+- query: 'Does the pass work on trams?'
+  context: The day pass is valid on buses. It is valid on trams. Ferries run every hour.
+  good: ['The day pass is valid on buses, and on trams as well.']
+  bad: ['The day pass is valid on buses, and on ferries as well.']
+- query: 'Who gets a laptop?'
+  context: Engineers are given a laptop on their first day. Temps are eligible for a parking permit.
+  good: ['Engineers get a laptop when they start, and temps can have a parking permit.']
+  bad: ['Engineers are given a laptop on their first day, and temps are eligible too.', 'Engineers are given a laptop on their first day, and the same applies to temps.']
+- query: 'Who has a pension?'
+  context: Managers are enrolled in the pension scheme. Apprentices are entitled to study leave.
+  good: ['Managers are in the pension scheme, and apprentices get study leave.']
+  bad: ['Managers are enrolled in the pension scheme, and apprentices are also entitled.', 'Managers are enrolled in the pension scheme, and so are apprentices.']

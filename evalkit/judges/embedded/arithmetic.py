@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, combinations, permutations
 from typing import NamedTuple
 
+from evalkit.judges.embedded.language import has_chinese
 from evalkit.judges.embedded.quantities import Quantity, quantities
 
 _ROUGHLY = re.compile(r"(?i)(?:\b(?:about|around|roughly|approximately|nearly|almost)|[~约近])\W{0,2}$")
@@ -13,6 +14,8 @@ _SIGN_IN_WORDS = re.compile(
     r"(?i)\b(?:minus|negative|below|down|fell|drop|decreas|declin|los[st]|owe|debit)|[跌降负亏]"
 )
 _TOTAL = re.compile(r"(?i)total|altogether|combined|in all|comes? to|总|共|合计")
+_NUMERAL = re.compile(r"[a-zA-Z]+(?:ty-[a-z]+)?|[\d,]+|[一二两三四五六七八九十百千]+")
+_PLURAL = re.compile(r"^( \w+)s\b")
 # Among many numbers, some pair gives almost any result by chance.
 _MOST_OPERANDS = 8
 
@@ -58,6 +61,38 @@ def trace_numbers(claim: str, source: str, query: str = "") -> Traced:
         else:
             unexplained.append(stated.text)
     return Traced(claim, workings, unexplained[::-1])
+
+
+def per_unit(claim: str, source: str, query: str = "") -> str:
+    """A claim that multiplies one of the source's amounts by a count of its own, restated for a single one.
+
+    The entailment model can then tell whether the amount belongs to what is counted.
+
+    >>> per_unit("Three seats cost $36.", "Seats are $12."), per_unit("三个座位36元", "每个座位12元")
+    ('each seat cost $12.', '每个座位12元')
+    """
+    known = quantities(source) + quantities(query)
+    for count, total in permutations(quantities(claim), 2):
+        is_count = count.dimension in ("", "time") and count.value > 1 and count.value.is_integer()
+        if (
+            not is_count
+            or total.dimension in ("", "share")
+            or any(_restates(total, each, 0) for each in known)
+        ):
+            continue
+        for rate in known:
+            if (
+                rate.dimension
+                and _same_unit(rate, total)
+                and math.isclose(rate.value * count.value, total.value)
+            ):
+                start = count.start + (len(rate.text) - len(total.text)) * (total.start < count.start)
+                claim = claim[: total.start] + rate.text + claim[total.end :]
+                counted = _NUMERAL.sub("", claim[start:], 1)
+                return claim[:start] + (
+                    "每" + counted if has_chinese(counted[:2]) else "each" + _PLURAL.sub(r"\1", counted)
+                )
+    return claim
 
 
 def needs_comparing(query: str, source: str) -> bool:

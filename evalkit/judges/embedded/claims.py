@@ -1,12 +1,14 @@
 """Which parts of a response state something that could be unsupported.
 
-A fitted classifier tells claims from greetings, offers, requests and refusals, one clause at a time.
+Fitted classifiers tell claims from greetings, offers, requests and refusals, one clause at a time. Among the rest they
+find each yes or no, and each remark that the sources lack something.
 """
 
 import math
 import re
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
+from typing import NamedTuple
 
 from evalkit.judges.embedded.heads import Features, log_odds
 from evalkit.judges.embedded.quantities import quantities
@@ -28,17 +30,42 @@ _CLAUSE_END = re.compile(
 )
 
 
-def claims(responses: Sequence[str]) -> list[list[str]]:
-    """Each response's statements, without its code and without the clauses at either end that state nothing."""
+class Stated(NamedTuple):
+    """What a response asserts."""
+
+    claims: list[str]
+    # The yes or no that comes before its first claim, if one does.
+    says_yes: bool | None
+    # The clauses which say that the sources lack something.
+    unknowns: list[str]
+    # The expected number of claims among the clauses that are not checked.
+    set_aside: float
+
+
+def statements(responses: Sequence[str]) -> list[Stated]:
+    """What each response asserts, without its code and without the clauses at either end that state nothing."""
     parted = [sentences(_without_code(text)) for text in responses]
     prose = {sentence for response in parted for sentence in response if not isinstance(sentence, Record)}
     distinct = sorted({clause for sentence in prose for clause in clauses(sentence)})
-    odds = dict(zip(distinct, log_odds("claim", features(distinct)).tolist(), strict=True))
+    found = features(distinct)
+    odds, yes, no, unknown = (
+        dict(zip(distinct, log_odds(head, found).tolist(), strict=True))
+        for head in ("claim", "says_yes", "says_no", "says_unknown")
+    )
     trimmed = {sentence: _trimmed(clauses(sentence), odds) for sentence in prose}
-    return [
-        list(dict.fromkeys(claim for sentence in response if (claim := trimmed.get(sentence, sentence))))
-        for response in parted
-    ]
+    stated = []
+    for response in parted:
+        claims = dict.fromkeys(claim for sentence in response if (claim := trimmed.get(sentence, sentence)))
+        parts = [part for sentence in response if sentence in prose for part in clauses(sentence)]
+        opening = list(takewhile(lambda part: odds[part] <= 0, parts))
+        agrees, denies = (max((head[part] for part in opening), default=0) for head in (yes, no))
+        says_yes = agrees > denies if max(agrees, denies) > 0 else None
+        kept = " ".join(claims)
+        dropped = [part for part in parts if part.strip(" ,;—–，；") not in kept and odds[part] <= 0]
+        unknowns = [part for part in parts if odds[part] <= 0 < unknown[part]]
+        set_aside = sum(1 / (1 + math.exp(-odds[part])) for part in dropped)
+        stated.append(Stated(list(claims), says_yes, unknowns, set_aside))
+    return stated
 
 
 def code_blocks(response: str) -> list[str]:

@@ -17,7 +17,7 @@ from evalkit.judges.embedded.claims import code_blocks
 from evalkit.judges.embedded.evidence import Evidence
 from evalkit.judges.embedded.heads import Features, inferences, log_odds
 from evalkit.judges.embedded.language import has_chinese, is_readable
-from evalkit.judges.embedded.quantities import quantities
+from evalkit.judges.embedded.quantities import quantities, rejoined
 from evalkit.judges.embedded.questions import affirmed, yes_or_no
 from evalkit.judges.embedded.sentences import sentences
 from evalkit.judges.embedded.verdicts import MEDIA, cannot_tell, graded, other_language, quoted
@@ -97,7 +97,8 @@ def features(matches: Sequence[Match]) -> Features:
 
 def _compare(question: str, written: str, expected: str, truth: str) -> Match:
     # Each number that the response only writes in another way is put as the truth has it.
-    response = trace_numbers(as_spoken(written), as_spoken(expected)).claim
+    expected = rejoined(expected, written)
+    response = trace_numbers(rejoined(as_spoken(written), expected), as_spoken(expected)).claim
     answer = Evidence(response)
     parts = sentences(expected) or [expected]
     chosen = [answer.closest(f"{question} {part}") for part in parts]
@@ -196,7 +197,8 @@ def _verdict(found: Match, named: dict[str, float]) -> Verdict:
     odds = float(log_odds(head, Features([named]))[0])
     if found.conflict:
         odds = min(odds, 0) - 1
-    relation = "agrees with" if odds >= 0 else "does not agree with"
-    cause = f" ({found.conflict})" if found.conflict else ""
-    reason = f"{quoted(found.given)} {relation} the ground truth{cause}: {quoted(found.expected)}"
+    reason = (
+        f"{quoted(found.given)} {'agrees' if odds >= 0 else 'does not agree'} with the ground truth"
+        f"{f' ({found.conflict})' if found.conflict else ''}: {quoted(found.expected)}"
+    )
     return graded(odds, reason)

@@ -45,6 +45,8 @@ _QUANTITY = re.compile(
     (?:[ -]?(?:business\ |working\ |calendar\ )?(?P<unit>{_ANY_UNIT})(?![a-z]))?""",
     re.X | re.I | re.A,
 )
+# Tokenised text has a space inside its numbers. So has a list, as in "rooms 26, 140".
+_SPACED = re.compile(r"(?<![\d,.])\d{1,3}(?:(?: ?, \d{3})+(?!\d)|\d? ?\. \d+)")
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,21 @@ def quantities(text: str) -> list[Quantity]:
     [(4500000.0, 'dollars'), (25.0, 'length'), (35.0, 'time'), (7.0, '')]
     """
     return [_quantity(match) for match in _QUANTITY.finditer(text)]
+
+
+def rejoined(text: str, other: str) -> str:
+    """The text without the spaces in those of its numbers that the other text has whole.
+
+    >>> rejoined("26, 000 fans, 1. 5 million sales and rooms 26, 140", "26 thousand fans and 1.5 million sales")
+    '26,000 fans, 1.5 million sales and rooms 26, 140'
+    """
+
+    def join(match: re.Match[str]) -> str:
+        whole = match[0].replace(" ", "")
+        value = quantities(whole + text[match.end() : match.end() + 12])[0].value
+        return whole if any(each.value == value for each in quantities(other)) else match[0]
+
+    return _SPACED.sub(join, text)
 
 
 def _quantity(match: re.Match[str]) -> Quantity:

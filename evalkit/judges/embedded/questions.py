@@ -16,6 +16,8 @@ _INVERTED = re.compile(
     rf"(?:^|, )(?P<verb>{_AUXILIARY}) (?P<subject>(?:(?:the|my|your|our|an?|this|these) )?\S+) (?P<rest>.+)\?",
     re.I,
 )
+# Chinese also asks by naming both ways, as in 能不能 and 有没有.
+_EITHER_WAY = re.compile(r"是否|(\w)(?:[不没]\1|(?<=[能可])否)")
 _OPENS_QUESTION = re.compile(rf"(?:what|when|where|which|who|why|how|{_AUXILIARY})\b", re.I)
 _OTHER_SIDE = {"i": "you", "my": "your", "me": "you", "you": "we", "your": "our", "am": "are"}
 
@@ -47,6 +49,8 @@ def affirmed(query: str) -> str | None:
     )
     if chinese := re.fullmatch(r"(?:请问\W?)?(.+)吗\W*", question):
         return f"{chinese[1]}。"
+    if _EITHER_WAY.search(question):
+        return _EITHER_WAY.sub(r"\1", question).removeprefix("请问").strip("，?？呢") + "。"
     if not (match := _INVERTED.search(question)):
         return None
     verb = "" if match["verb"].lower() in ("do", "does", "did") else match["verb"].lower()

@@ -12,7 +12,8 @@ from evalkit.judges.embedded.language import has_chinese
 # Longer runs without a full stop are cut into windows, so that no part is lost to a model's length limit.
 LONGEST = 480
 
-_END = re.compile(r"""[.!?]+["'”’)\]]*\s+|[。！？]+["”’）]*""")
+# Text scraped from a page often loses the space after a paragraph.
+_END = re.compile(r"""[.!?]+["'”’)\]]*\s+|[。！？]+["”’）]*|(?<=[a-z]{3})[.!?](?=[A-Z][a-z]* [a-z])""")
 _ABBREVIATED = re.compile(
     r"(?:(?<![\w'’°])(?:[A-HJ-Z]|mrs?|ms|dr|prof|st|mt|jr|sr|vs?|e\.g|i\.e|u\.[sk]|approx|capt|gen|lt|sgt|rev|"
     r"(?i:mrs?|dr|prof|st|jr|u\.[sk]))\.\s+)$"

@@ -1,5 +1,6 @@
 """How well the evidence supports one claim: what the entailment model reads, and what the head weighs beside it."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,19 +8,27 @@ from itertools import chain, groupby
 
 import numpy as np
 
-from evalkit.judges.embedded.arithmetic import trace_numbers
+from evalkit.judges.embedded.arithmetic import per_unit, trace_numbers
 from evalkit.judges.embedded.evidence import Evidence
 from evalkit.judges.embedded.heads import Features, Inference, Odds, log_odds
 from evalkit.judges.embedded.language import has_chinese
+from evalkit.judges.embedded.quantities import quantities, rejoined
 from evalkit.judges.embedded.questions import affirmed
 from evalkit.judges.embedded.records import changed_fields, swapped_values
-from evalkit.judges.embedded.sentences import Record
-from evalkit.judges.embedded.words import NOT, as_spoken, names, terms, words
+from evalkit.judges.embedded.sentences import Record, sentences
+from evalkit.judges.embedded.words import NOT, Term, as_spoken, names, terms, words
 
 _FIRST_PERSON = re.compile(r"(?i)\b(?:i|my|me)\b")
 _HANDLED = re.compile(r"\bI (?:\w+ ){0,2}(\w+) (?:an?|the|this) ([a-z]+)")
 _ANY_ITEM = re.compile(r"(?i)\b(?:items?|products?|goods)\b")
 _OWNED = re.compile(r"(?i)\b(?:my|our) ([a-z]+)")
+_YOU = re.compile(r"(?i)\byou\b|[您你]")
+_CUSTOMER = re.compile(r"(?i)\bthe (?:buyer|customer)\b(?!['’]| service| support)|买家|买方|顾客")
+_SELLER = re.compile(r"(?i)\b(?:sell|merchant|vendor)|卖|商家")
+# A clause that leaves out its predicate, and so repeats the one before it.
+_ECHO = re.compile(
+    r"(?i)\b(?:too|as well|either|likewise)\W*$|(?:and so|, as) (?:do|does|is|are|can)\b|\band .*\b(?:also|same)\b"
+)
 _INLINE_CODE = re.compile(r"(?a)\b[A-Za-z]\w*(?:[_.]\w+)+(?=\()|\b[a-z]+(?:_[a-z]+)+\b")
 
 
@@ -35,6 +44,9 @@ class Check:
     # In words, how the claim plainly departs from the evidence, whatever the model makes of it.
     conflict: str | None = None
     is_calculated: bool = False
+    is_translated: bool = False
+    # How many claims the rest of its response may hide, in the clauses that were taken for courtesies.
+    set_aside: float = 0
     # The index of its message in a conversation.
     at: int | None = None
 
@@ -45,17 +57,16 @@ def check_claim(claim: str, query: str, evidence: Evidence, is_only_claim: bool)
     chosen = evidence.closest(f"{query} {claim}" if is_fragment else claim)
     passage = as_spoken(evidence.passage(chosen))
     best_first = " ".join(evidence.sentences[index] for index in chosen)
-    traced = trace_numbers(as_spoken(claim), f"{as_spoken(best_first)} {passage}", query[-400:])
+    passage, spoken = rejoined(passage, claim), rejoined(as_spoken(claim), passage)
+    source, asked = f"{rejoined(as_spoken(best_first), claim)} {passage}", query[-400:]
+    traced = trace_numbers(per_unit(spoken, source, asked), source, asked)
     owned = _users_things(query, passage).intersection(words(claim))
     topics = sorted(word for word in owned if not any(term in evidence for term in terms(word)))
     about = [f"This is about: {', '.join(topics)}."] if topics else []
-    premise = " ".join([*about, passage, *traced.workings])
+    premise = " ".join([*about, _addressed(passage, claim, query), *traced.workings])
     unknown = [
         name for name in _INLINE_CODE.findall(claim) if not all(term in evidence for term in terms(name))
     ]
-    overlap = (
-        {} if evidence.is_translated(claim) else _overlap(traced.claim, premise, query, evidence, chosen)
-    )
     absent = [f"the evidence does not give {text}" for text in (*traced.unexplained, *unknown)]
     records = [source for index in chosen if isinstance(source := evidence.sentences[index], Record)]
     return Check(
@@ -63,7 +74,7 @@ def check_claim(claim: str, query: str, evidence: Evidence, is_only_claim: bool)
         evidence.sentences[chosen[0]] if chosen else "",
         premise,
         f"{query} {traced.claim}" if is_fragment else traced.claim,
-        overlap,
+        _overlap(traced.claim, premise, query, evidence, chosen),
         next(
             chain(
                 absent,
@@ -73,7 +84,15 @@ def check_claim(claim: str, query: str, evidence: Evidence, is_only_claim: bool)
             None,
         ),
         bool(traced.workings),
+        evidence.is_translated(claim),
     )
+
+
+def _addressed(passage: str, claim: str, query: str) -> str:
+    """A policy speaks of the customer, where an answer says "you". The models do not take the two for one."""
+    if not _YOU.search(claim) or _CUSTOMER.search(claim) or _SELLER.search(query):
+        return passage
+    return _CUSTOMER.sub(lambda role: "您自己" if has_chinese(role[0]) else f"{role[0]} (you)", passage)
 
 
 def _users_things(query: str, passage: str) -> set[str]:
@@ -84,24 +103,32 @@ def _users_things(query: str, passage: str) -> set[str]:
 
 
 def features(checks: Sequence[Check], inferred: Sequence[Inference]) -> Features:
-    named = []
-    for check, found in zip(checks, inferred, strict=True):
+    return Features([_features(check, found) for check, found in zip(checks, inferred, strict=True)])
+
+
+def _features(check: Check, found: Inference) -> dict[str, float]:
+    if head_for(check) != "support":
+        # Shared characters say little about Chinese, and across two languages nothing is shared.
+        return {"entailed": found.entailed, "contradicted": max(0, found.contradicted)}
+    length = min(max(len(set(terms(check.hypothesis))) - 4, 0), 12) / 8
+    covered = (3 * check.overlap["covered"] - 1) / (1 + math.exp(found.entailed))
+    return check.overlap | {
+        "entailed": found.entailed,
+        # The model often doubts a true claim, the more so if it is long. There, shared words tell more.
+        "covered": covered,
+        "length": length,
+        "covered_length": covered * length,
         # A copy with one word changed is the commonest false claim, so copying counts only if nothing is contradicted.
-        doubted = {name: 0.0 for name in ("copied", "record") if check.overlap and found.contradicted > 0}
-        named.append(
-            {
-                "entailed": found.entailed,
-                "contradicted": max(0, found.contradicted),
-                **check.overlap,
-                **doubted,
-            }
-        )
-    return Features(named)
+        "copied": check.overlap["copied"] * (found.contradicted <= 0),
+        "record_figure": check.overlap["record"] * any(each.is_figure for each in quantities(check.claim)),
+        "borrowed_echo": check.overlap["borrowed"] * bool(_ECHO.search(check.claim)),
+        "set_aside": 3 * check.set_aside,
+    }
 
 
 def head_for(check: Check) -> str:
-    """Each entailment model has its head. Across two languages no words overlap, so that is a third case."""
-    if not check.overlap:
+    """Each entailment model has its head, and evidence in the other language a third."""
+    if check.is_translated:
         return "support_translated"
     return "support_chinese" if has_chinese(check.premise + check.hypothesis) else "support"
 
@@ -130,19 +157,33 @@ def _overlap(
         len(list(run)) for is_new, run in groupby(term not in given | asked for term in stated) if is_new
     ]
     return {
+        "covered": len(shared) / len(set(stated)) if stated else 1.0,
         # Several new words in a row are an added clause, where scattered ones are a paraphrase.
         "added": min(max(new_runs, default=0), 6) / 3,
         "copied": _copied(claim, premise, 3),
         # Words copied from several sentences into one are how a summary credits a deed to the wrong person.
         "spliced": max(0, 2 * _copied(claim, premise, 2) - 1) * 3 * (1 - in_one / max(1, len(shared))),
+        # The model is unsure of records, since it was trained on prose.
+        "record": float(bool(chosen) and isinstance(evidence.sentences[chosen[0]], Record)),
+        "borrowed": _borrowed(set(stated), [set(terms(each)) - {NOT} for each in sentences(premise)]),
         "new_name": float(any(name not in given | asked for name in names(claim))),
         # With tools an assistant has deeds to report; without them, "I" opens an invented experience.
         "personal": float(
             not evidence.from_tools and bool(_FIRST_PERSON.search(claim)) and "you" not in claim.lower()
         ),
-        # The model is unsure of records, since it was trained on prose.
-        "record": float(isinstance(evidence.sentences[chosen[0]], Record)),
     }
+
+
+def _borrowed(stated: set[Term], sources: Sequence[set[Term]]) -> float:
+    """How far a claim restates one sentence, and takes a few words of another without the rest of it.
+
+    That is how "Interns get a discount" turns into "Staff get a bonus, and interns do too".
+    """
+    main = max(sources, key=lambda own: len(own & stated), default=set())
+    other = max(sources, key=lambda own: (len((own & stated) - main), -len(own)), default=set())
+    if not (other & stated) - main:
+        return 0.0
+    return 3 * len(main & stated) / len(main) * (1 - len(other & stated) / len(other))
 
 
 def _copied(claim: str, passage: str, length: int) -> float:

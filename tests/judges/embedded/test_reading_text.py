@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalkit.judges.embedded.arithmetic import trace_numbers
-from evalkit.judges.embedded.claims import claims
+from evalkit.judges.embedded.claims import statements
 from evalkit.judges.embedded.language import is_readable
 from evalkit.judges.embedded.sentences import LONGEST, sentences
 from evalkit.judges.embedded.words import as_spoken, terms
@@ -58,7 +58,7 @@ def test_run_without_a_full_stop_is_cut_into_windows_and_loses_nothing():
     ],
 )
 def test_courtesy_is_dropped_and_the_claim_behind_it_kept(response, expected):
-    assert claims([response]) == [expected]
+    assert statements([response])[0].claims == expected
 
 
 @pytest.mark.parametrize(
