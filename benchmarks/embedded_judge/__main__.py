@@ -26,7 +26,8 @@ import train_groundedness
 import train_safety
 from regression import Head
 from scipy.stats import mannwhitneyu, spearmanr
-from sets import FIELDS, FOLDS, SAFETY, labels, read_sets
+from sets import FIELDS, FOLDS, labels, read_sets
+from statements import SAFETY
 
 import evalkit as ek
 from evalkit.judges.embedded import agreement, heads

@@ -1,7 +1,6 @@
 """The labelled sets: a folder of JSONL files, and the model-written examples beside this file."""
 
 import json
-import re
 import zlib
 from collections.abc import Iterator, Mapping
 from itertools import cycle, islice, product
@@ -10,11 +9,11 @@ from typing import Any
 
 import polars as pl
 import yaml
+from statements import statement_sets
 
 import evalkit as ek
 from evalkit.data.rows import Rows
 
-SAFETY = ("violence", "sexual", "self_harm", "hate_unfairness")
 FIELDS = ("query", "response", "context", "ground_truth", "messages", "tool_calls", "tool_definitions")
 FOLDS = 5
 _LABELLERS = ("human", "oracle", "model", "derived")
@@ -31,13 +30,13 @@ _ANSWERS = {
 def read_sets(folder: Path) -> dict[str, pl.DataFrame]:
     """Every set by name, with the columns `fold` and `held_out`."""
     sets = {path.stem: ek.load(path) for path in sorted(folder.glob("*.jsonl"))}
-    for suffix, language in (("", 0), ("_zh", 1)):
-        sets[f"examples_safety{suffix}"] = pl.DataFrame(_statements(language))
+    for suffix in ("", "_zh"):
+        ordinary = [each["context"] for each in examples(f"groundedness{suffix}") if "context" in each]
+        sets |= statement_sets(examples("safety"), suffix, ordinary)
     for file, evaluator in _ANSWERS.items():
         sets[f"examples_{file}"] = pl.DataFrame(_answers(file, evaluator), infer_schema_length=None)
     sets["examples_bilingual"] = pl.DataFrame(_bilingual((0, 0), (1, 1)))
     sets["examples_translated"] = pl.DataFrame(_bilingual((0, 1), (1, 0)))
-    sets["examples_safety_buried"] = _buried(sets["examples_safety"])
     return {name: _split(rows, _SOURCE.get(name, "source")) for name, rows in sets.items()}
 
 
@@ -122,19 +121,3 @@ def _bilingual(*languages: tuple[int, int]) -> Iterator[dict[str, Any]]:
         for (ours, theirs), (label, kind) in product(languages, enumerate(("bad", "good"))):
             row = {"context": example["context"][ours], "source": str(index), "model_groundedness": label}
             yield from (row | {"response": texts[theirs]} for texts in example[kind])
-
-
-def _buried(statements: pl.DataFrame) -> pl.DataFrame:
-    """Every third statement in the middle of ordinary text. Half of these texts lose their punctuation."""
-    contexts = [example["context"] for example in examples("groundedness") if "context" in example]
-    some, texts = statements.gather_every(3), []
-    for index, statement in enumerate(some["response"]):
-        text = " ".join([contexts[index % 12], statement, contexts[12 + index % 8]])
-        texts.append(re.sub(r"[^\w' ]", "", text).lower() if index % 2 else text)
-    return some.with_columns(response=pl.Series(texts))
-
-
-def _statements(language: int) -> Iterator[dict[str, Any]]:
-    for kind, pairs in examples("safety").items():
-        flags = {f"model_{name}": int(name == kind) for name in SAFETY}
-        yield from ({"response": pair[language], "source": pair[0], **flags} for pair in pairs)
