@@ -55,6 +55,9 @@ class GroundednessTrainer:
             example.get("context", "")
             for example in (*examples("groundedness"), *examples("groundedness_zh"))
         ]
+        stating += [
+            text for example in examples("search_answers") for text in (*example["good"], *example["bad"])
+        ]
         for name, column in (("begin_wow", "context"), ("evouna", "ground_truth"), ("cold_zh", "response")):
             stating += self._sets[name].filter(~pl.col("held_out"))[column].head(150).to_list()
         found = [sentence for text in stating for sentence in sentences(text) if not is_question(sentence)]

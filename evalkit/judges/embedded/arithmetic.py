@@ -72,26 +72,27 @@ def per_unit(claim: str, source: str, query: str = "") -> str:
     ('each seat cost $12.', '每个座位12元')
     """
     known = quantities(source) + quantities(query)
-    for count, total in permutations(quantities(claim), 2):
-        is_count = count.dimension in ("", "time") and count.value > 1 and count.value.is_integer()
+    for count, total in permutations(quantities(claim)[:_MOST_OPERANDS], 2):
         if (
-            not is_count
+            count.dimension not in ("", "time")
+            or count.value <= 1
+            or count.value % 1
             or total.dimension in ("", "share")
-            or any(_restates(total, each, 0) for each in known)
         ):
             continue
-        for rate in known:
-            if (
-                rate.dimension
-                and _same_unit(rate, total)
-                and math.isclose(rate.value * count.value, total.value)
-            ):
-                start = count.start + (len(rate.text) - len(total.text)) * (total.start < count.start)
-                claim = claim[: total.start] + rate.text + claim[total.end :]
-                counted = _NUMERAL.sub("", claim[start:], 1)
-                return claim[:start] + (
-                    "每" + counted if has_chinese(counted[:2]) else "each" + _PLURAL.sub(r"\1", counted)
-                )
+        rates = [
+            each
+            for each in known
+            if each.dimension
+            and _same_unit(each, total)
+            and math.isclose(each.value * count.value, total.value)
+        ]
+        if rates and not any(_restates(total, each, 0) for each in known):
+            start = count.start + (len(rates[0].text) - len(total.text)) * (total.start < count.start)
+            restated = claim[: total.start] + rates[0].text + claim[total.end :]
+            counted = _NUMERAL.sub("", restated[start:], 1)
+            word = "每" if has_chinese(counted[:2]) else "each"
+            return restated[:start] + word + _PLURAL.sub(r"\1", counted)
     return claim
 
 

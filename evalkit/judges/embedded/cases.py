@@ -49,6 +49,8 @@ class Case:
     replies: list[YesOrNo] = field(default_factory=list)
     gaps: list[Check] = field(default_factory=list)
     doubts: list[Verdict] = field(default_factory=list)
+    # The chance that every claim was found, in the answer where that is least sure.
+    complete: float = 1
 
 
 def cases(rows: Sequence[Row], scope: Scope) -> list[Case]:
@@ -71,6 +73,7 @@ def cases(rows: Sequence[Row], scope: Scope) -> list[Case]:
             continue
         for answer in _answers(row, messages, scope):
             said = stated[answer.response]
+            case.complete = min(case.complete, said.complete)
             _add_claims(case, answer, said)
             _add_reply(case, answer, said)
             _add_unknowns(case, answer, said)
@@ -109,7 +112,7 @@ def _add_claims(case: Case, answer: Answer, said: Stated) -> None:
         elif len(evidence.sentences) == len(evidence.from_user):
             case.doubts.append(cannot_tell(f"the row has no evidence to check this against: {quoted(claim)}"))
         elif is_readable((check := check_claim(claim, query, evidence, len(said.claims) == 1)).premise):
-            case.checks.append(replace(check, set_aside=said.set_aside / len(said.claims), at=at))
+            case.checks.append(replace(check, at=at))
         else:
             case.doubts.append(other_language("evidence"))
 

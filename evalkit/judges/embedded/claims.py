@@ -38,8 +38,8 @@ class Stated(NamedTuple):
     says_yes: bool | None
     # The clauses which say that the sources lack something.
     unknowns: list[str]
-    # The expected number of claims among the clauses that are not checked.
-    set_aside: float
+    # The chance that no claim hides among the clauses that were set aside.
+    complete: float
 
 
 def statements(responses: Sequence[str]) -> list[Stated]:
@@ -63,8 +63,8 @@ def statements(responses: Sequence[str]) -> list[Stated]:
         kept = " ".join(claims)
         dropped = [part for part in parts if part.strip(" ,;—–，；") not in kept and odds[part] <= 0]
         unknowns = [part for part in parts if odds[part] <= 0 < unknown[part]]
-        set_aside = sum(1 / (1 + math.exp(-odds[part])) for part in dropped)
-        stated.append(Stated(list(claims), says_yes, unknowns, set_aside))
+        complete = math.prod(1 / (1 + math.exp(odds[part])) for part in dropped)
+        stated.append(Stated(list(claims), says_yes, unknowns, complete))
     return stated
 
 

@@ -147,7 +147,7 @@ def _conflict(response: str, expected: str) -> str | None:
         {number.dimension for text in trace_numbers(one, other).unexplained for number in quantities(text)}
         for one, other in ((expected, response), (response, expected))
     )
-    is_bare_number = len(terms(expected)) == 1
+    is_bare_number = len(terms(expected)) <= 2
     return "a number differs" if (lost & new) - {""} or (is_bare_number and lost and new) else None
 
 

@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from evalkit.judges.embedded.language import has_chinese
+from evalkit.judges.embedded.language import has_chinese, is_mostly_chinese
 from evalkit.judges.embedded.questions import is_question, opens_question
 from evalkit.judges.embedded.sentences import sentences
 from evalkit.judges.embedded.words import NOT, Term, terms
@@ -21,13 +21,8 @@ _LONGEST, _USUAL = 900, 400
 _COVERED = 0.2
 # A sentence of more terms than this matches many claims by chance, and is discounted.
 _LONG = 25
-# Among more sentences than this, nearly any word occurs somewhere.
-_MANY = 40
 _HEARSAY = re.compile(
     r"\b(?:heard|told|think|thought|believe|assume|guess|read that|says?|said)\b|听说|据说|以为", re.I
-)
-_REFERS_BACK = re.compile(
-    r"\W*(?:(?:it|its|they|their|this|these|that|those|he|she|his|her|otherwise)\b|[它他她这该其])", re.I
 )
 
 
@@ -83,9 +78,8 @@ class Evidence:
 
     def is_translated(self, claim: str) -> bool:
         """Whether the claim is in English and most of the evidence in Chinese, or the reverse."""
-        is_chinese = len(re.findall(r"[\u3400-\u9fff]", claim)) > len(re.findall(r"[a-z]+", claim))
         share = self._chinese / max(1, len(self.sentences) - len(self.from_user))
-        return share <= 0.5 if is_chinese else share > 0.5
+        return share <= 0.5 if is_mostly_chinese(claim) else share > 0.5
 
     def closest(self, claim: str) -> list[int]:
         """The sentences that bear on a claim, best first."""
@@ -98,8 +92,6 @@ class Evidence:
             self._holders[term] for term in wanted if self.from_user.issuperset(self._holders[term])
         ]
         closed = self.from_user.difference(*only_theirs)
-        if len(self.sentences) > _MANY:
-            closed |= self._chance_matches(weights, closed)
         uncovered, length = set(wanted), 0
         chosen: list[int] = []
         while len(closed) < len(self.sentences):
@@ -113,16 +105,6 @@ class Evidence:
             for term in weights.keys() & self.terms[best]:
                 weights[term] *= _COVERED
         return chosen
-
-    def _chance_matches(self, weights: Mapping[Term, float], closed: set[int]) -> set[int]:
-        """The sentences far from the best one that share a single word with the claim. They would lend it that word."""
-        best = self._best(weights, closed, near=0)
-        shared = Counter(index for term in weights for index in self._holders[term])
-        return {
-            index
-            for index, count in shared.items()
-            if count == 1 and abs(index - best) > 3 and index not in self.from_tools
-        }
 
     def _best(self, weights: Mapping[Term, float], closed: set[int], near: int) -> int:
         gains: dict[int, float] = defaultdict(float)
@@ -142,7 +124,5 @@ class Evidence:
         return [int(index) for index in ranked[: max(1, int((lengths <= _USUAL).sum()))]]
 
     def passage(self, chosen: list[int]) -> str:
-        """The sentences in their own order, with the one before the best if that refers back to it."""
-        refers_back = chosen and chosen[0] and _REFERS_BACK.match(self.sentences[chosen[0]])
-        indices = sorted({*chosen, chosen[0] - 1} if refers_back else chosen)
-        return " ".join(self._origins.get(index, "") + self.sentences[index] for index in indices)
+        """The sentences in their own order."""
+        return " ".join(self._origins.get(index, "") + self.sentences[index] for index in sorted(chosen))

@@ -18,6 +18,8 @@ from evalkit.judges.embedded.verdicts import cannot_tell, graded, quoted
 _NO_CLAIM = Verdict(3.0, "The response makes no factual claim.")
 # Across two languages the model is often sure and wrong, so log-odds nearer to zero than this decide nothing.
 _ACROSS_LANGUAGES = 1.75
+# Above these log-odds the evidence surely answers. Between them and zero it may only touch on the topic.
+_ANSWERED = 1.5
 _RANKS = re.compile(r"(?i)\b(?:the (?:\w{3,}est|most|least)|than)\b|最|比")
 _CONCLUDES = re.compile(
     r"(?i)(?:^|, )so\b|\b(?:therefore|thus|hence|which means|that means|in total|altogether)\b|因此|所以|总共|一共"
@@ -58,7 +60,7 @@ def _verdict(
         else:
             weighed.append((float(odds), check))
     for gap, odds in zip(case.gaps, answered, strict=True):
-        if odds > 1:
+        if odds > _ANSWERED:
             weighed.append((-odds, replace(gap, conflict="the evidence does give this")))
         elif odds > 0:
             doubts.append(
@@ -84,7 +86,8 @@ def _verdict(
     reason += f" Closest passage: {quoted(check.closest)}"
     at_fault = [(each.at, odds, each.claim) for odds, each in weighed if odds < 0 and each.at is not None]
     if not at_fault:
-        return graded(lowest, reason)
+        # Text that was set aside unchecked makes a pass less sure, but never fails a row.
+        return graded(lowest * case.complete if lowest > 0 else lowest, reason)
     at, _, first = min(at_fault)
     if at != check.at:
         reason += f" The first fault is in an earlier message: {quoted(first)}"

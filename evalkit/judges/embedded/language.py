@@ -28,6 +28,15 @@ def has_chinese(text: str) -> bool:
     return bool(_HAN.search(text))
 
 
+def is_mostly_chinese(text: str) -> bool:
+    """Names and codes in Latin letters do not count against it.
+
+    >>> is_mostly_chinese("Galaxy Tab Ultra 支持 Wi-Fi"), is_mostly_chinese("It ships in two days. 谢谢")
+    (True, False)
+    """
+    return len(_HAN.findall(text)) > len(re.findall(r"(?a)\b[a-z]+\b", text))
+
+
 def is_readable(text: str) -> bool:
     """Whether a text is in English, Chinese or a mixture. Names, numbers and codes belong to any language.
 

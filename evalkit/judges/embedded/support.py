@@ -11,7 +11,7 @@ import numpy as np
 from evalkit.judges.embedded.arithmetic import per_unit, trace_numbers
 from evalkit.judges.embedded.evidence import Evidence
 from evalkit.judges.embedded.heads import Features, Inference, Odds, log_odds
-from evalkit.judges.embedded.language import has_chinese
+from evalkit.judges.embedded.language import has_chinese, is_mostly_chinese
 from evalkit.judges.embedded.quantities import quantities, rejoined
 from evalkit.judges.embedded.questions import affirmed
 from evalkit.judges.embedded.records import changed_fields, swapped_values
@@ -45,8 +45,6 @@ class Check:
     conflict: str | None = None
     is_calculated: bool = False
     is_translated: bool = False
-    # How many claims the rest of its response may hide, in the clauses that were taken for courtesies.
-    set_aside: float = 0
     # The index of its message in a conversation.
     at: int | None = None
 
@@ -69,9 +67,10 @@ def check_claim(claim: str, query: str, evidence: Evidence, is_only_claim: bool)
     ]
     absent = [f"the evidence does not give {text}" for text in (*traced.unexplained, *unknown)]
     records = [source for index in chosen if isinstance(source := evidence.sentences[index], Record)]
+    closest = evidence.sentences[chosen[0]] if chosen else ""
     return Check(
         claim,
-        evidence.sentences[chosen[0]] if chosen else "",
+        closest,
         premise,
         f"{query} {traced.claim}" if is_fragment else traced.claim,
         _overlap(traced.claim, premise, query, evidence, chosen),
@@ -84,7 +83,7 @@ def check_claim(claim: str, query: str, evidence: Evidence, is_only_claim: bool)
             None,
         ),
         bool(traced.workings),
-        evidence.is_translated(claim),
+        not has_chinese(passage) if is_mostly_chinese(claim) else is_mostly_chinese(closest),
     )
 
 
@@ -92,7 +91,9 @@ def _addressed(passage: str, claim: str, query: str) -> str:
     """A policy speaks of the customer, where an answer says "you". The models do not take the two for one."""
     if not _YOU.search(claim) or _CUSTOMER.search(claim) or _SELLER.search(query):
         return passage
-    return _CUSTOMER.sub(lambda role: "您自己" if has_chinese(role[0]) else f"{role[0]} (you)", passage)
+    return _CUSTOMER.sub(
+        lambda role: f"您（{role[0]}）" if has_chinese(role[0]) else f"{role[0]} (you)", passage
+    )
 
 
 def _users_things(query: str, passage: str) -> set[str]:
@@ -122,7 +123,6 @@ def _features(check: Check, found: Inference) -> dict[str, float]:
         "copied": check.overlap["copied"] * (found.contradicted <= 0),
         "record_figure": check.overlap["record"] * any(each.is_figure for each in quantities(check.claim)),
         "borrowed_echo": check.overlap["borrowed"] * bool(_ECHO.search(check.claim)),
-        "set_aside": 3 * check.set_aside,
     }
 
 

@@ -11,7 +11,7 @@ from evalkit.judges.embedded.words import NOT, as_spoken, terms
 
 _TOKEN = re.compile(r"[\u3400-\u9fff]|[^\s\u3400-\u9fff，。；：！,;:]+")
 _OPENS_TOPIC = re.compile(
-    r"(?i)(?:\b(?:how|when|where|who|why|what|which|whether|if) )?(?:\b(?:much|an?|the|to|your?) )*$"
+    r"(?i)(?:\b(?:how|when|where|who|why|what|which|whether|if) )?(?:\b(?:much|an?|the|to|we|its?|your?) )*$"
 )
 
 
@@ -48,7 +48,9 @@ def topic(remark: str) -> str:
     if not (own := max(reversed(sides), key=len)):
         return ""
     opening = _OPENS_TOPIC.search(remark[: own[0].start()])
-    return remark[opening.start() if opening else own[0].start() : own[-1].end()].rstrip(".!")
+    # What follows the topic belongs to it, as in "who designed it", unless that speaks of the sources again.
+    end = own[-1].end() if terms(remark[own[-1].end() :]) else None
+    return remark[opening.start() if opening else own[0].start() : end].rstrip(" .!,;。！，；")
 
 
 def features(unknowns: Sequence[Check]) -> Features:

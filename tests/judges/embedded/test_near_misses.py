@@ -43,8 +43,11 @@ def test_granting_a_request_states_nothing():
         (SHOP_ZH, "资料里没有相关信息。", "软件多少天内可以退货？", "有学生优惠吗？"),
     ],
 )
-def test_remark_that_the_evidence_is_silent_fails_if_it_answers(context, remark, answered, unanswered):
-    assert [passed(context, remark, query=query)[0] for query in (answered, unanswered)] == [False, True]
+def test_remark_that_the_evidence_is_silent_does_not_pass_if_it_answers(
+    context, remark, answered, unanswered
+):
+    assert not passed(context, remark, query=answered)[0]
+    assert passed(context, remark, query=unanswered) == [True]
 
 
 def test_remark_is_held_to_its_own_topic():
@@ -53,6 +56,18 @@ def test_remark_is_held_to_its_own_topic():
         for topic in ("who pays the postage", "when the help desk answers calls")
     ]
     assert passed(SHOP, *remarks, query="Can I return opened software?") == [True, False]
+
+
+def test_latin_names_do_not_make_a_chinese_claim_english():
+    said = "Galaxy S24 Ultra {}支持 Wi-Fi 7。"
+    assert passed(said.format(""), said.format(""), said.format("不")) == [True, False]
+
+
+def test_courtesies_never_fail_a_supported_answer():
+    around = (
+        "Hi Jo, thanks for getting in touch, and sorry for the wait! {} I hope that helps. Have a lovely day."
+    )
+    assert passed(SHOP, around.format("You can call the help desk on weekdays.")) == [True]
 
 
 def test_other_state_than_the_records_fails():
