@@ -13,7 +13,8 @@ _YES_OR_NO = re.compile(
     re.I,
 )
 _INVERTED = re.compile(
-    rf"(?:^|, )(?P<verb>{_AUXILIARY}) (?P<subject>(?:(?:the|my|your|our|an?|this|these) )?\S+) (?P<rest>.+)\?",
+    rf"(?:^|, )(?P<verb>{_AUXILIARY}) (?P<subject>(?:(?:the|my|your|our|an?|this|these) )?\S+(?: ones?)?) "
+    r"(?P<rest>.+)\?",
     re.I,
 )
 # Chinese also asks by naming both ways, as in 能不能 and 有没有.
