@@ -1,6 +1,6 @@
 """What a gate checks in the run alone: that it finished, and that each evaluator reached its floors."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from evalkit.analysis.inputs import text_column
 from evalkit.analysis.results import Results
 from evalkit.analysis.slices import label
 from evalkit.analysis.summaries import summary
+from evalkit.criteria.custom import resolve
 from evalkit.criteria.evaluator import Measure
 from evalkit.evaluation.gate.requirements import Gate
 from evalkit.evaluation.gate.result import RUN, Check
@@ -19,6 +20,7 @@ from evalkit.formatting import counted, percent
 DEFAULT_COVERAGE = 0.5
 CONTINUE = "continue with run.resume(margin=...)"
 _NAMED_SLICES = 3
+_FLOORS = ("min_pass_rate", "min_all_passed", "min_coverage")
 Figures = dict[str, Any]
 # From an evaluator's figures, why they miss a requirement; or nothing.
 Shortfall = Callable[[Figures], str]
@@ -50,12 +52,13 @@ def floor_checks(results: Results, table: pl.DataFrame, gate: Gate) -> Iterator[
     counting = f", with {counted(unanswered, 'row')} that the target did not answer as failures" * (
         unanswered > 0
     )
+    exempt = without_floors(results, table, gate)
     for measure, figures in zip(results.info.measures, table.to_dicts(), strict=True):
         name, is_sample = measure.name, figures["not_sampled"] > 0
         if not gate.allow_errors:
             errors = f"{name} has errors in {figures['errors']:,} of {counted(figures['rows'], 'row')}"
             yield Check(name, "no errors", errors if figures["errors"] else "")
-        for requirement, shortfall in _floors(measure, gate, is_sample):
+        for requirement, shortfall in () if name in exempt else _floors(measure, gate, is_sample):
             if failure := shortfall(figures):
                 yield Check(name, requirement, f"{name} {failure}{counting}")
                 continue
@@ -71,6 +74,26 @@ def floor_checks(results: Results, table: pl.DataFrame, gate: Gate) -> Iterator[
             said = [f"where {where}, {failure}" for where, failure in list(short.items())[:_NAMED_SLICES]]
             more = [f"and so in {counted(len(short) - len(said), 'more slice')}"] * (len(short) > len(said))
             yield Check(name, requirement, "; ".join(said + more), tuple(short))
+
+
+def without_floors(results: Results, table: pl.DataFrame, gate: Gate) -> set[str]:
+    """The preset's evaluators that had nothing to score, because the target called no tool.
+
+    They were chosen before it answered, so they count as left out of the preset, unless a floor names them.
+    """
+    if not results.info.is_preset:
+        return set()
+    limits = (getattr(gate, setting) for setting in _FLOORS)
+    named = {name for limit in limits if isinstance(limit, Mapping) for name in limit}
+    # A context that is there but empty is a fault of the system, and does not excuse groundedness.
+    given = set(results.rows.collect_schema()) - {"tool_calls"}
+
+    def needs_calls(name: str) -> bool:
+        choices = (need.split("|") for need in resolve(name).needs)
+        return any("tool_calls" in fields and given.isdisjoint(fields) for fields in choices)
+
+    skipped = table.filter(pl.col("skipped") == pl.col("rows"))["evaluator"]
+    return {name for name in skipped if name not in named and needs_calls(name)}
 
 
 def floor_notes(table: pl.DataFrame, gate: Gate) -> Iterator[str]:
@@ -105,9 +128,7 @@ def _with_unanswered_failed(results: Results) -> Results:
 
 
 def _floors(measure: Measure, gate: Gate, is_sample: bool) -> Iterator[tuple[str, Shortfall]]:
-    passing, always, coverage = (
-        gate.limit(setting, measure.name) for setting in ("min_pass_rate", "min_all_passed", "min_coverage")
-    )
+    passing, always, coverage = (gate.limit(setting, measure.name) for setting in _FLOORS)
     if coverage is not None or (passing, always) != (None, None):
         least = DEFAULT_COVERAGE if coverage is None else coverage
         yield f"coverage at least {_exactly(least)}", lambda row: _coverage(row, least)

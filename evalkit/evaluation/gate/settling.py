@@ -9,7 +9,7 @@ from evalkit.analysis.pairing import Pair
 from evalkit.analysis.results import Results
 from evalkit.analysis.summaries import summary
 from evalkit.evaluation.gate.check import Evidence
-from evalkit.evaluation.gate.floors import DEFAULT_COVERAGE
+from evalkit.evaluation.gate.floors import DEFAULT_COVERAGE, without_floors
 from evalkit.evaluation.gate.requirements import Gate
 
 # The chance of a wrong stop at one look. A run looks about a dozen times, which together stays under 5%.
@@ -31,7 +31,8 @@ def is_settled(results: Results, gate: Gate, baseline: Results | None, margin: f
     if table["errors"].sum() and not gate.allow_errors:
         return True
     rows = table.to_dicts() + (summary(results, by=gate.by).to_dicts() if gate.by else [])
-    chances = [chance for row in rows for chance in _floor_chances(row, gate)]
+    exempt = without_floors(results, table, gate)
+    chances = [each for row in rows if row["evaluator"] not in exempt for each in _floor_chances(row, gate)]
     if any(if_enough <= _LEVEL / len(chances) for if_enough, _ in chances):
         return True
     clears_floors = all(if_short <= _LEVEL for _, if_short in chances)

@@ -1,3 +1,4 @@
+import polars as pl
 import pytest
 
 import evalkit as ek
@@ -127,3 +128,21 @@ def test_gate_that_would_check_less_than_it_seems_to_is_refused(settings):
 def test_limit_for_one_evaluator_leaves_the_others_in_force():
     gate = Gate(min_pass_rate=0.9).overridden(min_pass_rate={"correct": 0.1})
     assert (gate.limit("min_pass_rate", "correct"), gate.limit("min_pass_rate", "quality")) == (0.1, 0.9)
+
+
+def test_a_floor_spares_the_presets_tool_evaluators_if_no_tool_was_called(endpoint):
+    questions = pl.DataFrame({"query": ["Where?", "When?"]})
+    run = ek.evaluate(questions, target=lambda query: "Here.", judge=endpoint.model)
+    verdict = run.check(min_pass_rate=0)
+    assert verdict and "Not measured: tool_call_success" in verdict.conclusion
+    assert not run.check(min_pass_rate={"tool_call_success": 0, "*": 0})
+    chosen = ek.evaluate(questions, run.spec.evaluators, target=lambda query: "Here.", judge=endpoint.model)
+    assert not chosen.check(min_pass_rate=0)
+
+
+def test_a_floor_does_not_spare_groundedness_when_retrieval_finds_nothing(endpoint):
+    def rag(query):
+        return {"response": "Here.", "context": []}
+
+    run = ek.evaluate(pl.DataFrame({"query": ["Where?"]}), target=rag, judge=endpoint.model)
+    assert {reason.split()[0] for reason in run.check(min_pass_rate=0).reasons} == {"groundedness"}
