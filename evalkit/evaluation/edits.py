@@ -24,7 +24,9 @@ def fingerprints(spec: Spec) -> dict[str, str]:
     """The hash of the code of each evaluator that is a function, and of the target."""
     functions = {each.name: each.method for each in spec.evaluators or ()}
     found = {
-        name: fingerprint(method.function) for name, method in functions.items() if isinstance(method, PerRow)
+        name: fingerprint(method.function, docstrings=False)
+        for name, method in functions.items()
+        if isinstance(method, PerRow)
     }
     return found | {_TARGET: spec.target[0].fingerprint()} if spec.target else found
 

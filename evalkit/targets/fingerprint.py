@@ -27,8 +27,11 @@ _MAX_ITEMS = 200
 _MAX_OBJECTS = 50_000
 
 
-def fingerprint(*roots: Any) -> str:
-    """The hash of these functions or agents, which is the same in any process of one Python version."""
+def fingerprint(*roots: Any, docstrings: bool = True) -> str:
+    """The hash of these functions or agents, which is the same in any process of one Python version.
+
+    A tool's docstring is a prompt. So even without `docstrings`, they count if the code has an agent or reads one.
+    """
     walk = _Walk(roots)
     queue, seen = deque(roots), dict[int, Any]()
     while queue and len(seen) < _MAX_OBJECTS:
@@ -38,7 +41,9 @@ def fingerprint(*roots: Any) -> str:
             with suppress(Exception):
                 queue += walk.visit(value)
     constants = {f"{name}={value!r}" for name, value in walk.constants if name not in walk.assigned}
-    return hashlib.sha256("\0".join(sorted(walk.texts | constants)).encode(errors="replace")).hexdigest()[:16]
+    written = _as_compiled if docstrings or walk.reads_docstrings else _without_docstring
+    texts = walk.texts | constants | {repr([*map(written, codes)]) for codes in walk.functions}
+    return hashlib.sha256("\0".join(sorted(texts)).encode(errors="replace")).hexdigest()[:16]
 
 
 class _Walk:
@@ -47,6 +52,9 @@ class _Walk:
         functions = (root for root in roots if isinstance(root, FunctionType))
         self._packages = {_package(function) for function in functions} - {"evalkit"}
         self.texts: set[str] = set()
+        # The code of each function, with that of the functions inside it.
+        self.functions: list[list[CodeType]] = []
+        self.reads_docstrings = False
         self.constants: list[tuple[str, Any]] = []
         # Variables that the code itself sets, such as counters.
         self.assigned: set[str] = set()
@@ -69,9 +77,9 @@ class _Walk:
         if issubclass(kind, type):
             return [*vars(value).values(), *value.__bases__] if self._is_users_class(value) else []
         attributes = {} if kind is ModuleType else getattr(value, "__dict__", {})
-        if not (
-            framework_of(kind) or self._is_users_class(kind) or kind.__module__ == "evalkit.targets.agent"
-        ):
+        if framework_of(kind) or kind.__module__ == "evalkit.targets.agent":
+            self.reads_docstrings = True
+        elif not self._is_users_class(kind):
             # A decorator such as functools.cache, or a Model that is a function.
             return [attributes.get("__wrapped__"), attributes.get("function")]
         slots = {name: getattr(value, name, None) for name in getattr(kind, "__slots__", ())}
@@ -90,14 +98,13 @@ class _Walk:
                 self._note_setting(name, value)
             return list(closure.values())
         codes = list(_with_inner(function.__code__))
-        self.texts.add(
-            repr([(c.co_code, c.co_names, c.co_varnames, [*map(_constant, c.co_consts)]) for c in codes])
-        )
+        self.functions.append(codes)
         steps = [step for code in codes for step in dis.get_instructions(code)]
         self.assigned |= {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
         read = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
         variables = {name: function.__globals__.get(name) for name in sorted(read)} | closure
         names = sorted({name for code in codes for name in code.co_names})
+        self.reads_docstrings |= "__doc__" in names or "getdoc" in names
         for module in [value for value in variables.values() if type(value) is ModuleType]:
             if is_users_file(vars(module).get("__file__") or "<frozen"):
                 variables |= {f"{module.__name__}.{name}": vars(module).get(name) for name in names}
@@ -140,6 +147,19 @@ def _with_inner(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _with_inner(constant)
+
+
+def _as_compiled(code: CodeType) -> tuple[Any, ...]:
+    return code.co_code, code.co_names, code.co_varnames, [*map(_constant, code.co_consts)]
+
+
+def _without_docstring(code: CodeType) -> tuple[Any, ...]:
+    """A docstring is a constant that no instruction loads, and it shifts the numbers of the others."""
+    steps = [
+        (step.opname, _constant(code.co_consts[step.arg or 0]) if step.opcode in dis.hasconst else step.arg)
+        for step in dis.get_instructions(code)
+    ]
+    return steps, code.co_names, code.co_varnames
 
 
 def _constant(value: Any) -> str:

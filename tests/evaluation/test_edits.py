@@ -151,3 +151,26 @@ def test_a_baseline_whose_code_cannot_be_told_is_still_compared(stored, note):
     row = ek.compare(replace(before, info=replace(before.info, **stored)), after).row(0, named=True)
     assert row["verdict"] == "improved"
     assert note in (row["note"] or "")
+
+
+def test_an_evaluators_docstring_is_no_part_of_its_code():
+    def scored(docstring, limit=5):
+        source = f"def short(response):\n    {docstring}\n    return None if not response else len(response) < {limit}"
+        return ek.evaluate(
+            pl.DataFrame({"response": list("abcdefghijkl")}).with_columns(query="response"),
+            [cell(source)["short"]],
+        )
+
+    baseline = scored("'Short.'")
+    assert scored("'Under five letters.'").check(baseline=baseline) and scored("").check(baseline=baseline)
+    assert "function was edited" in scored("'Short.'", 6).check(baseline=baseline).reasons[0]
+
+
+@pytest.mark.parametrize("use", ["tool.__doc__", "agent"])
+def test_a_docstring_counts_where_it_may_be_a_prompt(endpoint, use):
+    def hashed(docstring):
+        variables = cell(f"def tool():\n    {docstring!r}\ndef judged(response):\n    return {use}")
+        variables["agent"] = ek.Agent(endpoint.model, tools=[variables["tool"]])
+        return fingerprint(variables["judged"], docstrings=False)
+
+    assert hashed("Finds.") == hashed("Finds.") != hashed("Sells.")
