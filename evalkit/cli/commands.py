@@ -24,6 +24,7 @@ from evalkit.criteria.function_names import find_function
 from evalkit.criteria.serialization import from_spec
 from evalkit.data.samples import sample_path
 from evalkit.errors import EvalkitError, NoTrafficError
+from evalkit.evaluation.active_runs import printing_trouble
 from evalkit.evaluation.evaluate import as_spec
 from evalkit.evaluation.gate.baselines import stored_gate
 from evalkit.evaluation.gate.requirements import Gate
@@ -53,7 +54,8 @@ _SETTINGS = (
 
 def dispatch(options: argparse.Namespace) -> int:
     try:
-        return _COMMANDS[options.command](options) or PASSED
+        with printing_trouble(not getattr(options, "no_rows", False)):
+            return _COMMANDS[options.command](options) or PASSED
     except EvalkitError as error:
         print(printable(f"evalkit: {translated(str(error))}"), file=sys.stderr)
         return BAD_INPUT

@@ -2,7 +2,9 @@
 
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from evalkit.analysis.results import Results, RunInfo
@@ -25,6 +27,17 @@ class _Started:
 
 
 _STARTED: dict[RunFolder, _Started] = {}
+_PRINTS_TROUBLE = ContextVar("prints_trouble", default=True)
+
+
+@contextmanager
+def printing_trouble(is_wanted: bool) -> Iterator[None]:
+    """Whether a run in the foreground prints what went wrong, which may quote a row."""
+    token = _PRINTS_TROUBLE.set(is_wanted)
+    try:
+        yield
+    finally:
+        _PRINTS_TROUBLE.reset(token)
 
 
 def launch(runs: Sequence[OpenRun], *, wait: bool, progress: bool) -> None:
@@ -32,7 +45,7 @@ def launch(runs: Sequence[OpenRun], *, wait: bool, progress: bool) -> None:
     for run in runs:
         _STARTED[run.folder] = _Started(run.plan.spec, run.job)
     if wait:
-        _execute_all(runs, progress, speak=True)
+        _execute_all(runs, progress, speak=_PRINTS_TROUBLE.get())
     else:
         threading.Thread(
             target=_execute_all, args=(runs, False, False), name="evalkit-run", daemon=True

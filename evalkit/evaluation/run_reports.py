@@ -70,6 +70,10 @@ class RunReports(ABC):
         ]
         if isinstance(baseline, str):
             baseline = type(self)(find_to_compare(home, baseline, info))
+        reasons = None
+        # With no floor or baseline, "Gate passed" would vouch for scores that nothing checked.
+        if verdict is not None and (verdict.is_gated or not verdict):
+            reasons = (verdict if rows else verdict.without_rows()).reasons
         with speaking(language):
             return write_report(
                 results,
@@ -83,9 +87,7 @@ class RunReports(ABC):
                 labels=labels,
                 failures=failures,
                 max_rows=max_rows,
-                gate_reasons=None
-                if verdict is None
-                else (verdict if rows else verdict.without_rows()).reasons,
+                gate_reasons=reasons,
             )
 
     def to_text(self, *, language: str | None = None) -> str:

@@ -30,10 +30,12 @@ def describe(results: Results, rows: bool = True) -> str:
         data=info.data_name,
         target=target_name(info),
     )
-    why = cause(results) if rows and figures["errors"].sum() else info.error
+    why = translated(cause(results) if figures["errors"].sum() else info.error or "")
+    if why and not rows:
+        why = tr("The cause may quote a row, so it is left out. `evalkit report {id}` shows it.", id=info.id)
     lines = [
         tr("Run {id} ({name}): {status}", id=info.id, name=name, status=status_label(info.status).lower()),
-        *([translated(why)] if why else []),
+        *filter(None, [why]),
         source,
         sentences(
             [translated(not_measured(info, figures)), outcome(results, figures, count_outcomes(results))]
@@ -62,7 +64,7 @@ def describe(results: Results, rows: bool = True) -> str:
         )
         for role, used in info.usage.items()
     ]
-    return printable("\n".join([*lines, *map(translated, info.notes)]).rstrip())
+    return printable("\n".join([*lines, *map(translated, info.notes if rows else ())]).rstrip())
 
 
 def summary_rows(info: RunInfo, figures: pl.DataFrame, by: Sequence[str] = ()) -> list[list[str]]:

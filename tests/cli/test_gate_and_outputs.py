@@ -6,6 +6,7 @@ import pytest
 
 import evalkit as ek
 from evalkit.cli import main
+from tests.support.answers import error
 from tests.support.judging import numbered, verdicts
 
 NIGHTLY = "run nightly.yaml --baseline nightly --fail-on-regression"
@@ -157,3 +158,22 @@ def test_report_of_a_failed_gate_does_not_lead_with_no_change():
         against = "--baseline rows --fail-on-regression" * code
         assert evalkit(f"run rows.csv -e exact_match --report report.html {against}") == code
     assert "No evaluator shows a clear change" not in Path("report.html").read_text()
+
+
+@pytest.mark.parametrize("rows", [3, 30])
+def test_no_rows_keeps_a_servers_echo_of_a_row_out_of_the_log(endpoint, capsys, rows):
+    numbered(rows).write_csv("rows.csv")
+    endpoint.reply = lambda body: error(400, "Cannot read 'Secret'.")
+    assert (
+        evalkit("run rows.csv -e relevance --judge judge --no-rows") == evalkit("resume rows --no-rows") == 1
+    )
+    printed = "".join(capsys.readouterr())
+    assert "Secret" not in printed and "evalkit report" in printed
+    assert evalkit("report rows") == 0 and "Secret" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("options", "is_shown"), [("", False), ("--min-pass-rate 0.1", True)])
+def test_a_report_says_that_a_gate_passed_only_if_there_was_one(options, is_shown):
+    answers(20)
+    assert evalkit(f"run rows.csv -e exact_match --report r.html {options}") == 0
+    assert ("Gate passed" in Path("r.html").read_text(encoding="utf-8")) == is_shown

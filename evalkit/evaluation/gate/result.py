@@ -75,6 +75,13 @@ class GateResult:
         """Each reason why the run failed, as a sentence."""
         return [f"{check.failure.rstrip('.')}." for check in self.checks if check.failure]
 
+    @property
+    def is_gated(self) -> bool:
+        """Whether anything was asked of the scores. Every run is checked for having finished without errors."""
+        return any(
+            check.requirement not in ("finished", "target called", "no errors") for check in self.checks
+        )
+
     def __bool__(self) -> bool:
         return self.passed
 
@@ -204,8 +211,7 @@ class GateResult:
         said = trc("clauses", "{only}.", only=names)
         if self.baseline:
             said = tr("{checks} (baseline {id}).", checks=names, id=self.baseline.id)
-        is_gated = asked.keys() - {"finished", "target called", "no errors"}
-        return sentences([said, "" if is_gated else tr("No floor or baseline was set.")])
+        return sentences([said, "" if self.is_gated else tr("No floor or baseline was set.")])
 
     def _broken_rows(self, subject: str = RUN) -> list[tuple[str, ...]]:
         """The first few, those of evaluators that failed first."""
