@@ -61,8 +61,8 @@ def clusters(
     if failures.is_empty():
         return _CLUSTERS.to_frame()
     # Equal rows are placed once, or each would look like a tight cluster of its own.
-    distinct = failures.group_by(_SAME, maintain_order=True).len()
-    terms = find_terms(distinct.select(pl.concat_str("topic", "why", separator=" ")).to_series())
+    distinct = failures.group_by(_SAME, maintain_order=True).agg(pl.len(), pl.col("words").first())
+    terms = find_terms(distinct.select(pl.concat_str("topic", "words", separator=" ")).to_series())
     distinct = distinct.with_columns(**_cluster_columns(distinct, terms, method))
     failures = failures.join(distinct, on=_SAME, maintain_order="left")
     # A little scatter keeps equal rows from hiding each other.
@@ -103,10 +103,17 @@ def _failures(results: Results, measures: Sequence[Measure]) -> tuple[pl.DataFra
 
     reasons = [if_failed(measure, excerpt(measure.columns[2])) for measure in measures]
     # An exact metric on a continuous scale gives the same sentence for every row, with other figures in it.
-    worded = [
-        reason
+    worded = {
+        measure.name: reason
         for reason, measure in zip(reasons, measures, strict=True)
         if (measure.family, measure.scale.kind) != ("exact", "continuous")
+    }
+    # The embedded judge has a few stock sentences, so only what it quotes can name a cluster.
+    words = [
+        reason.str.extract_all("“[^”]*").list.join(" ")
+        if results.info.judges.get(name) == "embedded"
+        else reason
+        for name, reason in worded.items()
     ]
     found = rows_at(
         rows,
@@ -114,7 +121,8 @@ def _failures(results: Results, measures: Sequence[Measure]) -> tuple[pl.DataFra
         query=excerpt("query"),
         response=excerpt("response"),
         reason=pl.concat_str(reasons, separator="\n", ignore_nulls=True),
-        why=pl.concat_str(worded or pl.lit(""), separator="\n", ignore_nulls=True),
+        why=pl.concat_str([*worded.values()] or pl.lit(""), separator="\n", ignore_nulls=True),
+        words=pl.concat_str(words or pl.lit(""), separator="\n", ignore_nulls=True),
         evaluators=pl.concat_list(
             if_failed(measure, pl.lit(measure.name)) for measure in measures
         ).list.drop_nulls(),

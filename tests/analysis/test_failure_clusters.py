@@ -110,3 +110,14 @@ def test_overlap_figures_are_shown_but_name_no_cluster():
     rows = pl.DataFrame({"query": [f"Refund {thing}" for thing in THINGS], "response": "No", "ideal": "Yes"})
     table = ek.clusters(ek.evaluate(rows, ["f1"]), method="words")
     assert "recall" not in " ".join(table["name"]) and "recall 0%" in table["examples"][0][0]
+
+
+def test_the_embedded_judges_stock_words_name_no_cluster():
+    reasons = [
+        "Not supported: “Refunds” Closest passage: “Refunds”",
+        "This reads as violent content: “Punch”",
+    ]
+    scored = results(quality=[1] * 8, query=["Hi"] * 8)
+    rows = scored.rows.with_columns(quality_reason=pl.Series(reasons * 4))
+    scored = replace(scored, rows=rows, info=replace(scored.info, judges={"quality": "embedded"}))
+    assert set(ek.clusters(scored, method="words")["name"]) == {"quality: refunds", "quality: punch"}
