@@ -83,7 +83,7 @@ def from_settings(make: Callable[..., T], written: Any, owner: str, **readers: C
     except (TypeError, AttributeError):
         # `make` words its own errors. For a value that it did not foresee, its annotations find the setting.
         for name, value in settings.items():
-            validated(value, parameters[name].annotation, f"{owner}'s {name}")
+            validated(value, parameters[name].annotation, f"{owner}'s setting {name!r}")
         raise
 
 

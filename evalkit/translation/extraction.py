@@ -46,6 +46,7 @@ def source_messages() -> Catalog:
     for join in JOINS:
         found.add(join, context=LIBRARY)
     readers = {"*.py": _in_python, "*.html": _in_jinja, "*.yaml": _in_yaml, "agreement.json": _in_agreement}
+    readers["retired.txt"] = _in_retired
     for pattern, read in readers.items():
         for path in sorted(PACKAGE.rglob(pattern)):
             name = path.relative_to(PACKAGE).as_posix()
@@ -99,6 +100,12 @@ def _in_agreement(source: str, name: str) -> Iterator[_Found]:
     """What each set that the embedded judge was measured on is about."""
     for measured in json.loads(source):
         yield from (_Found(1, template, LIBRARY) for template in sentence_templates(measured["about"]))
+
+
+def _in_retired(source: str, name: str) -> Iterator[_Found]:
+    for number, line in enumerate(source.splitlines(), 1):
+        if line and not line.startswith("#"):
+            yield _Found(number, line, LIBRARY)
 
 
 def _in_yaml(source: str, name: str) -> Iterator[_Found]:

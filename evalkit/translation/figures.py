@@ -1,5 +1,6 @@
 """The functions of `evalkit.formatting` that write words, in the current language."""
 
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -9,6 +10,7 @@ from evalkit import formatting
 from evalkit.translation.languages import ENGLISH, current_language
 from evalkit.translation.messages import translated, trc
 from evalkit.translation.phrasebook import gap_after
+from evalkit.translation.templates import spaced
 
 
 def counted(count: int, noun: str = "") -> str:
@@ -30,7 +32,11 @@ def dollars(cost: float | None) -> str:
 
 def listed(names: Iterable[str]) -> str:
     *rest, last = names
-    return trc("list", "{rest} and {last}", rest=trc("list", ", ").join(rest), last=last) if rest else last
+    if not rest:
+        return last
+    values = {"{rest}": trc("list", ", ").join(rest), "{last}": last}
+    pieces = re.split(r"(\{\w+\})", trc("list", "{rest} and {last}"))
+    return spaced(values.get(piece, piece) for piece in pieces)
 
 
 def sentences(parts: Iterable[str | None]) -> str:

@@ -89,6 +89,5 @@ def _translations(language: str) -> NullTranslations:
 @cache
 def _phrasebook(language: str) -> Phrasebook:
     entries = (each for each in read_catalogue(language) if each.context == LIBRARY and not each.fuzzy)
-    return Phrasebook(
-        {str(each.id): str(each.string) for each in entries if each.string not in ("", each.id)}
-    )
+    wordings = {str(each.id): str(each.string) for each in entries if each.string not in ("", each.id)}
+    return Phrasebook(wordings, comma=_translations(language).pgettext("list", ", "))

@@ -9,13 +9,25 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from evalkit.translation.templates import CLAUSE_GAP, QUOTED, WORD, Slot, Template, masked, spaced
+from evalkit.translation.templates import (
+    CLAUSE_GAP,
+    QUOTED,
+    WORD,
+    Slot,
+    Template,
+    masked,
+    spaced,
+    with_commas,
+)
 
 # How the library joins phrases, as templates, so that a language can give its own punctuation.
 JOINS = ("{0}; {1}", "{0}: {1}", "{0}, {1}", "{0} ({1})", "{0}.")
 _QUOTATION = re.compile(QUOTED)
 _SENTENCE_GAP = re.compile(r"\s*\n\s*|(?<=[.?!])(?<!\.\.\.) ++(?!\()|(?<=”) +(?=[A-Z])")
 _NOT_PROSE = re.compile(rf"(?:(?>{QUOTED}|[^\s,]+)(?:, ?(?>{QUOTED}|[^\s,]+))*+)?|[^a-z]*")
+_NAMES = re.compile(rf"(?>{QUOTED}|[\w.@-]+)(?:, (?>{QUOTED}|[\w.@-]+))++")
+# All that "{0} and {1}" or "{0} to {1}" recognises, which any English has.
+_CONNECTIVE = len(" and ")
 # A server's own words follow its status.
 _FROM_A_SERVER = re.compile(r"[45]\d\d: ")
 _BRACKETED_END = re.compile(r" \(_+\)$")
@@ -40,6 +52,7 @@ class Phrasebook:
     """New wordings for templates, whose placeholders are numbered in order.
 
     A value is reworded in its turn, unless it is in quotes or the wording has `{0!s}`, which is for a user's text.
+    `{0!a}` is for a list of users' names, which stay as they are but get the language's `comma`.
     A single word is no template, since it could be anyone's name. A wording lists those that a placeholder holds,
     as in `{0:mean=average|fall=drop}`.
 
@@ -48,7 +61,8 @@ class Phrasebook:
     "Sorry. No 'the file' in your upload! No it in that!"
     """
 
-    def __init__(self, wordings: Mapping[str, str]) -> None:
+    def __init__(self, wordings: Mapping[str, str], comma: str = ", ") -> None:
+        self._comma = comma
         self._joins = {join: Template(join, wordings.get(join, join)) for join in JOINS}
         self._by_word: dict[str, list[Template]] = defaultdict(list)
         stop = self._joins["{0}."].filled("")
@@ -69,10 +83,17 @@ class Phrasebook:
     def reword(self, text: str) -> str:
         reworded = ""
         for sentence, gap in split_sentences(text):
-            new = self._read(sentence, 0, ()).text if len(sentence) <= _LONGEST else sentence
+            new = self._sentence(sentence)
             if new or not sentence:
                 reworded += new + gap_after(new, gap)
         return reworded if text[-1:].isspace() else reworded.rstrip()
+
+    def _sentence(self, text: str) -> str:
+        if len(text) > _LONGEST:
+            return text
+        read = self._read(text, 0, ())
+        is_chance = read.recognised <= _CONNECTIVE and " " in text and not re.search(r"\d", text)
+        return text if is_chance else read.text
 
     def _best_reading(self, text: str, depth: int, words: _Words) -> _Reading:
         if word := dict(words).get(text):
@@ -105,13 +126,17 @@ class Phrasebook:
                     if not _is_credible(template, len(read) - 1, read[-1]):
                         break
                 else:
-                    yield _filled(template, read, template.length - template.spans_clauses(values))
+                    # A full stop that ends a user's text is theirs.
+                    own = [*values[:-1], values[-1].rstrip(".")] if read and read[-1].is_final else values
+                    yield _filled(template, read, template.length - template.spans_clauses(own))
 
     def _value(self, text: str, slot: Slot, depth: int, words: _Words) -> _Reading:
         read = self._read(text, depth, slot.words or words)
         if slot.is_kept and text not in dict(slot.words):
             # It counts all the same, or a reading that rewords the user's text would be the best.
-            return _Reading(text, read.recognised, read.recognised, is_final=True)
+            read = _Reading(text, read.recognised, read.recognised, is_final=True)
+        if slot.is_list or (not slot.is_kept and _NAMES.fullmatch(text)):
+            return read._replace(text=with_commas(read.text, self._comma))
         return read
 
     def _by_parts(self, text: str, depth: int, words: _Words) -> Iterator[_Reading]:

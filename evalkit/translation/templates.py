@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from string import Formatter
 from typing import NamedTuple
 
@@ -28,6 +28,7 @@ class Slot(NamedTuple):
 
     is_kept: bool = False
     words: tuple[tuple[str, str], ...] = ()
+    is_list: bool = False
 
 
 class Template:
@@ -48,7 +49,9 @@ class Template:
             if field is not None:
                 self._pieces.append(int(field))
                 pairs = (choice.partition("=") for choice in (choices or "").split("|") if choice)
-                self.slots[int(field)] = Slot(conversion == "s", tuple((old, new) for old, _, new in pairs))
+                self.slots[int(field)] = Slot(
+                    bool(conversion), tuple((old, new) for old, _, new in pairs), conversion == "a"
+                )
 
     def could_fit(self, text: str) -> bool:
         """A quick test, which `splits` requires."""
@@ -99,6 +102,16 @@ def spaced(pieces: Iterable[str]) -> str:
         else:
             text = f"{left} {right}" if _NEEDS_SPACE.fullmatch(seam) else text + piece
     return text
+
+
+def with_commas(text: str, comma: str) -> str:
+    """A list with another comma between its items.
+
+    >>> with_commas("a, 'b, c', d", "、")
+    "a、'b, c'、d"
+    """
+    gaps = [gap.start() for gap in re.finditer(", ", masked(text))]
+    return comma.join(text[start + 2 : end] for start, end in pairwise([-2, *gaps, len(text)]))
 
 
 def masked(text: str) -> str:

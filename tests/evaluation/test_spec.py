@@ -95,7 +95,7 @@ def test_a_wrong_spec_names_its_fault(tmp_path, text, message):
 
 def test_a_setting_of_the_wrong_type_is_named_and_not_quoted():
     target = {"hosted": {"url": "http://127.0.0.1:9/chat", "headers": "Bearer sk-very-secret"}}
-    with pytest.raises(ek.EvalkitError, match="hosted agent's headers") as raised:
+    with pytest.raises(ek.EvalkitError, match="hosted agent's setting 'headers'") as raised:
         ek.Spec.from_dict({"data": "a.csv", "target": target})
     assert "very-secret" not in str(raised.value)
 

@@ -76,3 +76,9 @@ def test_an_error_is_raised_in_english_and_shown_in_chinese():
         shown = translated(str(raised.value))
     assert "'fluncy'" in shown and "'fluency'" in shown
     assert "Did you mean" not in shown and "评估器" in shown
+
+
+def test_a_reason_that_an_earlier_version_stored_is_translated():
+    stored = "Not supported (the source does not have the number 40): “It is $40.” No passage bears on it."
+    with speaking("zh"):
+        assert translated(stored) == "缺乏依据（资料中没有数字 40）：“It is $40.” 没有相关的段落。"

@@ -162,3 +162,26 @@ def test_an_empty_wording_drops_the_sentence():
 )
 def test_templates_are_found_in_source(source, expected):
     assert [template for _, template in templates_in(ast.parse(source))] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a, b or c failed here.", "a、b 或 c 失败。"),
+        ("It has: the id, 'x, y', z.", "有：the id、'x, y'、z。"),
+        ("It said: yes, please.", "它说：yes, please。"),
+        ("First: It said: No. Now or never.", "首先：它说：No。Now or never."),
+        ("First: f raised Error: Too late.", "首先：f 抛出了 Error: Too late."),
+    ],
+)
+def test_lists_get_the_languages_comma_and_users_prose_keeps_its_own(text, expected):
+    wordings = {
+        "{0} failed here.": "{0} 失败。",
+        "{0} or {1}": "{0} 或 {1}",
+        "It has: {0}.": "有：{0!a}。",
+        "It said: {0}.": "它说：{0!s}。",
+        "First: {0}": "首先：{0}",
+        "{0} raised {1}": "{0} 抛出了 {1!s}",
+        "{0}.": "{0}。",
+    }
+    assert Phrasebook(wordings, comma="、").reword(text) == expected

@@ -43,7 +43,7 @@ def configure(base: Evaluator, settings: Mapping[str, Any]) -> Evaluator:
         return base
     checked = dict(metric.settings)
     for key, value in settings.items():
-        checked[key] = _as_json(value, parameters[key].annotation, f"{base.name}'s {key}")
+        checked[key] = _as_json(value, parameters[key].annotation, f"{base.name}'s setting {key!r}")
     metric = replace(metric, settings=checked)
     needs = [need for need in base.needs if need not in metric.replaces.values()]
     needs += [need for key, need in metric.replaces.items() if checked.get(key) is None]
