@@ -118,6 +118,11 @@ def check_runs(evaluator: Evaluator, fields: FieldMap, scope: Scope, judge: Judg
     name = evaluator.name
     if scope == "turn" and scope not in evaluator.scopes:
         raise SettingError(f'{name} does not score at turn scope. Leave it out, or use scope="conversation".')
+    if old := fields.old_answers_in(evaluator.fields):
+        raise MappingError(
+            f"{name} reads {old!r}, which holds the data's old answers and not the target's. Have it read "
+            "response instead, as in {{response}}. If they are the right answers, map that column to ground_truth."
+        )
     for need in evaluator.needs_at(scope):
         try:
             fields.require(need, name)
@@ -206,10 +211,11 @@ def expecting(fields: FieldMap, coming: Collection[str]) -> FieldMap:
     """The fields as they will be once a target has added its own."""
     ambiguous = {name: columns for name, columns in fields.ambiguous.items() if name not in coming}
     # The recorded answers that a target replaces may well be the ground truth, and can be suggested as that.
-    sources = dict(fields.sources)
+    sources, old = dict(fields.sources), None
     if "response" in coming and sources.get("response") != "response":
-        sources.pop("response", None)
-    return replace(fields, sources=sources, available=fields.available | set(coming), ambiguous=ambiguous)
+        old = sources.pop("response", None)
+    available = fields.available | set(coming)
+    return replace(fields, sources=sources, available=available, ambiguous=ambiguous, old_response=old)
 
 
 def _check_columns(plan: Plan, columns: Collection[str]) -> None:

@@ -208,3 +208,22 @@ def test_the_preset_is_narrowed_only_once_every_row_is_answered(endpoint):
     failing.clear()
     assert "tool_selection" in run.resume().info.left_out
     assert run.check(baseline=baseline)
+
+
+def test_an_evaluator_cannot_score_the_old_answers_in_place_of_the_targets(models):
+    rows = pl.DataFrame({"question": ["Why?"], "answer": ["An old answer."]})
+
+    def short(answer: str) -> bool:
+        return len(answer) < 20
+
+    def unchanged(response: str, answer: str) -> bool:
+        return response == answer
+
+    for evaluator in (short, ek.Rubric("polite", "Is {{answer}} polite?")):
+        with pytest.raises(ek.EvalkitError, match="reads 'answer', which holds the data's old answers"):
+            ek.evaluate(rows, [evaluator], target=models["model"], judge=models["judge"])
+    assert column(ek.evaluate(rows, [short]).to_polars(), "short_passed") == [True]
+    as_truth = ek.evaluate(rows, [short], target=models["model"], mapping={"ground_truth": "answer"})
+    assert column(as_truth.to_polars(), "short_passed") == [True]
+    run = ek.evaluate(rows, [unchanged], target=models["model"])
+    assert column(run.to_polars(), "unchanged_passed") == [False]

@@ -1,7 +1,7 @@
 """Which column holds which field."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -39,11 +39,19 @@ class FieldMap:
     messages_have_context: bool = False
     # The first rows, for the hints of errors.
     sample: pl.DataFrame = field(default_factory=pl.DataFrame, compare=False, repr=False)
+    # The source of the recorded answers, if a target's are going to take their place.
+    old_response: str | None = None
 
     def has(self, need: str) -> bool:
         """Whether the field, or one of alternatives such as "context|tool_calls", is there beyond doubt."""
         found = self._first(need)
         return found is not None and found not in self.ambiguous
+
+    def old_answers_in(self, names: Collection[str]) -> str | None:
+        """The one of these fields that holds the recorded answers, if they are read in place of a target's."""
+        if self.old_response is None or not {"response", "messages"}.isdisjoint(names):
+            return None
+        return next((n for n in names if n not in FIELDS and self.sources.get(n) == self.old_response), None)
 
     def _first(self, need: str) -> str | None:
         known = {*self.available, *self.ambiguous}

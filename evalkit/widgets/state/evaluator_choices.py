@@ -107,6 +107,12 @@ def obstacle(evaluator: Evaluator, fields: FieldMap, scope: Scope, judge: Judge)
     if missing := [need for need in evaluator.needs_at(scope) if not fields.has(need)]:
         names = listed(need.replace("|", f" {trc('between fields', 'or')} ") for need in missing)
         return trn("Needs the field {names}.", "Needs the fields {names}.", len(missing), names=names)
+    if old := fields.old_answers_in(evaluator.fields):
+        return tr(
+            "Reads the old answers in {column}. For the target's, write {placeholder}.",
+            column=old,
+            placeholder="{{response}}",
+        )
     try:
         check_runs(evaluator, fields, scope, judge)
     except SettingError:
@@ -138,6 +144,8 @@ class RubricForm:
     def rubric(self, scope: Scope) -> Evaluator:
         if not self.name:
             raise SettingError("Give the rubric a name, such as polite.")
+        if not self.question:
+            raise SettingError(f'Write the question, as in "{tr(EXAMPLE_QUESTIONS[scope])}"')
         levels = {}
         for line in filter(str.strip, self.levels.splitlines()):
             if not (found := re.fullmatch(r"\s*(-?\d+(?:\.\d+)?)\s*[:=：]\s*(.+)", line)):
