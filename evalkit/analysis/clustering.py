@@ -15,6 +15,7 @@ Groups = NDArray[np.intp]
 _VOCABULARY = 800
 # A word that fewer of a group's texts hold, or only one of several, would misname the group.
 _DISTINCTIVE_SHARE = 0.2
+_PHRASE_SHARE, _PHRASE_TEXTS, _LONGEST_PHRASE = 0.8, 100, 12
 _UNSPACED = r"\p{Han}\p{Katakana}\p{Thai}ー"
 _TERM = rf"[{_UNSPACED}]{{2}}|\p{{Hangul}}{{2,}}|[\p{{L}}\p{{M}}--[{_UNSPACED}\p{{Hiragana}}]]{{3,}}"
 # Chinese function words, across which a pair of characters is no word.
@@ -35,6 +36,7 @@ class Terms:
 
     words: list[str]
     holds: NDArray[np.bool_]
+    texts: pl.Series
 
     @property
     def vectors(self) -> Vectors:
@@ -47,7 +49,34 @@ class Terms:
         inside = self.holds[members].mean(axis=0)
         outside = self.holds[~members].sum(axis=0) / max(1, int((~members).sum()))
         lift = inside * (inside - outside) * (inside >= max(_DISTINCTIVE_SHARE, min(1, 1.5 / members.sum())))
-        return [self.words[at] for at in np.argsort(-lift, kind="stable")[:count] if lift[at] > 0]
+        found: list[str] = []
+        for at in np.argsort(-lift, kind="stable")[: (lift > 0).sum()]:
+            if len(found) == count:
+                break
+            word = self.words[at]
+            if len(word) > 2:
+                found.append(word)
+            elif not any(word in phrase for phrase in found):
+                holders = np.flatnonzero(members & self.holds[:, at])[:_PHRASE_TEXTS]
+                found.append(_phrase_around(word, self.texts.gather(holders)))
+        return found
+
+
+def _phrase_around(pair: str, texts: pl.Series) -> str:
+    """A pair of characters may be cut from two words, so it grows by what stands beside it in most texts.
+
+    >>> _phrase_around("么优", pl.Series(["会员有什么优惠？", "学生有什么优惠券？"]))
+    '有什么优惠'
+    """
+    phrase = pair
+    for wider in ("({phrase}[{unspaced}])", "([{unspaced}]{phrase})"):
+        while len(phrase) < _LONGEST_PHRASE:
+            grown = texts.str.extract(wider.format(phrase=phrase, unspaced=_UNSPACED)).drop_nulls()
+            usual = grown.mode().min()
+            if grown.is_empty() or (grown == usual).sum() < _PHRASE_SHARE * len(texts):
+                break
+            phrase = str(usual)
+    return phrase
 
 
 def find_terms(texts: pl.Series) -> Terms:
@@ -70,7 +99,7 @@ def find_terms(texts: pl.Series) -> Terms:
     found = found.join(common.with_row_index("column"), on="word")
     holds = np.zeros((len(texts), common.height), dtype=bool)
     holds[found["at"].to_numpy(), found["column"].to_numpy()] = True
-    return Terms(common["word"].to_list(), holds)
+    return Terms(common["word"].to_list(), holds, texts)
 
 
 def unit_rows(vectors: Vectors) -> Vectors:
