@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from evalkit.data.limits import MAX_CELL_BYTES, MB
-from evalkit.data.readers.file_bytes import blocks, not_utf8, opened
+from evalkit.data.readers.file_bytes import blocks, decoded, not_utf8, opened
 from evalkit.data.readers.headers import (
     SAMPLE_ROWS,
     column_names,
@@ -58,6 +58,8 @@ def stream_delimited(
     if separator is not None and len(separator) != 1:
         raise DataError(f"A separator is one character, such as ';', not {separator!r}.")
     layout = _find_layout(path, lines, separator, header_row)
+    # The layout was found leniently. A header in another encoding must not give garbled names.
+    decoded(path, b"".join(lines[: layout.header_lines]))
     names, unnamed = column_names(path, layout.header)
     body = chain([b"".join(lines[layout.header_lines :])], stream)
     pieces = data_rows(path, _frames(path, body, layout, names))

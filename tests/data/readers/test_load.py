@@ -305,3 +305,10 @@ def test_any_text_survives_a_csv_file(tmp_path_factory, cells, separator):
     rows = [{"query": query, "response": response} for query, response in cells]
     path.write_bytes(as_csv(rows, delimiter=separator).encode())
     assert ek.load(path).to_dicts() == rows
+
+
+@pytest.mark.parametrize("text", ["问题,回答\nWhy?,So.\n", "问题,answer\nWhy?,So.\n"])
+def test_a_header_that_is_not_in_the_named_encoding_is_refused(text, tmp_path):
+    (tmp_path / "a.csv").write_bytes(text.encode("gbk"))
+    with pytest.raises(ek.EvalkitError, match=r"line 1: .* not valid UTF-8"):
+        ek.load(tmp_path / "a.csv", encoding="utf-8")
