@@ -66,8 +66,15 @@ def target_differences(baseline: RunInfo, candidate: RunInfo, names: tuple[str, 
     """Each prompt or other setting in which the two targets differ, side by side."""
     old, new = (dict(_settings(info.spec.get("target"))) for info in (baseline, candidate))
 
+    usual = {
+        "instructions": trc("setting", "system prompt"),
+        "prompt": trc("setting", "user prompt"),
+        "name": trc("setting", "name"),
+        "model name": trc("setting", "model name"),
+    }
+
     def title(run: str, path: str) -> str:
-        return tr("{run}: {setting}", run=run, setting=path)
+        return tr("{run}: {setting}", run=run, setting=usual.get(path, path))
 
     return Markup().join(
         side_by_side(old.get(path, ""), new.get(path, ""), (title(names[0], path), title(names[1], path)))

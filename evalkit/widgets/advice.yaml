@@ -123,3 +123,7 @@
 : 'Click Run again.'
 ? 'ek.runs() and `evalkit runs` list them.'
 : ''
+
+# Gates
+? '{0} is a share from 0 to 1, such as 0.9 or 90%, not {1}.'
+: 'Write a pass rate as 90% or 0.9, not {1}.'

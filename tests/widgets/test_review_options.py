@@ -57,3 +57,15 @@ def test_a_notebook_agents_model_gets_its_price_from_the_form(cells, endpoint, c
         driver.set(label, value)
     run = run_as_shown(driver.wizard.draft, cells)
     assert run.status == "completed" and run.info.usage["target"].cost > 0 and cells["m"].price is None
+
+
+def test_a_price_is_asked_once_for_each_model_that_is_called(cells, endpoint):
+    model = endpoint.make_model("unpriced")
+    cells.update(old=ek.Agent(model, "Help."), new=ek.Agent(model, "Be brief."))
+    driver = WidgetDriver(ek.wizard("support.csv", target=[cells["old"], cells["new"]], judge=cells["model"]))
+    driver.wizard.draft.criteria.use(["f1"])
+    driver.click("Review", "Budget and options")
+    assert driver.text.count("A budget needs the price of") == 1 and "<dt>Judge" not in driver.text
+    for label, value in {"Budget in $ (0: none)": 5, "Price in": "0.4", "Price out": "1.6"}.items():
+        driver.set(label, value)
+    assert all(run.info.usage["target"].cost > 0 for run in ek.evaluate(driver.wizard.spec))

@@ -8,7 +8,7 @@ import pytest
 
 import evalkit as ek
 from evalkit.widgets.state.data_choices import keep_upload
-from evalkit.widgets.state.evaluator_choices import EXAMPLE_QUESTIONS
+from evalkit.widgets.state.evaluator_choices import EXAMPLE_QUESTIONS, RubricForm
 from evalkit.widgets.state.target_choices import Endpoint, ModelChoice, TargetChoice
 from tests.widgets.drafts import answered, chosen, run_as_shown
 from tests.widgets.driver import WidgetDriver
@@ -185,3 +185,28 @@ def test_a_pending_exchange_outlasts_a_change_of_tab(cells):
     cells["release"].set()
     driver.settle()
     assert "So." in driver.text and "Waiting" not in driver.text
+
+
+def test_a_rubric_on_the_column_of_old_answers_is_not_used_for_a_target(cells):
+    cells["rows"] = pl.DataFrame({"问题": ["多久？"], "回答": ["30 天。"]})
+    ek.save_rubric(ek.Rubric("polite", "{{回答}} 是否礼貌？"))
+    drafts = [answered(kind, data="rows", location="notebook") for kind in ("dataset", "agent")]
+    for draft in drafts:
+        draft.criteria.use(["polite", "fluency"])
+    assert list(map(chosen, drafts)) == [{"polite", "fluency"}, {"fluency"}]
+    driver = WidgetDriver(ek.wizard(cells["rows"], target=cells["bot"], judge=cells["model"]))
+    driver.wizard.draft.criteria.use(["polite", "fluency"])
+    driver.click("Review")
+    assert "polite: Reads the old answers in 回答" in driver.text
+
+
+def test_a_rubric_without_a_question_is_shown_the_example_of_its_scope():
+    with pytest.raises(ek.EvalkitError, match=r"throughout \{\{messages"):
+        RubricForm("polite").rubric("conversation")
+
+
+def test_an_unreadable_upload_is_called_by_its_own_name(cells):
+    driver = WidgetDriver(ek.wizard("support.csv"))
+    driver.wizard.draft.origin.pick("upload", keep_upload("empty.csv", b""))
+    driver.click("Data")
+    assert ">empty.csv is empty" in driver.text

@@ -1,6 +1,8 @@
 """What a gate asks of a run, as `Run.check`, a spec's `gate:` and the command line give it."""
 
+import unicodedata
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -93,15 +95,15 @@ def _by_evaluator(limit: Any) -> Mapping[str, Any]:
 def _share(given: Any, setting: str) -> float:
     """A number from 0 to 1, which may be written as a percentage.
 
-    >>> _share("90%", "min_pass_rate"), _share("0.5", "min_pass_rate")
-    (0.9, 0.5)
+    >>> _share("90%", "min_pass_rate"), _share("0.5", "min_pass_rate"), _share("８０％", "min_pass_rate")
+    (0.9, 0.5, 0.8)
     """
-    try:
-        share = (
-            float(given.removesuffix("%")) / (100 if "%" in given else 1) if isinstance(given, str) else given
-        )
-    except ValueError:
-        share = None
+    share = given
+    if isinstance(given, str):
+        # An input method for Chinese or Japanese types full-width signs.
+        text = unicodedata.normalize("NFKC", given)
+        with suppress(ValueError):
+            share = float(text.removesuffix("%")) / (100 if "%" in text else 1)
     if isinstance(share, bool) or not isinstance(share, Real) or not 0 <= float(share) <= 1:
         raise SettingError(f"{setting} is a share from 0 to 1, such as 0.9 or 90%, not {given!r}.")
     return round(float(share), 12)

@@ -187,6 +187,9 @@ class DataReader:
             if "Reading options" in for_forms(str(error)) and not self._view.get("options"):
                 self._view["options"] = True
                 self._draw_options()
+            if self._origin.location == "upload":
+                # The user knows the file by its name, and not by where the workspace keeps it.
+                raise DataError(str(error).replace(str(self._origin.place), self._origin.name)) from None
             raise
 
     def _draw_options(self) -> None:

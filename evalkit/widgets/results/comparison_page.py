@@ -61,16 +61,20 @@ def comparison_page(
         )
         return Box(ui.button(info.name, lambda: open_run(run), "link"), ui.html(facts, "grow"), look="entry")
 
+    heading = markup.heading(
+        tr("Comparison"), tr("Rows are paired by their inputs. Click a run's name for its results.")
+    )
+    stopped = any(run.info.error for run in runs) and tr("To resume a run that stopped, click its name.")
+    top = [heading, Box(*map(entry, runs), look="entries"), stopped and markup.small(stopped)]
+    if sum(run.info.rows > 0 for run in runs) < 2:
+        return [*top, markup.blank(tr("There are no rows to compare yet."))]
     redraw()
     options = [(f"{run.name} · {run.id}", run) for run in runs]
     menus = ui.row(
         ui.bound(w.Dropdown, tr("Baseline"), form, "baseline", redraw, "wide", options=options),
         slice_menu(tr("Break down by"), runs[0], form, slice_again),
     )
-    heading = markup.heading(
-        tr("Comparison"), tr("Rows are paired by their inputs. Click a run's name for its results.")
-    )
-    return [heading, Box(*map(entry, runs), look="entries"), menus, whole, sliced, pairs]
+    return [*top, menus, whole, sliced, pairs]
 
 
 def _figures(baseline: Run, candidates: list[Run], names: dict[Run, str]) -> list[str]:

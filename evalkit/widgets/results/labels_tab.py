@@ -24,7 +24,7 @@ from evalkit.widgets.state.labelling import Labelling
 from evalkit.widgets.state.notebook import Notebook
 from evalkit.widgets.ui import Box
 
-_FEWEST_LABELS = 10
+_FEWEST_LABELS, _ENOUGH_LABELS = 10, 30
 # A row takes no label until it has been on show for longer than a double click lasts.
 _READING_SECONDS = 0.5
 
@@ -79,10 +79,16 @@ def _form(run: Run, form: dict[str, str], labelling: Labelling, question: Markup
         pause.show()
         findings.show()
         done, row = labelling.done, labelling.row
-        figures = {"done": counted(done), "total": counted(len(labelling.order))}
-        count.value = markup.small(tr("{done} of {total} labelled. Aim for 30 or more.", **figures))
+        total = len(labelling.order)
+        fewest = min(_FEWEST_LABELS, total or 1)
+        said = [
+            tr("{done} of {total} labelled.", done=counted(done), total=counted(total)),
+            tr("Aim for {n} or more.", n=_ENOUGH_LABELS) * (done < _ENOUGH_LABELS <= total),
+            tr("Agreement can be shown once you have labelled {n}.", n=fewest) * (done < fewest <= total),
+        ]
+        count.value = markup.small(sentences(said))
         undo.disabled = not done
-        agree.disabled = differ.disabled = done < min(_FEWEST_LABELS, len(labelling.order) or 1)
+        agree.disabled = differ.disabled = done < fewest
         shown.load(lambda: None if row is None else labelling.blind(row), draw)
 
     def draw(detail: Markup | None) -> Markup:

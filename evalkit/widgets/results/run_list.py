@@ -13,6 +13,7 @@ from evalkit.analysis.unmeasured import cause
 from evalkit.errors import SettingError, WorkspaceError
 from evalkit.evaluation import history
 from evalkit.evaluation.run import Run
+from evalkit.report.export import writer_for
 from evalkit.report.headline import count_outcomes
 from evalkit.translation import listed, moment, tr
 from evalkit.widgets import markup, ui
@@ -156,6 +157,12 @@ def _export_form(run: Run, view: View, close: ui.Widget) -> Box:
                 columns=form["columns"],
                 by=form["by"] or None,
             )
+        try:
+            writer_for(path)
+        except SettingError:
+            raise SettingError(
+                f"Cannot tell the format of {path.name!r}. End its name in .html, .csv, .jsonl, .parquet or .xlsx."
+            ) from None
         if not form["rows"]:
             raise SettingError(
                 f"{path.name} would hold every row. Tick Include rows, or end the name in .html."

@@ -141,9 +141,3 @@ class Answers:
             **dict.fromkeys(("repeats", "cache", "separate", "batch"), self.uses_llm),
         }
         return [name for name, shown in applies.items() if shown]
-
-    def model_choices(self) -> list[ModelChoice]:
-        """The models that the run would call through evalkit."""
-        called = filter(None, (target.model_choice(self.notebook) for target in self.targets))
-        generates = self.source in ("simulated", "synthetic")
-        return [*[self.judge] * self.uses_llm, *[self.generator] * generates, *called]

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from evalkit.criteria.evaluator import Evaluator
+from evalkit.criteria.evaluator import Evaluator, Prompted
 from evalkit.criteria.presets import preset
 from evalkit.data.fields.aliases import FIELDS
 from evalkit.data.fields.matching import FieldMap
@@ -121,6 +121,18 @@ class Draft(Answers):
         # What can run depends on there being a judge, and not on which.
         judge = make_judge(Model("any") if self.uses_llm else EMBEDDED)
         return [self.criteria.offer(each, usual, fields, self.scope, judge) for each in catalogue.values()]
+
+    def needs_judge(self) -> bool:
+        return any(offer.chosen and isinstance(offer.evaluator.method, Prompted) for offer in self.offers())
+
+    def called_models(self) -> list[Model]:
+        """The models that the run would call through evalkit."""
+        choices = [
+            self.uses_llm and self.needs_judge() and self.judge,
+            self.source in ("simulated", "synthetic") and self.generator,
+            *(target.model_choice(self.notebook) for target in self.targets),
+        ]
+        return [choice.build(self.notebook, "model").value for choice in choices if choice]
 
     def _has_evidence(self) -> bool:
         """Whether simulated conversations are known to hold something to check the agent's claims against."""

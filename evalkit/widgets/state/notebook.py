@@ -41,6 +41,12 @@ class Notebook:
     variables: dict[str, Any] = field(default_factory=_user_variables)
     # The names that the wizard gave to arguments that had none.
     assigned_names: set[str] = field(default_factory=set)
+    # Typed prices, in dollars a million input and output tokens, by the model's name.
+    prices: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    def typed_price(self, model: Model) -> tuple[float, float] | None:
+        """The price that the user gave for a model that has none of its own."""
+        return self.prices.get(model.name) if model.cost(1, 1) is None else None
 
     def get(self, path: str) -> ValueWithCode:
         """A variable, or an attribute of one."""

@@ -105,13 +105,11 @@ class ModelChoice:
     variable: str = ""
     endpoint: Endpoint = field(default_factory=Endpoint)
     api: str = "chat"
-    # Dollars a million input and output tokens, by the name of the model that they were typed for.
-    prices: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     def build(self, notebook: Notebook, role: str, name: str | None = None) -> ValueWithCode:
         if self.variable:
             model = notebook.get(self.variable)
-            price = self.prices.get(model.value.name)
+            price = notebook.typed_price(model.value)
             return replaced(model, "price", price) if price else model
         role = tr(role)
         if not (name := name or self.name):
@@ -127,7 +125,7 @@ class ModelChoice:
             base_url=where.url or None,
             api_key_env=where.variable or None,
             api=api,
-            price=self.prices.get(name),
+            price=notebook.prices.get(name),
         )
 
 
@@ -169,7 +167,7 @@ class TargetChoice:
         """The model or agent itself."""
         if self.kind == "notebook":
             agent, choice = notebook.get(self.variable), self.model_choice(notebook)
-            if choice and (price := choice.prices.get(notebook.get(choice.variable).value.name)):
+            if choice and (price := notebook.typed_price(notebook.get(choice.variable).value)):
                 return replaced(agent, ".".join([*_path_to_model(agent.value), "price"]), price)
             return agent
         if self.kind == "model":

@@ -6,10 +6,11 @@ from typing import Any
 import ipywidgets as w
 from markupsafe import Markup
 
-from evalkit.data.fields.aliases import FIELDS
+from evalkit.data.fields.aliases import FIELDS, normal
 from evalkit.data.fields.column_paths import Table, joined_source
 from evalkit.data.fields.hints import choice_question, missing_hint
 from evalkit.errors import EvalkitError
+from evalkit.report.wording import label
 from evalkit.translation import sentences, tr
 from evalkit.widgets import markup, ui
 from evalkit.widgets.state.draft import Draft
@@ -111,7 +112,7 @@ def _entry(draft: Draft, name: str, is_required: bool, columns: list[str], redra
     value = _TYPED if name in typed else source or (_AUTOMATIC if derived or doubts else _UNASSIGNED)
     look = "beside" + " missing" * (bool(doubts) or (is_required and not fields.has(name)))
     return Box(
-        ui.control(w.Dropdown, name + " *" * is_required, value, pick, look, options=options),
+        ui.control(w.Dropdown, _glossed(name) + " *" * is_required, value, pick, look, options=options),
         name in typed
         and ui.bound(
             w.Text,
@@ -125,6 +126,12 @@ def _entry(draft: Draft, name: str, is_required: bool, columns: list[str], redra
         ui.html(_example(draft, name, is_required), "grow"),
         look="entry mapped",
     )
+
+
+def _glossed(name: str) -> str:
+    """A field's name, with the word that the results have for it if that is in another language."""
+    word = label(name)
+    return name if normal(word) == normal(name) else tr("{field} ({word})", field=name, word=word)
 
 
 def _worded(source: str) -> str:

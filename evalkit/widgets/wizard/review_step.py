@@ -7,11 +7,13 @@ import ipywidgets as w
 from markupsafe import Markup
 
 from evalkit.criteria.evaluator import Measure
+from evalkit.data.fields.aliases import FIELDS
 from evalkit.evaluation.estimate import Estimate
 from evalkit.evaluation.spec import Spec
 from evalkit.formatting import number
 from evalkit.jobs import Usage
 from evalkit.judges.choice import MOST_REPEATS
+from evalkit.scoring.plan import custom_fields
 from evalkit.targets.respond import MOST_ATTEMPTS
 from evalkit.translation import counted, dollars, sentences, tr, tr_later, trc, trn
 from evalkit.widgets import markup, ui
@@ -113,12 +115,14 @@ def _summary(draft: Draft, spec: Spec) -> Markup:
         data.append(tr("{conversations} each, of up to {turns}", conversations=talks, turns=turns))
     marks = [markup.tag(_with_mark(evaluator)) for evaluator in spec.evaluators or ()]
     sources = draft.fields().sources if "fields" in draft.steps else {}
-    mapped = [
-        name if name == at else f"{name} ← {at}"
-        for name, at in sources.items()
-        if name != "response" or not spec.target
-    ]
-    left_out = ", ".join(offer.evaluator.name for offer in offers if offer.wanted and offer.obstacle)
+    read = {*FIELDS, *custom_fields(spec.evaluators or ())} - ({"response"} if spec.target else set())
+    mapped = [name if name == at else f"{name} ← {at}" for name, at in sources.items() if name in read]
+    left_out = Markup().join(
+        markup.small(tr("{name}: {text}", name=offer.evaluator.name, text=offer.obstacle))
+        for offer in offers
+        if offer.wanted and offer.obstacle
+    )
+    judge = getattr(spec.judge, "name", tr("Embedded, on this machine"))
     called = [target.label for target in spec.target] or [tr("recorded outputs")]
     sample = tr(
         "Random rows, until each pass rate is known to ±{points:g} points", points=100 * (spec.margin or 0)
@@ -134,10 +138,10 @@ def _summary(draft: Draft, spec: Spec) -> Markup:
                 tr("Each row is answered {n} times", n=spec.attempts) if spec.attempts > 1 else "",
             ),
             (tr("Fields"), ", ".join(mapped)),
-            (tr("Judge"), getattr(spec.judge, "name", tr("Embedded, on this machine"))),
+            (tr("Judge"), judge if draft.needs_judge() else ""),
             (tr("Evaluators"), markup.line(marks)),
             (tr("Budget"), dollars(spec.budget) if spec.budget else ""),
-            (tr("Cannot run"), left_out and markup.small(left_out)),
+            (tr("Cannot run"), left_out),
         ]
     )
 
@@ -206,12 +210,11 @@ def _options(draft: Draft, changed: Action) -> list[Any]:
         "separate": tr("One request for each evaluator"),
         "batch": tr("Provider batch: half the price, up to a day"),
     }
-    models = [
-        (choice.build(draft.notebook, "model").value, choice.prices) for choice in draft.model_choices()
-    ]
+    prices = draft.notebook.prices
+    unpriced = {m.name: m for m in draft.called_models() if m.cost(1, 1) is None or m.name in prices}
     return [
         ui.row(budget_field(values, keep), count(tr("Ask the judge, times"), "repeats", MOST_REPEATS)),
-        *(price_fields(model, prices, changed, draft.view) for model, prices in models),
+        *(price_fields(model, prices, changed, draft.view) for model in unpriced.values()),
         explained(margin, tr("In points. Random rows are scored until each pass rate is known this well.")),
         explained(
             count(tr("Attempts a row"), "attempts", MOST_ATTEMPTS),

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from dataclasses import replace
 
 import polars as pl
@@ -53,3 +54,16 @@ def test_a_preference_stops_at_its_budget(cells, endpoint):
     driver.set("Budget in $ (0: none)", 0.01)
     driver.click("Ask the judge")
     assert "The budget of $0.01 is reached" in driver.text and not endpoint.headers
+
+
+def test_runs_that_stopped_before_any_row_are_not_compared(cells, endpoint):
+    endpoint.refuse("invalid_api_key")
+    rows = ek.Synthetic("Returns", model=cells["model"], rows=2)
+    runs = ek.evaluate(rows, ["json_validity"], target=[cells["bot"], cells["model"]], wait=False)
+    for run in runs:
+        with suppress(ek.EvalkitError):
+            run.wait()
+    driver = WidgetDriver(ek.wizard())
+    driver.wizard.open_runs(runs)
+    driver.settle()
+    assert "To resume a run that stopped" in driver.text and "no rows to compare" in driver.text

@@ -67,3 +67,23 @@ def test_the_message_at_fault_is_marked_in_rows_but_not_while_labelling(cells):
     assert "First at fault: discreet" in driver.text
     driver.click("Check the judge")
     assert "Card 4111" in driver.text and "at fault" not in driver.text
+
+
+def test_a_gates_pass_rate_may_be_full_width_and_a_wrong_one_names_no_argument(cells):
+    driver = opened(ek.evaluate(ROWS, ["f1"]), "Gate")
+    for typed, said in {"７０％": "Gate passed", "70": ">Write a pass rate as 90% or 0.9, not '70'."}.items():
+        driver.set("Least pass rate", typed)
+        driver.click("Check")
+        assert said in driver.text
+
+
+def test_an_unknown_ending_of_an_export_is_told_of_html_too(cells):
+    driver = opened(ek.evaluate(ROWS, ["f1"]), "Export")
+    driver.set("File", "report.docx")
+    driver.click("Save")
+    assert "End its name in .html, .csv" in driver.text
+
+
+def test_labelling_says_when_agreement_can_be_shown_and_asks_for_no_more_rows_than_exist(cells):
+    text = opened(ek.evaluate(ROWS.head(12), ["f1"]), "Check the judge").text
+    assert "once you have labelled 10." in text and "Aim for" not in text
