@@ -115,7 +115,7 @@ def test_no_rows_is_an_error_with_its_cause(endpoint):
     ("name", "content", "words"),
     [
         ("gone.md", None, "does not exist"),
-        ("old.doc", b"x", "Use .txt"),
+        ("old.doc", b"x", "Use one of these: .txt"),
         ("empty.txt", b" \n", "holds no text"),
         ("latin.txt", "café".encode("cp1252"), "not UTF-8"),
         ("wide.txt", "text".encode("utf-16-le"), "not UTF-8"),
