@@ -35,6 +35,8 @@ def _labels() -> dict[str, str]:
         "conversation": trc("scope", "Conversation"),
         "query": trc("field", "Query"),
         "response": trc("field", "Response"),
+        "messages": trc("field", "Messages"),
+        "tool_definitions": trc("field", "Tool definitions"),
         "tool_calls": trc("field", "Tool calls"),
         "expected_tool_calls": trc("field", "Expected tool calls"),
         "ground_truth": trc("field", "Ground truth"),

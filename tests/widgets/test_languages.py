@@ -111,3 +111,13 @@ def test_the_switch_waits_for_paid_work_and_keeps_its_results(cells):
 def test_an_unknown_language_is_refused(cells):
     with pytest.raises(ek.EvalkitError, match="There are: 'en'"):
         ek.playground(cells["bot"], language="Klingon")
+
+
+def test_fields_have_their_chinese_names_and_an_unticked_rubrics_are_folded_away(cells):
+    ek.save_rubric(ek.Rubric("apt", "Does {{response}} suit {{topic}}?"))
+    driver = WidgetDriver(ek.wizard("support.csv", judge=cells["model"], language="zh"))
+    driver.click("字段")
+    labels = [each.description for each in driver.all() if isinstance(each, w.Dropdown)]
+    assert "response（回答） *" in labels and "topic" not in labels
+    driver.click("更多字段")
+    assert driver.find("topic").value == "topic"

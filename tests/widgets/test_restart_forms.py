@@ -174,3 +174,13 @@ def test_a_sample_says_what_it_left_out_and_can_be_enlarged(cells):
     driver.set("Margin in points (0: all rows)", 0)
     driver.click("Resume")
     assert run.summary()["scored"].item() == 300
+
+
+def test_no_key_is_asked_for_a_judge_that_the_run_does_not_use(cells, endpoint):
+    where = Endpoint(endpoint.url)
+    where.keep_key("key-A")
+    judge = ek.Model("typed", base_url=endpoint.url, api_key_env=where.variable)
+    ek.evaluate("support.csv", ["f1"], judge=judge)
+    restart()
+    opened("support", "Run again", "Start")
+    assert ek.runs()["status"].to_list() == ["completed"] * 2

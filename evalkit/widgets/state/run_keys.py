@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from evalkit.criteria.evaluator import Prompted
 from evalkit.criteria.function_names import find_function
 from evalkit.errors import SettingError
 from evalkit.evaluation.active_runs import live_spec
@@ -77,9 +78,10 @@ class RunKeys:
         folder, info = RunFolder(workspace(), self._run.id), self._run.info
         live = live_spec(folder)
         spec = as_defined_now(live, info.spec) if live else stored_spec(folder, info, **self._unnamed())
+        is_judged = any(isinstance(e.method, Prompted) and not e.judge for e in spec.evaluators or ())
         return replace(
             spec,
-            judge=self.with_key(spec.judge, tr("judge")),
+            judge=self.with_key(spec.judge, tr("judge")) if is_judged else spec.judge,
             target=tuple(map(self._target, spec.target)),
             evaluators=tuple(
                 replace(

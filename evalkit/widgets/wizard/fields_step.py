@@ -43,7 +43,9 @@ def fields_page(draft: Draft, changed: Action) -> list[Any]:
         turns = ["conversation_id", "query", "response"] * (
             draft.scope == "conversation" and "messages" not in fields.sources
         )
-        found = [*_USUAL[draft.scope], *turns, *fields.sources, *fields.ambiguous, *sorted(required)]
+        # What only an unticked evaluator reads would look like a field that the run needs.
+        matched = (name for name in fields.sources if name in FIELDS)
+        found = [*_USUAL[draft.scope], *turns, *matched, *fields.ambiguous, *sorted(required)]
         first = [name for name in dict.fromkeys([*found, *draft.mapping]) if name not in hidden]
         rest = [name for name in (*FIELDS, *draft.extra_fields()) if name not in {*first, *hidden}]
         no_query = "query" in required - {*fields.available, *fields.ambiguous} and not draft.calls_target
