@@ -71,6 +71,9 @@ def target_differences(baseline: RunInfo, candidate: RunInfo, names: tuple[str, 
         "prompt": trc("setting", "user prompt"),
         "name": trc("setting", "name"),
         "model name": trc("setting", "model name"),
+        "function": trc("setting", "function"),
+        "tools": trc("setting", "tools"),
+        "url": trc("setting", "url"),
     }
 
     def title(run: str, path: str) -> str:

@@ -10,9 +10,8 @@ import polars as pl
 from markupsafe import Markup
 
 from evalkit.analysis.results import Results, RunInfo
-from evalkit.data.fields.aliases import FIELDS
+from evalkit.analysis.row_fields import as_rows
 from evalkit.data.fields.column_paths import Table
-from evalkit.data.fields.matching import match_fields
 from evalkit.data.fields.reading import read_fields
 from evalkit.data.identity import IDENTITY
 from evalkit.data.messages.schema import Media, Message, Scope
@@ -177,9 +176,7 @@ def _split(
     ours = {POSITION, *IDENTITY, *(column for each in info.measures for column in each.columns)}
     ours |= _fault_columns(batch, info).keys()
     data = pl.DataFrame([column for column in batch if column.name not in ours])
-    # A column named for a field holds what was judged, even if it was first read from another.
-    mapping = {name: name if name in data else at for name, at in info.mapping.items() if name in FIELDS}
-    matched = match_fields(data, mapping)
+    matched = as_rows(data, info).fields
     fields = read_fields(data, matched, info.scope, only=SHOWN_FIELDS)
     repeated = repeated_columns(info) | {at for name, at in matched.sources.items() if name in SHOWN_FIELDS}
     if info.target and data.schema.get("latency") == pl.Float64:

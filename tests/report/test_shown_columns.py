@@ -61,6 +61,18 @@ def test_a_missing_answer_is_not_replaced_by_the_ground_truth():
     assert html.count('dir="auto">No answer</span>') == html.count('dir="auto">No answer</div>') == 4
 
 
+@pytest.mark.parametrize("column", ["response", "answer", "回答"])
+def test_the_datas_old_answer_does_not_stand_in_for_a_target_that_failed(column):
+    def broken(query):
+        raise RuntimeError("down")
+
+    rows = pl.DataFrame({"query": ["a"], column: ["stale"], "ground_truth": ["b"]})
+    conversation, _, other_columns = rows_html(
+        ek.evaluate(rows, ["f1"], target=broken).results, [0]
+    ).partition("Other columns")
+    assert "No answer" in conversation and "stale" not in conversation and "stale" in other_columns
+
+
 def test_the_command_line_adds_a_column_and_breaks_a_summary_down(tmp_path):
     run, path = ek.evaluate(ROWS, ["f1"], target=bot), tmp_path / "report.html"
     main(["report", run.id, "--report", str(path), "--column", "shop"])
