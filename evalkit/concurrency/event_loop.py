@@ -22,7 +22,7 @@ T = TypeVar("T")
 # long, or for three times the slowest call so far; or, before any call has ended, for twelve times as long.
 GRACE_SECONDS = 5.0
 # More than the widest window, so that a free slot always finds a request ready.
-_LOOK_AHEAD = 1280
+LOOK_AHEAD = 1280
 _WAITING = "waiting for the calls in flight, which are paid for"
 _THREAD = "evalkit-engine"
 _starting = threading.Lock()
@@ -38,7 +38,7 @@ def run(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 def run_each(
-    job: Job, items: Iterable[T], work: Callable[[T], Awaitable[None]], limit: int = _LOOK_AHEAD
+    job: Job, items: Iterable[T], work: Callable[[T], Awaitable[None]], limit: int = LOOK_AHEAD
 ) -> None:
     """Do `work` for each item, at most `limit` at a time, and wait. Items are pulled on the engine's thread.
 

@@ -201,7 +201,7 @@ def _ask(
             job.count_errors("The target", 1, failure)
         job.advance()
 
-    session.run_each(waiting, answer)
+    session.run_each(waiting, answer, target.rows_at_once)
     places = range(start, start + items.height)
     # The journal also has the answers that arrived after the job stopped.
     answers |= {place: Answer(**kept) for place in places if (kept := session.outcome(f"respond:{place}"))}

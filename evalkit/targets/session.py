@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from evalkit.concurrency.event_loop import run_each
+from evalkit.concurrency.event_loop import LOOK_AHEAD, run_each
 from evalkit.concurrency.user_code import ASYNC_CONCURRENCY, CodeRunner, Outcome, Variables
 from evalkit.errors import RowError, StopError
 from evalkit.jobs import Job
@@ -59,10 +59,12 @@ class Session:
         own._plain_slots = own._async_slots = asyncio.Semaphore()
         return own
 
-    def run_each(self, items: Iterable[T], work: Callable[[T], Awaitable[None]]) -> None:
+    def run_each(
+        self, items: Iterable[T], work: Callable[[T], Awaitable[None]], limit: int = LOOK_AHEAD
+    ) -> None:
         """Work through the items until they are done or the job stops, then let the threads end."""
         try:
-            run_each(self.job, items, work)
+            run_each(self.job, items, work, limit)
         finally:
             self.runner.close()
         if self._interrupted.is_set():

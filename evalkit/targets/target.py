@@ -7,6 +7,8 @@ from typing import Any
 
 import polars as pl
 
+from evalkit.concurrency.event_loop import LOOK_AHEAD
+from evalkit.concurrency.user_code import ASYNC_CONCURRENCY
 from evalkit.data.column_origins import FINAL_STATE
 from evalkit.data.fields.aliases import FIELDS
 from evalkit.data.rows import Rows
@@ -164,6 +166,13 @@ class Target:
     def preview(self, rows: pl.DataFrame, mapping: Mapping[str, str] | None = None) -> str:
         """What the first row sends, as text."""
         return self.row_prompt.preview(self.rows(rows.head(1), mapping)) if rows.height else ""
+
+    @property
+    def rows_at_once(self) -> int:
+        """How many rows to have under way. Beyond a function's slots they would only wait, and slow the collector."""
+        if isinstance(self.responder, FunctionTarget):
+            return 2 * (self.concurrency or ASYNC_CONCURRENCY)
+        return LOOK_AHEAD
 
     def session(self, job: Job, journal: Journal) -> Session:
         if isinstance(self.responder, FunctionTarget):

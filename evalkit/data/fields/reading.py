@@ -20,6 +20,7 @@ from evalkit.data.fields.row_turn import (
     turn_fields,
 )
 from evalkit.data.fields.text_cells import as_passages, as_text, may_hold_structure, passages
+from evalkit.data.garbage import collector_paused
 from evalkit.data.json_values import structure, to_text
 from evalkit.data.limits import refusing_deep_cells
 from evalkit.data.messages.inline_steps import REASONING_MARK, without_inline_steps, without_reasoning
@@ -62,6 +63,7 @@ _SLICE = 250
 
 
 @refusing_deep_cells()
+@collector_paused()
 def read_fields(
     rows: pl.DataFrame,
     fields: FieldMap,
