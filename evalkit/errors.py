@@ -16,6 +16,10 @@ class NoTrafficError(DataError):
     """A source has traces, but none in the window of time that was asked for."""
 
 
+class EncodingError(DataError):
+    """A file is not UTF-8, and its encoding cannot be told."""
+
+
 class NoSpansError(DataError):
     """What was read as traces holds no spans."""
 

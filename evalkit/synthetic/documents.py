@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from evalkit.errors import DataError, storable
+from evalkit.data.readers.file_bytes import read_text
+from evalkit.errors import DataError, EncodingError, storable
 
 Files = str | PathLike[str] | Iterable[str | PathLike[str]]
 
@@ -22,10 +23,10 @@ class Passage:
 
 
 def _text(path: Path) -> str:
-    text = path.read_text(encoding="utf-8-sig")
+    text = read_text(path)
     if "\0" in text:
-        raise UnicodeError
-    return text
+        raise EncodingError
+    return "\n".join(text.splitlines())
 
 
 def _pdf(path: Path) -> str:
@@ -96,7 +97,7 @@ def _split(path: Path) -> list[str]:
         raise DataError(f"{path} is over {_MAX_MEGABYTES} MB. Give the part of it to write rows about.")
     try:
         text = _READERS[suffix](path)
-    except UnicodeError:
+    except EncodingError:
         raise DataError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.") from None
     except Exception as error:  # The readers raise many kinds of error on a damaged or locked file.
         raise DataError(

@@ -8,6 +8,7 @@ from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 import evalkit as ek
 from evalkit.errors import DataError, RowError, SettingError, StopError
+from evalkit.synthetic.documents import read_passages
 from tests.support.frames import column
 from tests.support.scripts import asks_for, writer
 
@@ -111,6 +112,13 @@ def test_no_rows_is_an_error_with_its_cause(endpoint):
         ek.synthesize("Refunds", rows=3, model=endpoint.model)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk", "utf-16"])
+def test_a_text_file_reads_the_same_however_notepad_saved_it(tmp_path, encoding):
+    text = "退货政策\n\n商品签收后七天内可以申请退货，运费由买家承担。定制商品不支持退货。"
+    (path := tmp_path / "policy.txt").write_text(text, encoding, newline="\r\n")
+    assert [passage.text for passage in read_passages(path)] == [text]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
@@ -118,7 +126,7 @@ def test_no_rows_is_an_error_with_its_cause(endpoint):
         ("old.doc", b"x", "Use one of these: .txt"),
         ("empty.txt", b" \n", "holds no text"),
         ("latin.txt", "café".encode("cp1252"), "not UTF-8"),
-        ("wide.txt", "text".encode("utf-16-le"), "not UTF-8"),
+        ("binary.txt", b"text\0text", "not UTF-8"),
         ("broken.pdf", b"%PDF-1.4 x", "cannot be read"),
         ("broken.docx", b"x", "cannot be read"),
     ],

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from evalkit.data.limits import FREE_UNPACKED_BYTES, MAX_CELL_BYTES, MAX_EXPANSION, MB
-from evalkit.errors import DataError, did_you_mean
+from evalkit.errors import DataError, EncodingError, did_you_mean
 
 # Small enough to stay in the processor's cache while it is parsed.
 _BLOCK_BYTES = MB
@@ -136,8 +136,8 @@ def line_at(path: Path, block: int, encoding: str | None = None) -> int:
     return 1 + sum(each.count(b"\n") for each in itertools.islice(blocks(path, encoding), block))
 
 
-def not_utf8(path: Path, line: int) -> DataError:
-    return DataError(
+def not_utf8(path: Path, line: int) -> EncodingError:
+    return EncodingError(
         f"{path}, line {line}: the text is not valid UTF-8, and its encoding cannot be told for sure. "
         f"{_ENCODING_ADVICE} If only that line is damaged, correct it."
     )
