@@ -5,6 +5,7 @@ from functools import partial
 import ipywidgets as w
 from markupsafe import Markup
 
+from evalkit.errors import SettingError
 from evalkit.evaluation import history
 from evalkit.evaluation.gate.check import check
 from evalkit.evaluation.gate.requirements import Gate
@@ -14,6 +15,8 @@ from evalkit.translation import tr
 from evalkit.widgets import markup, ui
 from evalkit.widgets.results.menus import View, baseline_menu, slice_menu
 from evalkit.widgets.ui import Box
+
+_REQUIREMENTS = ("min_pass_rate", "min_all_passed", "baseline")
 
 
 def own_verdict(run: Run) -> Box:
@@ -26,9 +29,12 @@ def own_verdict(run: Run) -> Box:
 
 def gate_tab(run: Run, body: Box, view: View) -> None:
     found, results = Box(), run.results
-    form = view.setdefault("gate", {"min_pass_rate": "", "min_all_passed": "", "baseline": "", "by": ""})
+    form = view.setdefault("gate", dict.fromkeys([*_REQUIREMENTS, "by"], ""))
 
     def verdict() -> GateResult:
+        if not any(form[name] for name in _REQUIREMENTS):
+            # Any finished run would pass, even one in which every row failed.
+            raise SettingError("Give a least pass rate, or a run to be no worse than.")
         gate = Gate().overridden(**{name: value for name, value in form.items() if value})
         return check(results, gate, history.open_run(gate.baseline).results if gate.baseline else None)
 

@@ -87,3 +87,8 @@ def test_an_unknown_ending_of_an_export_is_told_of_html_too(cells):
 def test_labelling_says_when_agreement_can_be_shown_and_asks_for_no_more_rows_than_exist(cells):
     text = opened(ek.evaluate(ROWS.head(12), ["f1"]), "Check the judge").text
     assert "once you have labelled 10." in text and "Aim for" not in text
+
+
+def test_a_gate_that_asks_nothing_of_the_scores_is_not_passed(cells):
+    driver = opened(ek.evaluate(ROWS.tail(10), ["f1"]), "Gate", "Check")
+    assert "Gate passed" not in driver.text and "Give a least pass rate" in driver.text
