@@ -10,6 +10,7 @@ import evalkit as ek
 from evalkit.widgets.state.data_choices import keep_upload
 from evalkit.widgets.state.evaluator_choices import EXAMPLE_QUESTIONS, RubricForm
 from evalkit.widgets.state.target_choices import Endpoint, ModelChoice, TargetChoice
+from tests.support.frameworks import pydantic_agent
 from tests.widgets.drafts import answered, chosen, run_as_shown
 from tests.widgets.driver import WidgetDriver
 from tests.widgets.test_app import with_typed_judge
@@ -107,6 +108,11 @@ def test_an_unreadable_document_is_refused_in_its_step(cells):
 def test_a_keyless_simulation_ticks_no_groundedness_without_evidence(cells):
     draft = answered("agent", "conversation", data="scenarios", uses_llm=False)
     assert chosen(draft) == set() and "LLM judge" in draft.problem("evaluators")
+
+
+def test_a_frameworks_agent_is_not_taken_to_have_evidence(cells, endpoint):
+    cells["bot"] = pydantic_agent(endpoint)
+    assert chosen(answered("agent", "conversation", data="scenarios", uses_llm=False)) == set()
 
 
 @pytest.mark.parametrize("is_typed", [True, False])

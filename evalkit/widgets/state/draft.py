@@ -20,6 +20,7 @@ from evalkit.models.model import Model
 from evalkit.scoring.plan import expecting
 from evalkit.synthetic.scenarios import read_scenarios
 from evalkit.synthetic.simulate import check_simulation
+from evalkit.targets.framework_agent import FrameworkTarget
 from evalkit.translation import tr
 from evalkit.widgets.state.answers import Answers, WizardStep
 from evalkit.widgets.state.data_choices import check_document
@@ -136,7 +137,11 @@ class Draft(Answers):
 
     def _has_evidence(self) -> bool:
         """Whether simulated conversations are known to hold something to check the agent's claims against."""
-        return all("tool_calls" in choice.build(self.notebook).value.provides for choice in self.targets)
+        targets = [choice.build(self.notebook).value for choice in self.targets]
+        # A framework's agent reports its calls, but may have no tool to call.
+        return all(
+            "tool_calls" in t.provides and not isinstance(t.responder, FrameworkTarget) for t in targets
+        )
 
     def problem(self, step: WizardStep) -> str | None:
         """The message that keeps the user from leaving a step, if there is one."""
