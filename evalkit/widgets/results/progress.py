@@ -12,6 +12,8 @@ from evalkit.translation import counted, dollars, duration, listed, tr, translat
 from evalkit.widgets import markup, ui
 from evalkit.widgets.ui import Action, Box
 
+_REASON_CHARACTERS = 400
+
 
 def live(runs: Sequence[Run], finished: Action) -> Box:
     """Progress, the scores so far and Cancel, until every run has ended."""
@@ -84,7 +86,7 @@ def _errors(job: Job) -> Iterator[str]:
             "{name}: {n} errors so far. The latest: {reason}",
             count,
             name=listed(sharing),
-            reason=translated(reason[:300]),
+            reason=markup.advice(reason)[:_REASON_CHARACTERS],
         )
 
 

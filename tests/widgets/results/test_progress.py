@@ -1,3 +1,4 @@
+import asyncio
 import threading
 import time
 
@@ -5,7 +6,9 @@ import polars as pl
 import pytest
 
 import evalkit as ek
+from evalkit.translation import speaking
 from evalkit.widgets.results.progress import _progress
+from tests.support.answers import REFUSALS
 from tests.support.endpoint import default_reply
 from tests.support.scripts import asks_for, move
 
@@ -74,3 +77,18 @@ def test_rows_outside_a_sample_do_not_count_as_done(release):
     shown = progress_once(run, release, lambda job: job.stage)
     taken = run.summary()["scored"].item()
     assert f": 0 of {taken}<" in shown and f"the random sample to {taken} rows" in shown
+
+
+def test_an_error_in_progress_advises_a_control_and_no_python(endpoint, release):
+    async def reply(body):
+        while body["query"] == "slowrow" and not release.is_set():
+            await asyncio.sleep(0.02)
+        return REFUSALS["server_error"]
+
+    endpoint.reply = reply
+    agent = ek.HostedAgent(endpoint.url, body={"query": "{{item.query}}"}, api_key="test-key")
+    rows = pl.DataFrame({"query": ["brokenrow", "slowrow"], "ground_truth": "yes"})
+    with speaking("zh"):
+        run = ek.evaluate(rows, ["f1"], target=agent, wait=False)
+        shown = progress_once(run, release, lambda job: job.errors)
+    assert "勾选“重试结果未知的调用”" in shown and "repeat_calls" not in shown
