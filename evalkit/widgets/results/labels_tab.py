@@ -71,7 +71,7 @@ def _form(run: Run, form: dict[str, str], labelling: Labelling, question: Markup
 
     def advance(step: Callable[[], None]) -> None:
         step()
-        reason.value = ""
+        reason.value = labelling.reason
         show_row()
 
     def show_row() -> None:

@@ -21,6 +21,7 @@ class Labelling:
         rows = self._results.rows
         # A column of that name in the user's data holds labels from elsewhere, so only the run's own count.
         self._labelled = set(run.labels(evaluator))
+        self._reasons: dict[int, str] = {}
         scored = rows.select(pl.col(evaluator).is_not_null()).collect().to_series().to_numpy()
         seed = int.from_bytes(hashlib.sha256(run.id.encode()).digest()[:4])
         # Unlike the newer generators, RandomState gives the same order in every release of numpy.
@@ -40,12 +41,18 @@ class Labelling:
         if (row := self.row) is not None:
             self._run.label(self._name, row, passed, reason=reason)
             self._labelled.add(row)
+            self._reasons[row] = reason
 
     def undo(self) -> None:
         if self.done:
             row = self.order[self.done - 1]
             self._run.label(self._name, row, None)
             self._labelled.remove(row)
+
+    @property
+    def reason(self) -> str:
+        """The reason of the label that was just taken back from the row, so that it need not be typed again."""
+        return "" if self.row is None else self._reasons.get(self.row, "")
 
     def blind(self, row: int) -> Markup:
         """A row as the evaluator read it. Any other column may hold a score or a label, so none is shown."""

@@ -69,3 +69,11 @@ def test_aligning_stops_at_its_budget(cells, endpoint):
     driver.set("Budget in $ (0: none)", 0.01)
     driver.click("Align")
     assert "The budget of $0.01 is reached" in driver.text and len(endpoint.headers) == sent
+
+
+def test_undo_brings_the_reason_back_with_its_row(labelling):
+    run, driver = labelling
+    driver.set("Reason (optional)", "Too curt")
+    driver.click("Pass", "Undo", "Fail")
+    assert run.label_table()["label", "reason"].rows() == [("fail", "Too curt")]
+    assert driver.find("Reason (optional)").value == ""
