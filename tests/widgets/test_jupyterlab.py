@@ -323,6 +323,39 @@ def test_results_are_explored_and_labelled(user):
     assert user.run("print(run.label_table().filter(reason='敷衍')['label'].to_list())") == "['fail']"
 
 
+def test_a_comparison_fits_a_small_window(user):
+    user.open(
+        "rows, names = ek.sample('support'), ['f1', 'response_completeness']\n"
+        "bots = [lambda query: 'No', returns_bot]\n"
+        "runs = [ek.evaluate(rows, names, judge=model, target=bot, attempts=2) for bot in bots]\n"
+        "wizard = ek.wizard()\n"
+        "wizard.open_runs(runs)"
+    )
+    user.pick("Break down by", "topic")
+    tables = user.wizard.locator(".ek-comparison")
+    tables.nth(1).wait_for()
+    # The narrowest is what the file browser leaves of 900 pixels.
+    for width in (466, 610, 870, 910, 1080):
+        user.wizard.evaluate("(wizard, width) => (wizard.style.width = `${width}px`)", width)
+        assert tables.evaluate_all("found => found.map(t => t.scrollWidth - t.clientWidth)") == [0, 0], width
+
+
+def test_the_enter_that_picks_a_word_sends_no_message(user):
+    user.open("wizard = ek.playground(returns_bot, judge=model)")
+    typing = user.page.context.new_cdp_session(user.page)
+    enter = {"type": "rawKeyDown", "key": "Enter", "code": "Enter", "windowsVirtualKeyCode": 229}
+    user.field("Message").focus()
+    typing.send("Input.imeSetComposition", {"text": "tui huo", "selectionStart": 7, "selectionEnd": 7})
+    # Chromium reports the key before the word is written, and Safari after it.
+    typing.send("Input.dispatchKeyEvent", enter)
+    typing.send("Input.insertText", {"text": "退货"})
+    typing.send("Input.dispatchKeyEvent", enter)
+    assert user.field("Message").input_value() == "退货"
+    user.page.keyboard.press("Enter")
+    user.see("You have 30 days from delivery.")
+    assert user.run("print([each['content'] for each in wizard.chat.messages[:-1]])") == "['退货']"
+
+
 def test_images_are_shown_and_sounds_can_be_played(user):
     user.open("wizard = ek.wizard('images.jsonl')")
     user.click("Data")

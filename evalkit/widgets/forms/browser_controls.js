@@ -1,5 +1,6 @@
 // The views of browser_controls.py. What must not be saved with the notebook travels in messages, not in the model.
 const PIECE_BYTES = 2_000_000;
+const INPUT_METHOD_KEY = 229;
 
 function add(parent, tag, properties) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
@@ -39,8 +40,9 @@ const views = {
       model.save_changes();
     };
     input.onkeydown = (event) => {
-      // In Chinese and Japanese input methods, Enter also picks a word.
-      if (event.key !== "Enter" || event.isComposing) return;
+      // In Chinese and Japanese input methods, Enter also picks a word. Safari ends the composition before it
+      // reports that key, which only its code then gives away.
+      if (event.key !== "Enter" || event.isComposing || event.keyCode === INPUT_METHOD_KEY) return;
       event.preventDefault();
       model.send({ text: input.value });
       input.value = "";
