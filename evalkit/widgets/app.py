@@ -31,6 +31,7 @@ class Wizard(ui.Box):
     def __init__(self, draft: Draft, chat: Chat | None = None, language: str | None = None) -> None:
         self.draft, self.notebook, self.chat = draft, draft.notebook, chat
         self.runs: list[Run] = []
+        self._chat_view: dict[str, Any] = {}
         self._masthead, self._body, alert = ui.Box(look="across masthead"), ui.Box(), ui.html("")
         page = ui.Box(alert, self._body, look="column page")
         super().__init__(ui.html(markup.styles(), "gone"), self._masthead, page, look="wizard", alert=alert)
@@ -71,10 +72,14 @@ class Wizard(ui.Box):
 
     def open_chat(self) -> None:
         assert self.chat
-        self._open("chat", partial(chat_page, self.chat, self.draft, {}, self.open_steps, self._restart_chat))
+        self._open(
+            "chat",
+            partial(chat_page, self.chat, self.draft, self._chat_view, self.open_steps, self._restart_chat),
+        )
 
     def _restart_chat(self) -> None:
         ended, self.chat = self.chat, self.chat and Chat(self.chat.target)
+        self._chat_view = {}
         self.open_chat()
         if ended:
             ended.end()

@@ -278,14 +278,18 @@ def bound(
 
 
 def paged(
-    total: int, size: int, page: Callable[[range], T], draw: Callable[[T], Any] = lambda shown: shown
+    total: int,
+    size: int,
+    page: Callable[[range], T],
+    draw: Callable[[T], Any] = lambda shown: shown,
+    kept: Kept | None = None,
 ) -> Box:
     """Any number of rows, a page at a time. `page` runs on a thread."""
-    body, place, start = Box(), html("", "small"), 0
+    view, key = kept or ({}, "")
+    body, place = Box(), html("", "small")
 
     def turn(step: int) -> None:
-        nonlocal start
-        start = min(max(start + step, 0), max(total - 1, 0) // size * size)
+        start = view[key] = min(max(view.get(key, 0) + step, 0), max(total - 1, 0) // size * size)
         shown = range(start, min(start + size, total))
         place.value = tr(
             "{first:,}–{last:,} of {total:,}", first=shown.start + 1, last=shown.stop, total=total

@@ -9,6 +9,7 @@ import polars as pl
 from markupsafe import Markup
 
 from evalkit.analysis.comparison import compare
+from evalkit.analysis.unmeasured import cause
 from evalkit.evaluation.run import Run
 from evalkit.report.changes import changes_at, flips_of, target_differences, winner
 from evalkit.report.overview import comparison_html, sliced_comparison_html
@@ -17,7 +18,7 @@ from evalkit.report.rows import rows_html
 from evalkit.report.selection import POSITION
 from evalkit.translation import sentences, tr, trn
 from evalkit.widgets import markup, ui
-from evalkit.widgets.results.menus import View, slice_menu
+from evalkit.widgets.results.menus import View, list_switch, slice_menu
 from evalkit.widgets.results.preference_form import preference_form
 from evalkit.widgets.results.row_pages import PAGE
 from evalkit.widgets.state.notebook import Notebook
@@ -56,15 +57,16 @@ def comparison_page(
 
     def entry(run: Run) -> Box:
         info = run.info
-        facts = markup.line(
-            [macros("overview").status(info), markup.small(markup.advice(info.error or info.id))]
-        )
+        about = info.id if info.status == "completed" else markup.advice(cause(run.results))
+        facts = markup.line([macros("overview").status(info), markup.small(about or info.id)])
         return Box(ui.button(info.name, lambda: open_run(run), "link"), ui.html(facts, "grow"), look="entry")
 
     heading = markup.heading(
         tr("Comparison"), tr("Rows are paired by their inputs. Click a run's name for its results.")
     )
-    stopped = any(run.info.error for run in runs) and tr("To resume a run that stopped, click its name.")
+    stopped = any(run.status != "completed" for run in runs) and tr(
+        "To resume a run that stopped, click its name."
+    )
     top = [heading, Box(*map(entry, runs), look="entries"), stopped and markup.small(stopped)]
     if sum(run.info.rows > 0 for run in runs) < 2:
         return [*top, markup.blank(tr("There are no rows to compare yet."))]
@@ -93,9 +95,9 @@ def _pair(baseline: Run, run: Run, names: dict[Run, str], notebook: Notebook, vi
         def page(positions: list[int]) -> Markup:
             return rows_html(after, positions, changes_at(flips, before, positions))
 
-        def pages(change: str) -> Any:
+        def pages(change: str, kept: ui.Kept) -> Any:
             found = flips.filter(change=change)[POSITION].unique().sort().to_list()
-            return found and ui.paged(len(found), PAGE, lambda at: page(found[at.start : at.stop]))
+            return found and ui.paged(len(found), PAGE, lambda at: page(found[at.start : at.stop]), kept=kept)
 
         if flips.is_empty():
             return markup.blank(tr("No paired row went from pass to fail, or back."))
@@ -105,9 +107,8 @@ def _pair(baseline: Run, run: Run, names: dict[Run, str], notebook: Notebook, vi
             "fixed": trn("{n} fixed row", "{n} fixed rows", counts["fixed"]),
         }
         options = {change: label for change, label in labels.items() if counts[change]}
-        first = next(iter(options))
-        listed = Box(pages(first))
-        return [ui.row(ui.switch(options, first, lambda change: listed.show(pages(change)))), listed]
+        switch, listed = list_switch(options, pages, view.setdefault("flips", {}))
+        return [ui.row(switch), listed]
 
     rows.load(lambda: flips_of(after, before), draw, tr("Finding the rows that changed"))
     return ui.panel(

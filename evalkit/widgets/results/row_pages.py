@@ -13,9 +13,9 @@ from evalkit.widgets.row_previews import listed_rows
 PAGE = 10
 
 
-def paged_rows(results: Results, positions: Sequence[int] | pl.Series) -> Any:
+def paged_rows(results: Results, positions: Sequence[int] | pl.Series, kept: ui.Kept | None = None) -> Any:
     if not len(positions):
         return markup.blank(tr("No row matches."))
     return ui.paged(
-        len(positions), PAGE, lambda at: listed_rows(results, list(positions[at.start : at.stop]))
+        len(positions), PAGE, lambda at: listed_rows(results, list(positions[at.start : at.stop])), kept=kept
     )

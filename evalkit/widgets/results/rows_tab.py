@@ -1,6 +1,7 @@
 """A run's rows: finding some, adding them to a dataset, and scoring them again."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import ipywidgets as w
@@ -41,13 +42,16 @@ def rows_tab(
             shown.load(lambda: _positions(results, asked), draw)
 
     def draw(found: pl.Series) -> list[Any]:
+        kept = view.setdefault(f"rows found by {form}", {})
+        adding = partial(_dataset_form, run, found, view.setdefault("dataset", {"name": "regressions"}))
+        scoring = partial(rescore_form, run, notebook, kept.setdefault("scoring", {}), started, found)
         actions = [
-            ui.fold(tr("Add these rows to a dataset"), lambda: _dataset_form(run, found)),
-            ui.fold(tr("Score these rows again"), lambda: rescore_form(run, notebook, {}, started, found)),
+            ui.fold(tr("Add these rows to a dataset"), adding, kept=(kept, "is_adding")),
+            ui.fold(tr("Score these rows again"), scoring, kept=(kept, "is_scoring")),
         ]
         return [
             markup.small(counted(len(found), "row")),
-            paged_rows(results, found),
+            paged_rows(results, found, (kept, "page")),
             *actions * bool(len(found)),
         ]
 
@@ -87,8 +91,8 @@ def _positions(results: Results, asked: dict[str, Any]) -> pl.Series:
     return found.filter(found.is_in(find_doubtful(results, measures)["row"].implode()))
 
 
-def _dataset_form(run: Run, positions: pl.Series) -> list[Any]:
-    form, status = {"name": "regressions"}, Box()
+def _dataset_form(run: Run, positions: pl.Series, form: dict[str, str]) -> list[Any]:
+    status = Box()
 
     def add() -> str:
         if not (name := form["name"]):

@@ -101,6 +101,7 @@ def list_page(host: Host, view: View) -> Box:
                 *map(entry, records),
                 look="entries",
             ),
+            (view, "page"),
         )
         pages.poll(history.runs, update, 1)
         return pages
@@ -184,7 +185,7 @@ def _export_form(run: Run, view: View, close: ui.Widget) -> Box:
             slice_menu(tr("Break the report down by"), run, form),
         ),
         ui.row(rows, columns),
-        save_form(run.name, ".html", tr("Save"), write),
+        save_form(run.name, ".html", tr("Save"), write, view=view),
     )
 
 

@@ -21,7 +21,7 @@ from evalkit.translation import sentences, tr, translated, trn
 from evalkit.widgets import markup, ui
 from evalkit.widgets.results.gate_tab import gate_tab, own_verdict
 from evalkit.widgets.results.labels_tab import labels_tab
-from evalkit.widgets.results.menus import View, slice_menu
+from evalkit.widgets.results.menus import View, list_switch, slice_menu
 from evalkit.widgets.results.row_pages import paged_rows
 from evalkit.widgets.results.rows_tab import DOUBTFUL, NO_FILTER, rows_tab
 from evalkit.widgets.state.notebook import Notebook
@@ -45,7 +45,7 @@ def explorer(run: Run, notebook: Notebook, view: View, started: Callable[[Sequen
             "overview": (tr("Overview"), lambda: _overview(run, body, view, show_doubtful)),
             "charts": (tr("Charts"), lambda: _charts(run, body)),
             "rows": (tr("Rows"), lambda: rows_tab(run, body, view, notebook, started)),
-            "failures": (tr("Failures"), lambda: _failures(run, body)),
+            "failures": (tr("Failures"), lambda: _failures(run, body, view.setdefault("failures", {}))),
             "labels": (tr("Check the judge"), lambda: labels_tab(run, body, view, notebook)),
             "gate": (tr("Gate"), lambda: gate_tab(run, body, view)),
         }
@@ -125,27 +125,32 @@ def _charts(run: Run, body: Box) -> None:
     body.load(drawn, draw, tr("Drawing"))
 
 
-def _failures(run: Run, body: Box) -> None:
+def _failures(run: Run, body: Box, view: View) -> None:
     def draw(table: pl.DataFrame) -> Any:
         if table.is_empty():
-            return _no_failures(results)
-        found, shown = table.drop("x", "y"), Box(paged_rows(results, table["rows"][0]))
+            return _no_failures(results, view)
+        found = table.drop("x", "y")
         names = {
             at: f"{c['cluster']}. {c['name']}\n"
             + trn("{n} row, {share}", "{n} rows, {share}", c["size"], share=percent(c["share"]))
             for at, c in enumerate(found.drop("rows").to_dicts())
         }
-        menu = ui.switch(names, 0, lambda at: shown.show(paged_rows(results, found["rows"][at])), "menu")
+        menu, shown = list_switch(
+            names, lambda at, kept: paged_rows(results, found["rows"][at], kept), view, "menu"
+        )
         notes = map(translated, table["note"].drop_nulls().unique(maintain_order=True))
         plot = _plot(tr("Failing rows, by their words"), figures.cluster_map(table))
         return [Box(plot, menu, look="halves"), *map(markup.small, notes), shown]
 
+    def group() -> pl.DataFrame:
+        # By words, as in the report: embeddings may need a download.
+        return sections.with_shown_examples(results, clusters(results, method="words"))
+
     results = run.results
-    # By words, as in the report: embeddings may need a download.
-    body.load(lambda: clusters(results, method="words"), draw, tr("Grouping the failures"))
+    body.load(group, draw, tr("Grouping the failures"))
 
 
-def _no_failures(results: Results) -> list[Any]:
+def _no_failures(results: Results, view: View) -> list[Any]:
     """Says that no row failed only of those rows that could have."""
     counts = count_outcomes(results)
     passed, others = counts["passed"], sum(counts.values()) - counts["passed"]
@@ -155,7 +160,7 @@ def _no_failures(results: Results) -> list[Any]:
             "{n} rows could not be fully scored, so it is not known whether they fail.",
             errors,
         )
-        return [markup.notice(said), paged_rows(results, find_rows(results, outcome="error"))]
+        return [markup.notice(said), paged_rows(results, find_rows(results, outcome="error"), (view, "page"))]
     if not passed:
         return [markup.blank(tr("No row has a score with a pass mark, so none could fail."))]
     if not others:

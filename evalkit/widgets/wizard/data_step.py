@@ -88,7 +88,8 @@ def _existing(draft: Draft, origin: DataChoice, changed: Action) -> list[Any]:
             "Rows that share a conversation's id were joined."
         )
         about = markup.label(origin.name, sentences([joined or "", size]))
-        return [about, *map(markup.notice, reading.notes), ui.paged(total, PAGE, page)]
+        pages = ui.paged(total, PAGE, page, kept=(draft.view, f"page of {origin.settings}"))
+        return [about, *map(markup.notice, reading.notes), pages]
 
     def suits(sample: str) -> bool:
         if origin is draft.scenarios:

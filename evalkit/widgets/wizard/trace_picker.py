@@ -48,7 +48,8 @@ def recordings_form(draft: Draft, changed: Action) -> list[Any]:
             draw_filters()
         recount()
         changed()
-        return [*map(markup.notice, listing.reading.notes), _tickable(origin, listing, recount)]
+        kept = draft.view, f"page of {hash(tuple(listing.ids))}"
+        return [*map(markup.notice, listing.reading.notes), _tickable(origin, listing, recount, kept)]
 
     def picked() -> None:
         draw_filters()
@@ -92,7 +93,7 @@ def recordings_form(draft: Draft, changed: Action) -> list[Any]:
     return [ui.panel(picker, filters, reader.options), count, reader.shown]
 
 
-def _tickable(origin: RecordingsChoice, listing: Listing, changed: Action) -> Box:
+def _tickable(origin: RecordingsChoice, listing: Listing, changed: Action, kept: ui.Kept) -> Box:
     table = listing.rows.table
 
     def entry(position: int, shown: Markup) -> Box:
@@ -116,4 +117,6 @@ def _tickable(origin: RecordingsChoice, listing: Listing, changed: Action) -> Bo
     def page(positions: range) -> list[tuple[int, Markup]]:
         return list(rendered_rows(listing.rows.page(positions, origin.scope), positions))
 
-    return ui.paged(table.height, PAGE, page, lambda rows: Box(*(entry(*r) for r in rows), look="entries"))
+    return ui.paged(
+        table.height, PAGE, page, lambda rows: Box(*(entry(*r) for r in rows), look="entries"), kept
+    )

@@ -43,6 +43,8 @@ def test_a_judge_is_asked_which_answers_are_better(cells, endpoint):
     driver.click("Ask the judge")
     assert len(endpoint.headers) > sent
     assert repr(ek.prefer(*runs, judge=cells["model"], question="Which is more polite?")) in driver.text
+    driver.set("What makes an answer better", "Which is shorter?")
+    assert "Baseline's answer" not in driver.text.partition("both orders")[2]
 
 
 def test_a_preference_stops_at_its_budget(cells, endpoint):
@@ -67,3 +69,16 @@ def test_runs_that_stopped_before_any_row_are_not_compared(cells, endpoint):
     driver.wizard.open_runs(runs)
     driver.settle()
     assert "To resume a run that stopped" in driver.text and "no rows to compare" in driver.text
+
+
+def test_a_comparison_says_why_a_run_is_partial(cells):
+    def flaky(query):
+        if query == "q1":
+            raise ConnectionError("The shop is down")
+        return "yes"
+
+    rows = pl.DataFrame({"query": ["q1", "q2"], "ground_truth": "yes"})
+    driver = WidgetDriver(ek.wizard())
+    driver.wizard.open_runs(ek.evaluate(rows, ["f1"], target=[cells["bot"], flaky]))
+    driver.settle()
+    assert "The shop is down" in driver.text and "To resume a run" in driver.text

@@ -187,3 +187,52 @@ def test_the_chat_its_scores_and_an_unsent_message_outlast_a_change_of_language(
     driver.click("中文")
     assert "How long?" in driver.text and "groundedness" in driver.text
     assert driver.find("消息").value == "And boots?"
+
+
+def test_an_unsent_message_outlasts_a_change_of_tab_but_not_a_new_chat(cells):
+    driver = WidgetDriver(ek.playground(cells["bot"], judge=cells["model"]))
+    driver.set("Message", "And boots?")
+    driver.click("Evaluations", "Playground")
+    assert driver.find("Message").value == "And boots?"
+    driver.click("New chat")
+    assert driver.find("Message").value == ""
+
+
+def test_the_switch_keeps_the_page_the_folds_and_what_was_typed_in_them(cells):
+    ek.evaluate(ROWS, ["f1"], name="客服")
+    driver = WidgetDriver(ek.wizard())
+    driver.click("Evaluations", "客服", "Rows", "Later rows", "Add these rows to a dataset", "Export")
+    driver.set("Dataset", "回归集")
+    driver.set("File", "摘要.html")
+    driver.click("中文")
+    assert "第 11–12 行" in driver.text
+    assert (driver.find("数据集").value, driver.find("文件").value) == ("回归集", "摘要.html")
+    driver.set("搜索", "问题")
+    assert "第 1–10 行" in driver.text
+
+
+def test_the_switch_keeps_the_list_of_changed_rows_that_is_on_show(cells):
+    rows = pl.DataFrame({"query": [f"问题 {n}" for n in range(24)], "ground_truth": "是"})
+    answers = (["是", "否"] * 12, ["否", "是"] * 12)
+    driver = WidgetDriver(ek.wizard())
+    driver.wizard.open_runs([ek.evaluate(rows.with_columns(response=pl.Series(a)), ["f1"]) for a in answers])
+    driver.settle()
+    driver.click("12 fixed rows", "Later rows", "中文")
+    assert "第 11–12 行" in driver.text and "问题 23" in driver.text
+
+
+@pytest.mark.parametrize("kind", ["Dataset", "Traces"])
+def test_the_switch_keeps_the_page_of_a_preview(cells, kind):
+    driver = WidgetDriver(ek.wizard())
+    driver.click(kind, "Data")
+    driver.set("Bundled sample", "support" if kind == "Dataset" else "traces")
+    driver.click("Later rows", "中文")
+    assert "第 6–10 行" in driver.text
+
+
+def test_a_cluster_is_not_named_by_the_english_of_a_translated_reason(cells):
+    ek.evaluate(ROWS, ["f1"], target=lambda query: "", name="客服")
+    driver = WidgetDriver(ek.wizard(language="zh"))
+    driver.click("评估列表", "客服", "未通过")
+    names = [each.description for each in driver.all() if "1. f1" in getattr(each, "description", "")]
+    assert names and names[0].startswith("1. f1：") and not english_in(names[0])
