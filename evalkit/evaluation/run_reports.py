@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from evalkit.analysis.inputs import as_results
 from evalkit.analysis.results import Results
 from evalkit.analysis.slices import By
 from evalkit.analysis.trend import trend_table
-from evalkit.evaluation.gate.baselines import find_to_compare
+from evalkit.errors import SettingError, WorkspaceError
+from evalkit.evaluation.gate.baselines import find_to_compare, own_verdict
 from evalkit.evaluation.gate.result import GateResult
 from evalkit.evaluation.run_folder import RunFolder, records
 from evalkit.report.text import describe
@@ -58,7 +60,7 @@ class RunReports(ABC):
             labels: For each evaluator, a column of labels to check it against.
             failures: A table from `clusters`, to show in place of the report's own.
             max_rows: How many rows to embed, failures first. The figures cover every row.
-            verdict: What `check` returned, to show at the top.
+            verdict: What `check` returned, to show at the top. By default, that of the spec's `gate`, if it has one.
             language: "en" or "zh". By default, that of the locale.
         """
         from evalkit.report.document import write_report
@@ -70,6 +72,10 @@ class RunReports(ABC):
         ]
         if isinstance(baseline, str):
             baseline = type(self)(find_to_compare(home, baseline, info))
+        if verdict is None and "gate" in info.spec:
+            # A gate that cannot be applied, as for want of a baseline, has no verdict.
+            with suppress(SettingError, WorkspaceError):
+                verdict = own_verdict(self._folder, results)
         reasons = None
         # With no floor or baseline, "Gate passed" would vouch for scores that nothing checked.
         if verdict is not None and (verdict.is_gated or not verdict):

@@ -155,3 +155,14 @@ def test_trend_counts_only_the_runs_that_it_draws(checked, tmp_path):
     ek.evaluate(rows, ["json_validity"])
     checked(rows)
     assert "2 runs of this name" in checked(rows).to_html(tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("gate", "shown"),
+    [({"min_pass_rate": 0.9}, ["failed"]), ({"min_pass_rate": 0.5}, ["passed"]), ({"baseline": "frame"}, [])],
+)
+def test_a_report_gives_the_verdict_of_the_specs_gate_and_stores_none(tmp_path, gate, shown):
+    rows = pl.DataFrame({"query": ["a", "b"], "response": ["x", "y"], "ground_truth": ["x", "z"]})
+    html = ek.evaluate(rows, ["f1"], gate=gate).to_html(tmp_path / "report.html").read_text("utf-8")
+    assert [word for word in ("passed", "failed") if f">Gate {word}</span>" in html] == shown
+    assert ek.runs()["gate"].to_list() == [None]

@@ -37,6 +37,11 @@ def check_run(folder: RunFolder, results: Results, settings: dict[str, Any]) -> 
     return verdict
 
 
+def own_verdict(folder: RunFolder, results: Results) -> GateResult:
+    """The verdict of the spec's gate, to be shown. Looking at a run must not change whether it is a baseline."""
+    return _check_stored(folder, results, stored_gate(results.info), is_recorded=False)
+
+
 def _check_stored(
     folder: RunFolder,
     results: Results,
@@ -44,6 +49,7 @@ def _check_stored(
     baseline: Results | None = None,
     *,
     starts_chain: bool = False,
+    is_recorded: bool = True,
 ) -> GateResult:
     """Check a run, and record the verdict with it. Without `baseline`, the gate's is looked up."""
     gate.require_baseline()
@@ -56,7 +62,7 @@ def _check_stored(
     if baseline is not None and baseline.info.id == results.info.id:
         raise SettingError(f"The run {results.info.id} cannot be its own baseline. Give an earlier run.")
     verdict = check(results, gate, baseline, origin)
-    if results.info.status != "in_progress":
+    if is_recorded and results.info.status != "in_progress":
         # By gate, so that only the gate that a run failed can clear it.
         key = msgspec.json.encode(gate.to_spec(), order="sorted").decode()
         folder.journal("gate").put(key, {"passed": verdict.passed, "chain": gate.baseline, "origin": first})

@@ -7,10 +7,13 @@ from markupsafe import Markup
 
 from evalkit.errors import SettingError
 from evalkit.evaluation import history
+from evalkit.evaluation.gate.baselines import own_verdict
 from evalkit.evaluation.gate.check import check
 from evalkit.evaluation.gate.requirements import Gate
 from evalkit.evaluation.gate.result import RUN, Check, GateResult
 from evalkit.evaluation.run import Run
+from evalkit.evaluation.run_folder import RunFolder
+from evalkit.store.workspace import workspace
 from evalkit.translation import tr
 from evalkit.widgets import markup, ui
 from evalkit.widgets.results.menus import View, baseline_menu, slice_menu
@@ -19,11 +22,12 @@ from evalkit.widgets.ui import Box
 _REQUIREMENTS = ("min_pass_rate", "min_all_passed", "baseline")
 
 
-def own_verdict(run: Run) -> Box:
+def verdict_box(run: Run) -> Box:
     """The verdict of the gate in the run's spec, if it has one."""
     box = Box()
     if "gate" in run.info.spec:
-        box.load(run.check, _verdict, tr("Checking the gate"))
+        folder = RunFolder(workspace(), run.id)
+        box.load(lambda: own_verdict(folder, run.results), _verdict, tr("Checking the gate"))
     return box
 
 

@@ -19,7 +19,7 @@ from evalkit.report.rendering import macros
 from evalkit.report.selection import find_rows
 from evalkit.translation import sentences, tr, translated, trn
 from evalkit.widgets import markup, ui
-from evalkit.widgets.results.gate_tab import gate_tab, own_verdict
+from evalkit.widgets.results.gate_tab import gate_tab, verdict_box
 from evalkit.widgets.results.labels_tab import labels_tab
 from evalkit.widgets.results.menus import View, list_switch, slice_menu
 from evalkit.widgets.results.row_pages import paged_rows
@@ -83,7 +83,7 @@ def _overview(run: Run, body: Box, view: View, show_doubtful: Action) -> None:
         label = trn("Show {n} doubtful row", "Show {n} doubtful rows", doubts)
         slice_again()
         return [
-            own_verdict(run),
+            verdict_box(run),
             headline,
             doubts and ui.button(label, show_doubtful, "link"),
             *rest,

@@ -91,4 +91,4 @@ def test_an_error_in_progress_advises_a_control_and_no_python(endpoint, release)
     with speaking("zh"):
         run = ek.evaluate(rows, ["f1"], target=agent, wait=False)
         shown = progress_once(run, release, lambda job: job.errors)
-    assert "勾选“重试结果未知的调用”" in shown and "repeat_calls" not in shown
+    assert "勾选“重新发起结果未知的调用”" in shown and "repeat_calls" not in shown

@@ -44,6 +44,14 @@ def test_the_overview_has_the_runs_own_gate_pass_k_and_a_breakdown(cells):
     assert "Breakdown by topic" in driver.text
 
 
+def test_opening_a_run_whose_regression_was_accepted_leaves_it_the_baseline(cells):
+    good = ek.evaluate(ROWS, ["f1"])
+    worse = ek.evaluate(ROWS, ["f1"], target=lambda query: "no", name="worse", gate={"baseline": good.id})
+    assert worse.check(baseline=False)
+    assert "Gate failed" in opened(worse).text
+    assert ek.runs().filter(id=worse.id)["gate"].item() == "passed"
+
+
 def test_the_rows_on_show_are_added_to_a_dataset_once(cells):
     driver = opened(ek.evaluate(ROWS, ["f1"]), "Rows")
     driver.set("Outcome", "failed")
