@@ -6,7 +6,7 @@ channels:
 dependencies:
   - python >=3.11
   - ipykernel >=6.29
-  - ipywidgets >=8.1
+  - ipywidgets >=8.1.5
   - jupyterlab >=4.2
   - nbval
   - pandas >=2.2.2

@@ -24,6 +24,10 @@ from evalkit.targets.frameworks.adapter import (
 from evalkit.targets.responder import Answer
 from evalkit.targets.templates import as_text
 
+# With 1.19, a session's later turns reached the model without the earlier queries.
+if tuple(map(int, native.__version__.split(".")[:2])) < (1, 23):
+    raise ImportError("agent-framework-core<1.23")
+
 # Where a response lists the tools that its model was offered.
 _OFFERED_TOOLS = "agent_framework.evaluation"
 _ARGUMENTS = ("arguments", "inputs", "commands", "actions")

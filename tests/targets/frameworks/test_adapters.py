@@ -273,3 +273,11 @@ def test_a_pipeline_of_agents_has_all_their_calls_and_the_last_ones_answer(endpo
         row = ek.respond(ROW, target).row(0, named=True)
         assert (row["target_error"], row["response"], row["handoffs"]) == (None, "Final.", ["editor"])
         assert [call["result"] for call in row["tool_calls"]] == ["3"]
+
+
+def test_a_release_of_the_agent_framework_that_loses_queries_is_refused(endpoint, monkeypatch):
+    agent = microsoft_agent(endpoint)
+    monkeypatch.setattr(agent_framework, "__version__", "1.19.0")
+    monkeypatch.delitem(sys.modules, "evalkit.targets.frameworks.agent_framework", raising=False)
+    with pytest.raises(SettingError, match="too old"):
+        ek.Target(agent)
