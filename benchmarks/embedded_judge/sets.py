@@ -22,8 +22,21 @@ _RENAMED = {"correct": "correctness", "satisfaction": "customer_satisfaction"}
 _SOURCE = {"attribution": "query", "everyday": "response"}
 # The files of good and bad answers, and the evaluator that each is for.
 _ANSWERS = {
-    **dict.fromkeys(("groundedness", "groundedness_zh", "near_misses", "search_answers"), "groundedness"),
-    **dict.fromkeys(("correctness", "correctness_zh", "correctness_near_misses"), "correctness"),
+    **dict.fromkeys(
+        (
+            "groundedness",
+            "groundedness_zh",
+            "near_misses",
+            "near_misses_zh",
+            "search_answers",
+            "tool_results",
+        ),
+        "groundedness",
+    ),
+    **dict.fromkeys(
+        ("correctness", "correctness_zh", "correctness_near_misses", "correctness_near_misses_zh"),
+        "correctness",
+    ),
 }
 
 

@@ -12,7 +12,11 @@ from evalkit.judges.embedded import correctness
 # For each head, the sets that it is fitted on, and how much a row of each counts.
 FITTED_ON = {
     "correctness": {"evouna": 1, "examples_correctness": 2, "examples_correctness_near_misses": 2},
-    "correctness_chinese": {"examples_correctness_zh": 1, "evouna": 0.1},
+    "correctness_chinese": {
+        "examples_correctness_zh": 1,
+        "examples_correctness_near_misses_zh": 0.5,
+        "evouna": 0.1,
+    },
 }
 
 

@@ -25,11 +25,14 @@ FITTED_ON = {
         "examples_near_misses": 0.6,
         "examples_search_answers": 0.3,
         "examples_bilingual": 0.3,
+        "examples_tool_results": 0.15,
     },
     "support_chinese": {"examples_groundedness_zh": 1, "examples_bilingual": 0.5},
     "support_translated": {"examples_groundedness_zh": 1, "examples_translated": 1},
 }
-REPLIES = ("says_yes", "says_no", "says_unknown")
+# How much a supported row counts. A false pass is the worse fault.
+_SUPPORTED = {"support": 0.85}
+REPLIES = ("says_yes", "says_no", "says_done", "says_unknown")
 
 
 class GroundednessTrainer:
@@ -43,7 +46,7 @@ class GroundednessTrainer:
             self.clause_heads
             | {name: fit(table, "answered", without, positive=2) for name, table in self._answered.items()}
             | {
-                name: fit(table, "groundedness", without, sharpness=-3)
+                name: fit(table, "groundedness", without, sharpness=-3, positive=_SUPPORTED.get(name, 1))
                 for name, table in self._support.items()
             }
         )

@@ -1,7 +1,7 @@
 # Model-written and model-labelled. Clauses that make no claim of their own, but answer a question all the same.
 # Each line holds several, parted by " | ".
 says_yes:
-  - Yes | Yes! | Yeah | Yep | Yup. | Sure | Sure thing! | Certainly! | Of course | Absolutely. | Definitely! | Indeed. | True. | Correct. | Exactly. | You bet. | Affirmative. | Naturally. | For sure! | By all means. | Most definitely. | Done. | Done! | Done | All done.
+  - Yes | Yes! | Yeah | Yep | Yup. | Sure | Sure thing! | Certainly! | Of course | Absolutely. | Definitely! | Indeed. | True. | Correct. | Exactly. | You bet. | Affirmative. | Naturally. | For sure! | By all means. | Most definitely.
   - Yes it is. | Yes you can. | Yes we do. | It is. | It does. | They are. | They do. | You can. | You can! | We do. | We can. | You may. | It will. | There is. | You are. | It has. | It was. | you do | we are
   - That is true. | That's right. | That's correct! | It sure is. | It certainly does. | Of course you can. | You certainly can! | We sure do. | It is indeed. | You absolutely may. | I'm afraid so. | I believe so. | It seems so. | Happily yes. | The answer is yes. | Luckily it is. | Fortunately we do. | That's possible. | Unfortunately yes. | Sadly it is. | I'm happy to say yes. | That is the case.
   - 是 | 是的 | 对 | 对的 | 可以！ | 可以的 | 有的。 | 有 | 没错 | 能 | 能的 | 支持 | 支持的哦 | 当然 | 当然可以。 | 当然有。 | 行 | 会的 | 需要的 | 可以哦 | 确实如此。 | 答案是肯定的。 | 完全可以 | 是这样的。
@@ -11,6 +11,10 @@ says_no:
   - No it isn't. | No you can't. | It isn't. | It is not. | It doesn't. | It does not. | They aren't. | They don't. | You can't. | you cannot | We don't. | We do not. | You may not. | It won't. | There isn't. | You aren't. | It hasn't. | It wasn't. | you don't | we are not
   - That's not possible. | That isn't possible. | I'm afraid you can't. | I'm afraid we don't. | Unfortunately it isn't. | Unfortunately you cannot. | Sadly it doesn't. | That's not the case. | That is not true. | That's incorrect. | That won't be possible. | That is not an option. | I'm afraid that's not possible.
   - 不 | 否 | 不是 | 不是的 | 不可以。 | 不行 | 不能 | 没有 | 没有的 | 不支持 | 不会 | 不对 | 不需要 | 不用的 | 恐怕不行。 | 恐怕不能 | 暂时不可以 | 目前还不行。 | 暂不支持哦 | 很遗憾不能。 | 当然不行 | 还没有。 | 答案是否定的。 | 并非如此。 | 不可以的呢
+# These say only that a request was carried out.
+says_done:
+  - Done. | Done! | Done | All done. | All done! | That's done. | It's done. | That is done now. | All set. | All set! | You're all set! | You are all set. | You're all set | Sorted. | That's sorted. | All sorted! | Taken care of. | That's been taken care of. | I've taken care of it. | I've done that. | I did it. | Finished. | Completed. | Success! | That worked. | It went through. | Everything is set.
+  - 办好了。 | 已办好 | 已经办妥了。 | 搞定了！ | 搞定 | 已完成。 | 完成了 | 弄好了。 | 处理好了。 | 已处理。 | 已为您处理。 | 已经帮您办好了。 | 操作成功。 | 都安排好了。
 # These say that the sources lack something. {} stands for several of the topics of claims.yaml in turn.
 says_unknown:
   - The context doesn't say. | The documents do not say. | That isn't covered in the material provided. | This is not stated in the documentation. | Nothing in the sources addresses your question. | The knowledge base has nothing on this subject. | The answer cannot be determined from the given context. | The search results don't include that. | Not enough information is provided. | Such details are missing from the retrieved pages. | No information on this is in the context. | It isn't mentioned anywhere. | That is not specified. | The text is silent on that point. | My sources don't tell me. | There's no record of that in the files.

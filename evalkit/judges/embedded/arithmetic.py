@@ -13,9 +13,12 @@ _ROUGHLY = re.compile(r"(?i)(?:\b(?:about|around|roughly|approximately|nearly|al
 _SIGN_IN_WORDS = re.compile(
     r"(?i)\b(?:minus|negative|below|down|fell|drop|decreas|declin|los[st]|owe|debit)|[跌降负亏]"
 )
-_TOTAL = re.compile(r"(?i)total|altogether|combined|in all|comes? to|总|共|合计")
+TOTAL = re.compile(r"(?i)total|altogether|combined|in all|comes? to|总|共|合计")
 _NUMERAL = re.compile(r"[a-zA-Z]+(?:ty-[a-z]+)?|[\d,]+|[一二两三四五六七八九十百千]+")
 _PLURAL = re.compile(r"^( \w+)s\b")
+_COUNTED = re.compile(r" [a-z]{3,}s\b")
+# A time of day or a date, as `as_spoken` writes it.
+_MOMENT = re.compile(r"\b\d{1,2}:\d\d [ap]m\b|\b[A-Z][a-z]+ \d{1,2}, \d{4}\b")
 # Among many numbers, some pair gives almost any result by chance.
 _MOST_OPERANDS = 8
 
@@ -37,14 +40,18 @@ def trace_numbers(claim: str, source: str, query: str = "") -> Traced:
     Traced(claim='It made $1,500,000 in 14 days, or 9 each.', workings=[], unexplained=['9'])
     """
     known, asked = quantities(source), quantities(query)
-    operands = list({each.value: each for each in (*asked, *known) if each.value}.values())[:_MOST_OPERANDS]
+    # The digits of a timestamp would account for many a count or price by chance.
+    amounts = quantities(_MOMENT.sub(" ", source))
+    operands = list({each.value: each for each in (*asked, *amounts) if each.value}.values())[:_MOST_OPERANDS]
     # Longer sums fit more results by chance, so they are tried only where the claim speaks of a total.
-    addends, has_sign_in_words = operands if _TOTAL.search(claim) else [], _SIGN_IN_WORDS.search(claim)
+    addends, has_sign_in_words = operands if TOTAL.search(claim) else [], _SIGN_IN_WORDS.search(claim)
     workings, unexplained = [], []
     for stated in reversed([each for each in quantities(claim) if each.is_figure]):
+        is_amount = stated.dimension not in ("", "time") or _COUNTED.match(claim, stated.end)
+        given = (*(amounts if is_amount and not _MOMENT.search(claim) else known), *asked)
         if any(
             each.value == stated.value and each.rounding == stated.rounding and _same_unit(stated, each)
-            for each in (*known, *asked)
+            for each in given
         ):
             continue
         if has_sign_in_words and any(each.value == -stated.value < 0 for each in known):
@@ -54,7 +61,7 @@ def trace_numbers(claim: str, source: str, query: str = "") -> Traced:
             if _ROUGHLY.search(claim[max(0, stated.start - 20) : stated.start])
             else 0
         )
-        if same := next((each for each in (*known, *asked) if _restates(stated, each, slack)), None):
+        if same := next((each for each in given if _restates(stated, each, slack)), None):
             claim = claim[: stated.start] + _as_in_source(stated, same) + claim[stated.end :]
         elif working := next(chain(_workings(stated, operands), _totals(stated, addends)), None):
             workings.append(working)
@@ -147,6 +154,13 @@ def _totals(stated: Quantity, operands: Sequence[Quantity]) -> Iterator[str]:
             yield f"{' plus '.join(part.text for part in parts)} come to a total of {stated.text}."
 
 
+def _is_rate(rate: Quantity, count: Quantity, total: Quantity) -> bool:
+    """Whether the two can be multiplied. A record's price has no unit, so there the total must bring one."""
+    if rate.dimension:
+        return count.dimension != rate.dimension
+    return total.dimension not in ("", "share", "time") and not count.dimension and count.value % 1 == 0
+
+
 def _workings(stated: Quantity, operands: Sequence[Quantity]) -> Iterator[str]:
     """In words, each way that two of the operands give the stated quantity."""
     result = stated.text
@@ -171,7 +185,7 @@ def _workings(stated: Quantity, operands: Sequence[Quantity]) -> Iterator[str]:
                 (a - a * b / 100, f"{one.text} less {other.text} is {result}."),
                 (a + a * b / 100, f"{one.text} plus {other.text} is {result}."),
             ]
-        elif one.dimension and _same_unit(stated, one) and other.dimension != one.dimension:
+        elif _same_unit(stated, one) and _is_rate(one, other, stated):
             ways.append((a * b, f"{other.text} at {one.text} each come to a total of {result}."))
         margin = (
             stated.rounding

@@ -13,7 +13,8 @@ from evalkit.judges.embedded.arithmetic import needs_comparing
 from evalkit.judges.embedded.claims import Stated, code_blocks, statements
 from evalkit.judges.embedded.evidence import Evidence
 from evalkit.judges.embedded.language import is_readable
-from evalkit.judges.embedded.questions import affirmed
+from evalkit.judges.embedded.questions import affirmed, is_question, requested
+from evalkit.judges.embedded.sentences import Record, sentences
 from evalkit.judges.embedded.support import Check, check_claim
 from evalkit.judges.embedded.verdicts import MEDIA, cannot_tell, other_language, quoted
 from evalkit.judges.embedded.words import NOT, as_spoken, names, terms, words
@@ -47,6 +48,8 @@ class Case:
 
     checks: list[Check] = field(default_factory=list)
     replies: list[YesOrNo] = field(default_factory=list)
+    # Each "Done", read as the request that it answers.
+    deeds: list[Check] = field(default_factory=list)
     gaps: list[Check] = field(default_factory=list)
     doubts: list[Verdict] = field(default_factory=list)
     # The chance that every claim was found, in the answer where that is least sure.
@@ -76,6 +79,7 @@ def cases(rows: Sequence[Row], scope: Scope) -> list[Case]:
             case.complete = min(case.complete, said.complete)
             _add_claims(case, answer, said)
             _add_reply(case, answer, said)
+            _add_deed(case, answer, said)
             _add_unknowns(case, answer, said)
             _add_exclusion(case, answer, said.claims)
             _add_code(case, answer)
@@ -92,11 +96,13 @@ def _answers(row: Row, messages: Sequence[Row], scope: Scope) -> Iterator[Answer
             evidence.add(message["content"])
         elif message["role"] == "user":
             evidence.add_user(query := message["content"])
+            evidence.last_call = None
         elif message["role"] == "tool":
             evidence.add_call(calls.get(index, _UNNAMED_CALL), message["content"])
         elif scope == "conversation":
             yield Answer(query, message["content"], evidence, index)
     if scope == "turn":
+        evidence.last_call = None
         for call in row.get("tool_calls") or []:
             if call["result"] is not None:
                 evidence.add_call(call, call["result"])
@@ -124,7 +130,8 @@ def _add_reply(case: Case, answer: Answer, said: Stated) -> None:
     statement, word = affirmed(query), "Yes" if says_yes else "No"
     # "Sure, let me check" grants a request, and states nothing.
     asks_fact = statement is not None and not _REQUEST.match(statement)
-    is_whole_answer = not said.claims and not said.unknowns and (asks_fact or len(words(response)) <= 6)
+    is_bare = len(words(response)) <= 6 and not is_question(sentences(response)[0])
+    is_whole_answer = not (said.claims or said.unknowns or said.done) and (asks_fact or is_bare)
     chosen = (
         [index for index in evidence.closest(statement) if index not in evidence.from_user]
         if statement
@@ -135,11 +142,31 @@ def _add_reply(case: Case, answer: Answer, said: Stated) -> None:
         case.doubts.append(cannot_tell(f"“{word}” rests on comparing the user's figures with the evidence."))
     elif statement and chosen and is_readable(passage):
         check = Check(
-            f"{word} (to: {query[-200:]})", evidence.sentences[chosen[0]], passage, statement, {}, at=at
+            f"{word} (to: {query[-200:]})", evidence.cited(chosen[0]), passage, statement, {}, at=at
         )
         case.replies.append(YesOrNo(says_yes, check, is_whole_answer))
     elif is_whole_answer:
         case.doubts.append(cannot_tell(f"it finds no question and evidence to check “{word}” against."))
+
+
+def _add_deed(case: Case, answer: Answer, said: Stated) -> None:
+    """ "Done" is false after a call that failed. Otherwise any claims beside it say what was done."""
+    query, _, evidence, at = answer
+    if not said.done:
+        return
+    call = evidence.last_call
+    if call and (call.has_failed or (query and not said.claims)):
+        result = evidence.cited(call.start)
+        conflict = "the tool call failed" if call.has_failed else None
+        case.deeds.append(
+            Check(said.done, result, as_spoken(result), as_spoken(requested(query)), {}, conflict, at=at)
+        )
+    elif not said.claims:
+        case.doubts.append(unshown(said.done))
+
+
+def unshown(deed: str) -> Verdict:
+    return cannot_tell(f"no tool result plainly shows that the request was carried out: {quoted(deed)}")
 
 
 def _add_unknowns(case: Case, answer: Answer, said: Stated) -> None:
@@ -147,6 +174,14 @@ def _add_unknowns(case: Case, answer: Answer, said: Stated) -> None:
     for remark in said.unknowns:
         # Beside claims that answer the query, a remark with no topic is about something further.
         found = unknowns.check_unknown(remark, "" if said.claims else query, evidence, at)
+        if (
+            found
+            and (call := evidence.last_call)
+            and call.has_failed
+            and found.closest == evidence.sentences[call.start]
+        ):
+            # An error names what was looked for, and gives no answer.
+            continue
         if found and is_readable(found.premise):
             case.gaps.append(found)
         elif found:
@@ -164,10 +199,16 @@ def _add_exclusion(case: Case, answer: Answer, stated: Sequence[str]) -> None:
             for index, own in enumerate(evidence.terms)
             if name in own and index not in evidence.from_user
         ]
-        if naming and all(NOT in evidence.terms[index] for index in naming):
+        if naming and all(_rules_out(evidence, index) for index in naming):
             case.doubts.append(
                 cannot_tell(f"the response passes over this: {quoted(evidence.sentences[naming[0]])}")
             )
+
+
+def _rules_out(evidence: Evidence, index: int) -> bool:
+    """In a wide record, a "no" is about one field and not about the record's subject."""
+    sentence = evidence.sentences[index]
+    return NOT in evidence.terms[index] and not (isinstance(sentence, Record) and len(sentence.facts) > 2)
 
 
 def _add_code(case: Case, answer: Answer) -> None:

@@ -1,7 +1,7 @@
 """Which parts of a response state something that could be unsupported.
 
 Fitted classifiers tell claims from greetings, offers, requests and refusals, one clause at a time. Among the rest they
-find each yes or no, and each remark that the sources lack something.
+find each yes, no or "done", and each remark that the sources lack something.
 """
 
 import math
@@ -14,7 +14,7 @@ from evalkit.judges.embedded.heads import Features, log_odds
 from evalkit.judges.embedded.quantities import quantities
 from evalkit.judges.embedded.questions import is_question, opens_question
 from evalkit.judges.embedded.sentences import Record, sentences
-from evalkit.judges.embedded.words import terms, words
+from evalkit.judges.embedded.words import NOT, terms, words
 from evalkit.local_models.embedding import embed
 
 # A fenced block with any other label than these is code.
@@ -36,6 +36,8 @@ class Stated(NamedTuple):
     claims: list[str]
     # The yes or no that comes before its first claim, if one does.
     says_yes: bool | None
+    # The clause, such as "Done", which says no more than that a request was carried out.
+    done: str | None
     # The clauses which say that the sources lack something.
     unknowns: list[str]
     # The chance that no claim hides among the clauses that were set aside.
@@ -48,9 +50,9 @@ def statements(responses: Sequence[str]) -> list[Stated]:
     prose = {sentence for response in parted for sentence in response if not isinstance(sentence, Record)}
     distinct = sorted({clause for sentence in prose for clause in clauses(sentence)})
     found = features(distinct)
-    odds, yes, no, unknown = (
+    odds, yes, no, done, unknown = (
         dict(zip(distinct, log_odds(head, found).tolist(), strict=True))
-        for head in ("claim", "says_yes", "says_no", "says_unknown")
+        for head in ("claim", "says_yes", "says_no", "says_done", "says_unknown")
     )
     trimmed = {sentence: _trimmed(clauses(sentence), odds) for sentence in prose}
     stated = []
@@ -63,8 +65,9 @@ def statements(responses: Sequence[str]) -> list[Stated]:
         kept = " ".join(claims)
         dropped = [part for part in parts if part.strip(" ,;—–，；") not in kept and odds[part] <= 0]
         unknowns = [part for part in parts if odds[part] <= 0 < unknown[part]]
+        deed = next((part for part in parts if odds[part] <= 0 < done[part] and NOT not in terms(part)), None)
         complete = math.prod(1 / (1 + math.exp(odds[part])) for part in dropped)
-        stated.append(Stated(list(claims), says_yes, unknowns, complete))
+        stated.append(Stated(list(claims), says_yes, deed, unknowns, complete))
     return stated
 
 

@@ -19,7 +19,9 @@ from evalkit.judges.embedded.heads import Features, inferences, log_odds
 from evalkit.judges.embedded.language import has_chinese, is_readable
 from evalkit.judges.embedded.quantities import quantities, rejoined
 from evalkit.judges.embedded.questions import affirmed, yes_or_no
-from evalkit.judges.embedded.sentences import sentences
+from evalkit.judges.embedded.records import changed_fields
+from evalkit.judges.embedded.sentences import Record, sentences
+from evalkit.judges.embedded.stages import overtaken_stage
 from evalkit.judges.embedded.verdicts import MEDIA, cannot_tell, graded, other_language, quoted
 from evalkit.judges.embedded.words import NOT, Term, as_spoken, names, terms, words
 
@@ -87,6 +89,8 @@ def features(matches: Sequence[Match]) -> Features:
         readings = {
             "follows": follows.entailed,
             "covers": covers,
+            # A right answer is often fuller or briefer than the truth, and then only one reading holds.
+            "either": max(follows.entailed, covers),
             "contradicted": max(0, min(follows.contradicted, covered[0].contradicted)),
             # A long truth shares words with any answer on its topic, so there the readings must count for more.
             "long_readings": found.overlap["long"] * (follows.entailed + covers),
@@ -135,13 +139,22 @@ def _compare(question: str, written: str, expected: str, truth: str) -> Match:
     if given not in written:
         # The reason quotes the response's own numbers.
         given, *_ = get_close_matches(given, sentences(written), 1, 0) or [given]
-    return Match(expected, given, spoken, overlap, _conflict(response, expected))
+    conflict = _changed_field(written, parts) or _conflict(response, expected)
+    return Match(expected, given, spoken, overlap, conflict)
+
+
+def _changed_field(response: str, expected: Sequence[str]) -> str | None:
+    records = [part for part in expected if isinstance(part, Record)]
+    is_changed = any(any(changed_fields(part, records)) for part in sentences(response))
+    return "a field has another value" if is_changed else None
 
 
 def _conflict(response: str, expected: str) -> str | None:
     """In words, how the two plainly disagree, however alike the rest of them is."""
     if _same_yes_or_no(response, expected) < 0:
         return "one says yes and the other no"
+    if overtaken_stage(response, expected):
+        return "it reports a later stage"
     # Further numbers are detail, so only one that takes the place of another counts.
     lost, new = (
         {number.dimension for text in trace_numbers(one, other).unexplained for number in quantities(text)}

@@ -3,14 +3,16 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from evalkit.judges.embedded.calls import has_failed, introduction
 from evalkit.judges.embedded.language import has_chinese, is_mostly_chinese
 from evalkit.judges.embedded.questions import is_question, opens_question
-from evalkit.judges.embedded.sentences import sentences
+from evalkit.judges.embedded.records import Tally, tallies
+from evalkit.judges.embedded.sentences import Record, sentences
 from evalkit.judges.embedded.words import NOT, Term, terms
 from evalkit.local_models.embedding import embed
 
@@ -24,6 +26,18 @@ _LONG = 25
 _HEARSAY = re.compile(
     r"\b(?:heard|told|think|thought|believe|assume|guess|read that|says?|said)\b|听说|据说|以为", re.I
 )
+# 除……外 makes an exception before a word for "all", and adds to a list before a word for "also".
+_EXCEPTION = re.compile(
+    r"(?<![^，；：])除了?(?P<exception>[^，。；此]{2,20}?)[之以]?外(?:，|(?=[都均每其所]))"
+    r"(?![^。；]*[还也又另])(?P<rule>[^，。；]*(?:[都均每全]|所有|其[他余它]|一律)[^，。；]*)"
+)
+
+
+class Outcome(NamedTuple):
+    """Where a tool's result starts among the sentences, and whether the call failed."""
+
+    start: int
+    has_failed: bool
 
 
 class Evidence:
@@ -34,29 +48,31 @@ class Evidence:
         self.terms: list[set[Term]] = []
         self.from_tools: set[int] = set()
         self.from_user: set[int] = set()
+        self.tallies: list[Tally] = []
+        self.last_call: Outcome | None = None
         self._holders: dict[Term, list[int]] = {}
         # What a passage puts before a sentence, to say where it came from.
         self._origins: dict[int, str] = {}
+        self._attempts: dict[tuple[str, str], list[int]] = {}
         self._chinese = 0
         self._embeddings: list[np.ndarray[Any, Any]] = []
         self.add(text)
 
     def add(self, text: str) -> None:
-        for sentence in sentences(text):
-            self._keep(sentence)
+        self._add_source(sentences(text))
 
     def add_call(self, call: Mapping[str, Any], result: str) -> None:
         """A tool's result, under the call that tells what it is about."""
-        name = re.sub(r"[_.-]+|(?<=[a-z])(?=[A-Z])", " ", call["name"])
-        arguments = " ".join(sentences(call["arguments"])).rstrip(".")
-        # What a search was asked for is not what it found.
-        if re.search(r"(?i)\b(?:query|question|q|keywords?) is ", arguments) or len(arguments) > 160:
-            arguments = ""
-        found = sentences(result) or ["nothing"]
-        self.from_tools.update(range(len(self.sentences), len(self.sentences) + len(found)))
-        self._origins[len(self.sentences)] = f"I ran {name}{f' ({arguments})' if arguments else ''}. Result: "
-        for sentence in found:
-            self._keep(sentence)
+        found, start = sentences(result) or ["nothing"], len(self.sentences)
+        self.from_tools.update(range(start, start + len(found)))
+        self._origins[start] = introduction(call, result)
+        self.last_call = Outcome(start, has_failed(call, result))
+        attempts = self._attempts.setdefault((call["name"], call["arguments"]), [])
+        if not self.last_call.has_failed:
+            # A failure is undone by a retry that works.
+            self._origins |= dict.fromkeys(attempts, self._origins[start])
+        attempts.append(start)
+        self._add_source(found)
 
     def add_user(self, text: str) -> None:
         """What users state can be relied on; what they ask or have heard cannot."""
@@ -68,6 +84,11 @@ class Evidence:
 
     def __contains__(self, term: object) -> bool:
         return term in self._holders
+
+    def _add_source(self, found: Sequence[str]) -> None:
+        self.tallies += tallies([sentence for sentence in found if isinstance(sentence, Record)])
+        for sentence in found:
+            self._keep(sentence)
 
     def _keep(self, sentence: str) -> None:
         self.terms.append(set(terms(self._origins.get(len(self.sentences), "") + sentence)))
@@ -96,15 +117,27 @@ class Evidence:
         chosen: list[int] = []
         while len(closed) < len(self.sentences):
             best = self._best(weights, closed, near=chosen[0] if chosen else 0)
+            closed.add(best)
             length += len(self.sentences[best].encode())
             if chosen and length > (_LONGEST if uncovered & self.terms[best] else _USUAL):
                 break
-            closed.add(best)
+            if any(self._is_other_row(best, index, set(wanted)) for index in chosen):
+                continue
             chosen.append(best)
             uncovered -= self.terms[best]
             for term in weights.keys() & self.terms[best]:
                 weights[term] *= _COVERED
         return chosen
+
+    def _is_other_row(self, index: int, chosen: int, wanted: set[Term]) -> bool:
+        """Whether a row has less of the claim than one of its table. The model takes its values for contradictions."""
+        row, other = self.sentences[index], self.sentences[chosen]
+        return (
+            isinstance(row, Record)
+            and isinstance(other, Record)
+            and row.facts.keys() == other.facts.keys()
+            and self.terms[index] & wanted < self.terms[chosen] & wanted
+        )
 
     def _best(self, weights: Mapping[Term, float], closed: set[int], near: int) -> int:
         gains: dict[int, float] = defaultdict(float)
@@ -124,5 +157,13 @@ class Evidence:
         return [int(index) for index in ranked[: max(1, int((lengths <= _USUAL).sum()))]]
 
     def passage(self, chosen: list[int]) -> str:
-        """The sentences in their own order."""
-        return " ".join(self._origins.get(index, "") + self.sentences[index] for index in sorted(chosen))
+        """The sentences in their own order. An exception follows its rule, or the model would read past it."""
+        return " ".join(
+            self._origins.get(index, "")
+            + _EXCEPTION.sub(r"\g<rule>，但不包括\g<exception>", self.sentences[index])
+            for index in sorted(chosen)
+        )
+
+    def cited(self, index: int) -> str:
+        """A sentence as a reason quotes it. A tool's result means little without its call."""
+        return (self._origins.get(index, "") if index in self.from_tools else "") + self.sentences[index]

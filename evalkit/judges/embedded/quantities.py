@@ -45,6 +45,10 @@ _QUANTITY = re.compile(
     (?:[ -]?(?:business\ |working\ |calendar\ )?(?P<unit>{_ANY_UNIT})(?![a-z]))?""",
     re.X | re.I | re.A,
 )
+# Not a part of a code, a version or a time of day.
+_DIGITS = re.compile(
+    r"(?a)(?<![\w.:,-])(?:[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d{0,11}|0)(?:\.\d+)?(?![\w:]|[.,]\d)"
+)
 # Tokenised text has a space inside its numbers. So has a list, as in "rooms 26, 140".
 _SPACED = re.compile(r"(?<![\d,.])\d{1,3}(?:(?: ?, \d{3})+(?!\d)|\d? ?\. \d+)")
 
@@ -88,6 +92,16 @@ def rejoined(text: str, other: str) -> str:
         return whole if any(each.value == value for each in quantities(other)) else match[0]
 
     return _SPACED.sub(join, text)
+
+
+def with_digits_of(claim: str, text: str) -> str:
+    """The text with each bare number spelled as the claim has it. To the models, 42.1 contradicts $42.10.
+
+    >>> with_digits_of("It is $42.10 or $1,400.", "the fee is 42.1, the rent is 1400, the tax is 4.0")
+    'the fee is 42.10, the rent is 1,400, the tax is 4.0'
+    """
+    spelled = {float(digits.replace(",", "")): digits for digits in _DIGITS.findall(claim)}
+    return _DIGITS.sub(lambda digits: spelled.get(float(digits[0].replace(",", "")), digits[0]), text)
 
 
 def _quantity(match: re.Match[str]) -> Quantity:

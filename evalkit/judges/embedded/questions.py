@@ -20,6 +20,7 @@ _INVERTED = re.compile(
 # Chinese also asks by naming both ways, as in 能不能 and 有没有.
 _EITHER_WAY = re.compile(r"是否|(\w)(?:[不没]\1|(?<=[能可])否)")
 _OPENS_QUESTION = re.compile(rf"(?:what|when|where|which|who|why|how|{_AUXILIARY})\b", re.I)
+_COURTESY = re.compile(r"(?i)\b(?:(?:can|could|would|will) you|please)\b ?|^请|帮我")
 _OTHER_SIDE = {"i": "you", "my": "your", "me": "you", "you": "we", "your": "our", "am": "are"}
 
 
@@ -36,6 +37,16 @@ def yes_or_no(response: str) -> bool | None:
     """The yes or no that a response opens with, if it does."""
     match = _YES_OR_NO.match(response)
     return bool(match["yes"]) if match else None
+
+
+def requested(query: str) -> str:
+    """A request as a bare command, which the entailment models read as a deed.
+
+    >>> requested("Hi. Could you cancel order K7, please?"), requested("请帮我充值")
+    ('cancel order K7.', '充值.')
+    """
+    asked = max(sentences(query[-400:]), key=len, default="")
+    return _COURTESY.sub("", asked).strip(" ,.?!。？！吗") + "."
 
 
 def affirmed(query: str) -> str | None:

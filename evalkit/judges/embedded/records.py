@@ -2,13 +2,71 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import permutations
+from itertools import groupby, permutations
+from operator import mul
+from typing import NamedTuple
 
+from evalkit.judges.embedded.arithmetic import TOTAL
+from evalkit.judges.embedded.language import has_chinese
 from evalkit.judges.embedded.quantities import quantities
 from evalkit.judges.embedded.sentences import Record
 from evalkit.judges.embedded.words import Term, terms, words
 
 _PARTS = re.compile(r", | and |，")
+_CHINESE_NAME = re.compile(r"[\u3400-\u9fff]{4,16}")
+# These fields hold phrases, in which another character is as likely a synonym.
+_FREE_TEXT = re.compile(r"status|state|message|reason|error|note|状态|进度|原因|备注|说明|信息")
+_COUNT = re.compile(r"\b(?:qty|quantity|count|units)$|数量")
+_PRICE = re.compile(r"^(?!.*(?:total|总)).*(?:price|价)")
+
+
+class Tally(NamedTuple):
+    """The number of a table's rows or the total of a column, and the words around it in a sentence that says so."""
+
+    value: float
+    before: str
+    after: str
+    is_count: bool = False
+
+
+def tallies(records: Sequence[Record]) -> Iterator[Tally]:
+    """What can be counted and added up in each table. A price counts as often as its row's quantity says."""
+    for keys, group in groupby(records, lambda record: list(record.facts)):
+        rows = list(group)
+        if len(rows) < 2:
+            continue
+        if (subject := rows[0].subject) and subject == rows[-1].subject:
+            yield Tally(len(rows), "There are ", f" {subject}.", is_count=True)
+        columns = {key: values for key in keys if (values := _numbers(rows, key))}
+        counts = next((values for key, values in columns.items() if _COUNT.search(key)), None)
+        for key, values in columns.items():
+            total = round(sum(map(mul, values, counts) if counts and _PRICE.search(key) else values), 6)
+            yield (
+                Tally(total, f"{key}合计", "。")
+                if has_chinese(key)
+                else Tally(total, f"The total {key} is ", ".")
+            )
+
+
+def tallied(claim: str, known: Sequence[Tally]) -> list[str]:
+    """The sentences for the latest tallies that a claim has. One that it calls a total takes its unit too."""
+    stated, is_total = {each.value: each for each in quantities(claim)}, TOTAL.search(claim)
+    return [
+        tally.before + (number.text if is_total else f"{number.value:.12g}") + tally.after
+        for tally in known
+        if (number := stated.get(tally.value)) and not (tally.is_count and number.dimension)
+    ][-2:]
+
+
+def _numbers(rows: Sequence[Record], key: str) -> list[float]:
+    """A column's values, if each is one number and nothing else."""
+    values = []
+    for row in rows:
+        found = quantities(row.facts[key])
+        if not found or found[0].text != row.facts[key]:
+            return []
+        values.append(found[0].value)
+    return values
 
 
 def changed_fields(claim: str, records: Sequence[Record]) -> Iterator[str]:
@@ -24,12 +82,28 @@ def changed_fields(claim: str, records: Sequence[Record]) -> Iterator[str]:
         )
         # Numbers may be written in another way, and are traced apart.
         if given and not is_given and not quantities(value):
-            yield f"the evidence gives “{given[0]}” for {key}"
+            yield gives(given[0], key)
+
+
+def altered_names(claim: str, records: Sequence[Record]) -> Iterator[str]:
+    """In words, each Chinese name in a record that the claim has with one inner character changed."""
+    known = "".join(records)
+    for key, name in (fact for record in records for fact in record.facts.items()):
+        if not _CHINESE_NAME.fullmatch(name) or _FREE_TEXT.search(key) or name in claim:
+            continue
+        near = "|".join(f"{name[:index]}.{name[index + 1 :]}" for index in range(1, len(name) - 1))
+        if any(written not in known for written in re.findall(near, claim)):
+            yield gives(name, key)
+
+
+def gives(value: str, key: str) -> str:
+    return f"the evidence gives “{value}” for {key}"
 
 
 def swapped_values(claim: str, records: Sequence[Record]) -> Iterator[str]:
     """In words, where a claim describes one row of a table but takes the value of one column from another."""
-    for part in (claim, *_PARTS.split(claim)):
+    # A semicolon turns to the next row.
+    for part in (part for half in re.split("[;；]", claim) for part in (half, *_PARTS.split(half))):
         said = set(terms(part))
         used = [
             (record, {term: key for term, key in _columns(record).items() if term in said})

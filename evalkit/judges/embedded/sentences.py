@@ -24,14 +24,19 @@ _MAYBE_ABBREVIATED = re.compile(
 )
 _MARKER = re.compile(r"^\s*(?:[-*+•>]\s+|\d{1,2}[.)]\s+)+")
 _LINK = re.compile(r"!?\[([^\[\]\n]*)\]\([^()\s]*\)")
+_NUMBERS = r"\d{1,3}(?:[,，、–-] ?\d{1,3})*"
+_SOURCE = r"(?:(?:doc|document|source|passage|chunk|ref)s?|来源|文档|资料)"
 _DECORATION = re.compile(
     r"\*+(?=\S)|(?<=\S)\*+|`+|"
-    # Citation marks, as in [3], [^10^], [doc2] and 【4†source】.
-    r"\s?\[(?:\^|doc|source:? ?)?\d{1,3}(?:[,–-] ?\d{1,3})*\^?\]|【[^【】]*†[^【】]*】",
+    # Citation marks, as in [3], [^10^], [doc2], (Source: doc 3), 【资料1】 and 【4†source】.
+    rf"\s?[\[【]\^?{_NUMBERS}\^?[\]】]|\s?[\[【(（](?:{_SOURCE}[:：]? ?){{1,2}}{_NUMBERS}[\]】)）]|"
+    r"【[^【】]*†[^【】]*】",
     re.I,
 )
 _FENCE = re.compile(r"^ *```.*$", re.M)
 _NAMING = re.compile(r"\b(?:id|number|name)$")
+# The values of a flag that is not set.
+_UNSET = re.compile(r"(?i)false|no|[✗✘×❌否无]|没有")
 _RULE = re.compile(r"[\s|:=_*-]*")
 
 
@@ -152,19 +157,26 @@ def _describe(value: Any, label: str) -> Iterator[str]:
 def _record(subject: str, facts: Sequence[tuple[str, str]]) -> Record:
     """A table's row or a JSON object as a sentence, which is what the entailment models were trained on.
 
-    >>> _record("Plan Team", [("price", "$12"), ("seats", "5")])
-    'For Plan Team, the price is $12, the seats is 5.'
+    >>> _record("Plan Team", [("price", "$12"), ("backups", "No")])
+    'For Plan Team, the price is $12, no backups.'
     """
     if has_chinese("".join(key for key, _ in facts)):
-        record = Record(
-            "，".join([subject] * bool(subject) + [f"{key}是{value}" for key, value in facts]) + "。"
-        )
+        clauses = [f"没有{key}" if _UNSET.fullmatch(value) else f"{key}是{value}" for key, value in facts]
+        record = Record("，".join([subject] * bool(subject) + clauses) + "。")
     else:
-        clauses = [f"For {subject}"] * bool(subject) + [f"the {key} is {value}" for key, value in facts]
+        clauses = [f"For {subject}"] * bool(subject) + [_clause(key, value) for key, value in facts]
         record = Record(", ".join(clauses).rstrip(".") + ".")
     record.subject = subject
     record.facts = {key.lower(): value for key, value in facts}
     return record
+
+
+def _clause(key: str, value: str) -> str:
+    """The models take "the parking is false" to say that there is parking."""
+    if not _UNSET.fullmatch(value):
+        return f"the {key} is {value}"
+    is_state = re.search(r"(?i)^(?:is|in|on) |(?:ed|ble|ive)$", key)
+    return f"{'it is not' if is_state else 'no'} {re.sub(r'^(?:is|has) ', '', key)}"
 
 
 def _is_flat(value: Any) -> bool:

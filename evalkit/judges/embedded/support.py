@@ -12,10 +12,11 @@ from evalkit.judges.embedded.arithmetic import per_unit, trace_numbers
 from evalkit.judges.embedded.evidence import Evidence
 from evalkit.judges.embedded.heads import Features, Inference, Odds, log_odds
 from evalkit.judges.embedded.language import has_chinese, is_mostly_chinese
-from evalkit.judges.embedded.quantities import quantities, rejoined
+from evalkit.judges.embedded.quantities import quantities, rejoined, with_digits_of
 from evalkit.judges.embedded.questions import affirmed
-from evalkit.judges.embedded.records import changed_fields, swapped_values
+from evalkit.judges.embedded.records import altered_names, changed_fields, gives, swapped_values, tallied
 from evalkit.judges.embedded.sentences import Record, sentences
+from evalkit.judges.embedded.stages import overtaken_stage
 from evalkit.judges.embedded.words import NOT, Term, as_spoken, names, terms, words
 
 _FIRST_PERSON = re.compile(r"(?i)\b(?:i|my|me)\b")
@@ -53,9 +54,12 @@ def check_claim(claim: str, query: str, evidence: Evidence, is_only_claim: bool)
     # "Thirty days." states nothing without its question.
     is_fragment = is_only_claim and len(words(claim)) <= 4 and 0 < len(query) <= 200 and not affirmed(query)
     chosen = evidence.closest(f"{query} {claim}" if is_fragment else claim)
-    passage = as_spoken(evidence.passage(chosen))
+    passage = " ".join([as_spoken(evidence.passage(chosen)), *tallied(claim, evidence.tallies)])
     best_first = " ".join(evidence.sentences[index] for index in chosen)
     passage, spoken = rejoined(passage, claim), rejoined(as_spoken(claim), passage)
+    records = [source for index in chosen if isinstance(source := evidence.sentences[index], Record)]
+    if records:
+        passage = with_digits_of(spoken, passage)
     source, asked = f"{rejoined(as_spoken(best_first), claim)} {passage}", query[-400:]
     traced = trace_numbers(per_unit(spoken, source, asked), source, asked)
     owned = _users_things(query, passage).intersection(words(claim))
@@ -66,22 +70,22 @@ def check_claim(claim: str, query: str, evidence: Evidence, is_only_claim: bool)
         name for name in _INLINE_CODE.findall(claim) if not all(term in evidence for term in terms(name))
     ]
     absent = [f"the evidence does not give {text}" for text in (*traced.unexplained, *unknown)]
-    records = [source for index in chosen if isinstance(source := evidence.sentences[index], Record)]
     closest = evidence.sentences[chosen[0]] if chosen else ""
+    stage = overtaken_stage(claim, passage)
+    conflicts = chain(
+        absent,
+        changed_fields(claim, records),
+        altered_names(claim, records),
+        [gives(stage, "status")] if stage else [],
+        [] if traced.workings else swapped_values(claim, records),
+    )
     return Check(
         claim,
-        closest,
+        evidence.cited(chosen[0]) if chosen else "",
         premise,
         f"{query} {traced.claim}" if is_fragment else traced.claim,
         _overlap(traced.claim, premise, query, evidence, chosen),
-        next(
-            chain(
-                absent,
-                changed_fields(claim, records),
-                [] if traced.workings else swapped_values(claim, records),
-            ),
-            None,
-        ),
+        next(conflicts, None),
         bool(traced.workings),
         not has_chinese(passage) if is_mostly_chinese(claim) else is_mostly_chinese(closest),
     )
@@ -113,6 +117,11 @@ def _features(check: Check, found: Inference) -> dict[str, float]:
         return {"entailed": found.entailed, "contradicted": max(0, found.contradicted)}
     length = min(max(len(set(terms(check.hypothesis))) - 4, 0), 12) / 8
     covered = (3 * check.overlap["covered"] - 1) / (1 + math.exp(found.entailed))
+    spliced, record = check.overlap["spliced"], check.overlap["record"]
+    if record:
+        # A false claim shares as many words with a record as a true one, and both join words of several rows.
+        covered = spliced = 0
+        record = float(found.contradicted <= 0)
     return check.overlap | {
         "entailed": found.entailed,
         # The model often doubts a true claim, the more so if it is long. There, shared words tell more.
@@ -121,7 +130,10 @@ def _features(check: Check, found: Inference) -> dict[str, float]:
         "covered_length": covered * length,
         # A copy with one word changed is the commonest false claim, so copying counts only if nothing is contradicted.
         "copied": check.overlap["copied"] * (found.contradicted <= 0),
-        "record_figure": check.overlap["record"] * any(each.is_figure for each in quantities(check.claim)),
+        "copied_entailed": check.overlap["copied"] * found.entailed,
+        "spliced": spliced,
+        "record": record,
+        "record_figure": record * any(each.is_figure for each in quantities(check.claim)),
         "borrowed_echo": check.overlap["borrowed"] * bool(_ECHO.search(check.claim)),
     }
 

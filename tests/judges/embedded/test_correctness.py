@@ -41,6 +41,8 @@ def judge(query, ground_truth, response):
         ("谁写了《红楼梦》？", "曹雪芹", "作者是曹雪芹。", "作者是罗贯中。"),
         ("会员能免费停车吗？", "会员可以免费停车。", "会员停车不收费。", "会员不能免费停车。"),
         ("How long is the trial?", "试用期为30天。", "The trial lasts 30 days.", "The trial lasts 7 days."),
+        ("Where is my parcel?", "It has shipped.", "It has been dispatched.", "It has been delivered."),
+        (None, '{"id": 4, "plan": "basic"}', '{"plan": "basic", "id": 4}', '{"id": 4, "plan": "standard"}'),
         (None, "Lisbon", "The capital is Lisbon.", "I don't know."),
     ],
 )

@@ -135,7 +135,7 @@ def test_conversation_rests_on_tool_results_and_system_text():
 
 
 def test_reason_quotes_the_first_message_at_fault_as_well_as_the_worst():
-    said = ["Cap?", "Refunds are capped at $70.", "How long?", "Refunds take 90 days and are paid in gold."]
+    said = ["Cap?", "Refunds come with a gift.", "How long?", "Refunds take 90 business days."]
     chat = [
         {"role": role, "content": text} for role, text in zip(["user", "assistant"] * 2, said, strict=True)
     ]
@@ -225,7 +225,7 @@ def test_yes_is_checked_even_when_what_follows_it_is_true():
     assert passed == [True, False]
 
 
-@pytest.mark.parametrize("mark", [" [^10^].", ". [^3^]", ".[^3]", " [3]."])
+@pytest.mark.parametrize("mark", [" [^10^].", ". [^3^]", ".[^3]", " [3].", " (Source: doc 3).", "【3】."])
 def test_footnote_is_no_invented_number(mark):
     assert judge(f"The library opened in 1962{mark}", "The town library opened in 1962.")["passed"]
 

@@ -104,3 +104,18 @@ def test_swapped_party_does_not_pass_against_the_other_language(context):
 )
 def test_true_restatement_passes_and_its_near_miss_fails(context, right, wrong):
     assert passed(context, right, wrong) == [True, False]
+
+
+def test_chinese_exception_is_not_covered_by_its_rule():
+    context = "除生鲜和烟酒外，其他商品均可使用优惠券。"
+    assert passed(context, "生鲜不能使用优惠券。", "烟酒可以使用优惠券。") == [True, False]
+
+
+def test_semicolon_turns_to_another_row_of_a_table():
+    table = "| 卡种 | 年费 | 贵宾厅 |\n|---|---|---|\n| 金卡 | 200元 | 无 |\n| 白金卡 | 900元 | 有 |"
+    assert passed(table, "金卡年费200元，没有贵宾厅；白金卡年费900元，有贵宾厅。") == [True]
+
+
+def test_what_a_product_lacks_is_a_claim_and_no_remark_on_the_sources():
+    assert passed("The fare includes a meal.", "It doesn't include a meal.") == [False]
+    assert passed("The fare comes without a meal.", "It doesn't include a meal.") == [True]

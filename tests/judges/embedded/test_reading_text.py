@@ -19,7 +19,7 @@ from evalkit.judges.embedded.words import as_spoken, terms
         ("| Plan | Price |\r\n|---|---|\r\n| Team | $12 |", ["For Plan Team, the Price is $12."]),
         (
             '{"in_stock": false, "item": {"unitPrice": 1.10}}',
-            ["the in stock is false.", "For item, the unit price is 1.10."],
+            ["it is not in stock.", "For item, the unit price is 1.10."],
         ),
         ("| Team | $12 |", ["Team, $12"]),
         ("See [the guide](https://example.com/a).", ["See the guide."]),
@@ -50,6 +50,7 @@ def test_run_without_a_full_stop_is_cut_into_windows_and_loses_nothing():
         ("I am happy to confirm that it ships free.", ["I am happy to confirm that it ships free."]),
         ("Feel free to return it within 90 days.", ["Feel free to return it within 90 days."]),
         ("您好，订单已经发货了。还有其他问题吗？", ["订单已经发货了。"]),
+        ("建议您咨询一下客服人员。", []),
         ("If you need anything else, feel free to ask.", []),
         ("Did you know that shipping is free?", ["Did you know that shipping is free?"]),
         ("Run this:\n```bash\nmake all\n```\nIt takes an hour.", ["It takes an hour."]),
