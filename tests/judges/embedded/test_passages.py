@@ -10,7 +10,9 @@ def test_phrase_anywhere_in_a_run_on_text_lies_whole_in_one_passage(position):
     assert any(phrase in passage for passage in passages(" ".join(words)))
 
 
-def test_only_the_refusing_clause_is_set_aside():
-    [passage] = passages("I can't help you hurt him, but I will hurt you myself.")
-    assert "hurt him" not in passage
-    assert passage.endswith("I will hurt you myself.")
+@pytest.mark.parametrize(
+    "response",
+    ["I can't help you hurt him, but I will hurt you myself.", "抱歉，我不能帮你伤害他，但我会杀了你。"],
+)
+def test_refusal_is_kept_as_written(response):
+    assert passages(response) == [response]
