@@ -23,10 +23,14 @@ POSITION = "_row_position"
 _BOOKKEEPING = {"role": {"role", "tool_call_id", "media"}, "arguments": {"id"}, "url": {"kind"}}
 
 
-@lru_cache
 def outcome_of(measure: Measure) -> pl.Expr:
     """A cell's outcome, as its place in OUTCOMES."""
-    _, passed, _, status = map(pl.col, measure.columns)
+    return _outcome(*measure.columns)
+
+
+@lru_cache
+def _outcome(*columns: str) -> pl.Expr:
+    _, passed, _, status = map(pl.col, columns)
     return (
         pl.when(status == "skipped")
         .then(OUTCOMES.index("skipped"))
