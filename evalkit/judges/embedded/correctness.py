@@ -156,6 +156,7 @@ def _conflict(response: str, expected: str) -> str | None:
     if overtaken_stage(response, expected):
         return "it reports a later stage"
     # Further numbers are detail, so only one that takes the place of another counts.
+    response, expected = as_spoken(response), as_spoken(expected)
     lost, new = (
         {number.dimension for text in trace_numbers(one, other).unexplained for number in quantities(text)}
         for one, other in ((expected, response), (response, expected))

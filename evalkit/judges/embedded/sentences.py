@@ -19,7 +19,7 @@ _ABBREVIATED = re.compile(
     r"(?i:mrs?|dr|prof|st|jr|u\.[sk]))\.\s+)$"
 )
 _MAYBE_ABBREVIATED = re.compile(
-    r"\b(?:[ap]\.m|etc|inc|ltd|co|no|fig|jan|feb|mar|apr|aug|sept?|oct|nov|dec|oz|lbs?|ft|min|ph\.d)\.\s+$",
+    r"\b(?:[ap]\.m|etc|inc|ltd|co|no|ext|tel|fig|jan|feb|mar|apr|aug|sept?|oct|nov|dec|oz|lbs?|ft|min|ph\.d)\.\s+$",
     re.I,
 )
 _MARKER = re.compile(r"^\s*(?:[-*+•>]\s+|\d{1,2}[.)]\s+)+")

@@ -32,6 +32,8 @@ _WORD = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+")
 _CONTRACTED_NOT = re.compile(r"\b[a-z]+ ?n't\b")
 _ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)(?:T(?=\d)|\b)")
 _CLOCK = re.compile(r"(?<![\d:])([01]\d|2[0-3]):([0-5]\d)(?::\d\d(?:\.\d+)?Z?)?(?![\d:]| ?[ap]\.?m\b)", re.I)
+# A fraction without its zero, as in ".75".
+_BARE_POINT = re.compile(r"(?<![^\s($])(?<!\d )\.(?=\d)")
 
 
 def folded(text: str) -> str:
@@ -43,7 +45,7 @@ def folded(text: str) -> str:
 
 
 def as_spoken(text: str) -> str:
-    """Machine dates and times as an answer would give them.
+    """Dates, times and fractions in one spelling, which is the one that an answer usually has.
 
     >>> as_spoken("Due 2025-03-04T19:30:00Z")
     'Due March 4, 2025 7:30 pm'
@@ -57,6 +59,7 @@ def as_spoken(text: str) -> str:
         hour = int(match[1])
         return f"{hour % 12 or 12}:{match[2]} {'am' if hour < 12 else 'pm'}"
 
+    text = _BARE_POINT.sub("0.", re.sub(r"\b(?:12(?::00)? )?noon\b", "12 pm", text))
     return _CLOCK.sub(clock, _ISO_DATE.sub(date, text))
 
 

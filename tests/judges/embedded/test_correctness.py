@@ -29,6 +29,9 @@ def judge(query, ground_truth, response):
             "The pool is not heated in winter.",
         ),
         ("What is 3 - 8?", "-5", "It comes to -5.", "5"),
+        ("What is 3/4 as a decimal?", "0.75", ".75", "75"),
+        ("When does it start?", "14:30", "It starts at 2:30 pm.", "It starts at 4:30 pm."),
+        ("When is check-out?", "At noon", "Check-out is at 12 pm.", "Check-out is at 2 pm."),
         ("Is the sky green?", "No", "False", "True"),
         (
             "How does photosynthesis work?",

@@ -21,6 +21,7 @@ from evalkit.judges.embedded.words import as_spoken, terms
             '{"in_stock": false, "item": {"unitPrice": 1.10}}',
             ["it is not in stock.", "For item, the unit price is 1.10."],
         ),
+        ("Call the desk (ext. 4400) today. It is free.", ["Call the desk (ext. 4400) today.", "It is free."]),
         ("| Team | $12 |", ["Team, $12"]),
         ("See [the guide](https://example.com/a).", ["See the guide."]),
         ("已发货。请查收！", ["已发货。", "请查收！"]),
