@@ -114,7 +114,7 @@ def test_the_language_is_switched_in_place_and_nothing_typed_is_lost(user):
     user.field("Question").fill("Is {{response}} brief?")
     user.click("中文")
     user.see("编写评分标准")
-    assert user.field("问题").input_value() == "Is {{response}} brief?"
+    assert user.field("评判问题").input_value() == "Is {{response}} brief?"
     user.page.locator(".ek-wizard[lang=zh]").wait_for()
     user.click("English")
     user.see("Write a rubric")
